@@ -1,0 +1,110 @@
+"""A batch of boards: the arrays that the rules work on, and each board's seed."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from mines_env.checks import MAX_SEED, check_integer, check_layout
+from mines_env.compiling import kernel
+from mines_env.config import FIRST_CLICKS, UNOPENED, Configuration
+from mines_env.rules import GAME, open_cell, start_game
+
+MAX_BATCH_CELLS = 2**30
+NO_MOVE = -1
+
+
+def consecutive_seeds(first: int, count: int) -> np.ndarray:
+    """`first`, `first + 1` and so on, as uint64, wrapping at 2**64."""
+    return np.arange(count, dtype=np.uint64) + np.uint64(first & MAX_SEED)
+
+
+class Boards:
+    """Boards of one configuration. Each has a random seed until `seed`, and no game until `start`.
+
+    Attributes:
+        games: One `rules.GAME` record a board.
+        states: uint8 (boards, cells), what the player sees.
+        mines: uint8 (boards, cells). A row is stale until its game's mines are placed.
+    """
+
+    def __init__(self, config: Configuration, count: int = 1) -> None:
+        check_integer(f"num_envs for {config} boards (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // config.cells)
+        self.config = config
+        self.games = np.zeros(count, GAME)
+        self.games["width"], self.games["height"] = config.width, config.height
+        self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
+        self.states = np.zeros((count, config.cells), np.uint8)
+        self.mines = np.zeros((count, config.cells), np.uint8)
+        self.queue = np.empty(config.cells + 1, np.int32)
+        self.seed(consecutive_seeds(secrets.randbits(64), count))
+
+    def seed(self, seeds: Any, slots: Any = slice(None)) -> None:
+        """Make the next game of each slot the first game of its seed."""
+        self.games["seed"][slots] = seeds
+        self.games["number"][slots] = -1
+
+    def start(self, chosen: np.ndarray | None = None, layouts: np.ndarray | None = None) -> None:
+        """Start the next game on the `chosen` boards (bool; all by default).
+
+        `layouts` is one checked layout for all of them, or one for each.
+        """
+        chosen = np.ones(len(self.games), bool) if chosen is None else chosen
+        _start_games(self.games, self.states, self.mines, self.config.mines, chosen)
+        if layouts is not None:
+            self._lay(chosen, layouts.reshape(-1, self.config.cells))
+
+    def open(self, cells: np.ndarray) -> None:
+        """Open one cell on each board: int64 (boards,), each on the board or `NO_MOVE`."""
+        if self.config.first_click == "no_guess":
+            self.place_no_guess(cells)
+        _open_cells(self.games, self.states, self.mines, self.queue, cells)
+
+    def place_no_guess(self, cells: np.ndarray) -> None:
+        """Lay a no-guess layout wherever `cells` holds a first click. On failure nothing changes."""
+        games = self.games
+        waiting = np.flatnonzero(~games["placed"] & ~games["truncated"] & (cells != NO_MOVE))
+        waiting = waiting[self.states[waiting, cells[waiting]] == UNOPENED]
+        if len(waiting):
+            # Imported late, so that the other first-click rules never wait for the solver.
+            from mines_env.solver.no_guess import no_guess_layouts
+
+            self._lay(waiting, no_guess_layouts(self.config, games[waiting], cells[waiting]))
+
+    def fitting_layout(self, layout: Any) -> np.ndarray:
+        """Check a user's layout against these boards."""
+        checked = check_layout(layout)
+        if checked.shape != self.config.shape:
+            raise ValueError(f"layout must have the shape {self.config.shape}, got {checked.shape}")
+        return checked
+
+    def state_layers(self) -> np.ndarray:
+        """A view of the states as (boards, height, width)."""
+        return self.states.reshape(-1, *self.config.shape)
+
+    def mine_layers(self) -> np.ndarray:
+        """A copy of the mines as bool (boards, height, width), empty where none are placed yet."""
+        return (self.mines.view(bool) & self.games["placed"][:, None]).reshape(-1, *self.config.shape)
+
+    def _lay(self, slots: np.ndarray, layouts: np.ndarray) -> None:
+        mine_counts = np.count_nonzero(layouts, axis=1)
+        self.mines[slots] = layouts
+        self.games["mine_count"][slots] = mine_counts
+        self.games["safe_left"][slots] = self.config.cells - mine_counts
+        self.games["placed"][slots] = True
+
+
+@kernel
+def _start_games(games: np.ndarray, states: np.ndarray, mines: np.ndarray, count: int, chosen: np.ndarray) -> None:
+    for slot in range(len(games)):
+        if chosen[slot]:
+            start_game(games[slot], states[slot], mines[slot], count)
+
+
+@kernel
+def _open_cells(
+    games: np.ndarray, states: np.ndarray, mines: np.ndarray, queue: np.ndarray, cells: np.ndarray
+) -> None:
+    for slot in range(len(games)):
+        if cells[slot] != NO_MOVE:
+            open_cell(games[slot], states[slot], mines[slot], queue, cells[slot])

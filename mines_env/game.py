@@ -1,0 +1,126 @@
+"""One game of Minesweeper, with flags and chording."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from mines_env.boards import Boards
+from mines_env.checks import check_integer, check_layout, check_seed
+from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED, Configuration, FieldState, GameStatus, check_config
+from mines_env.rendering.text import board_text
+
+
+class Minesweeper:
+    """A game. Make one with `create_game` or `from_layout`. `x` is the column and `y` the row, from 0."""
+
+    def __init__(self, boards: Boards, config: Configuration) -> None:
+        self._boards = boards
+        self._config = config
+
+    @classmethod
+    def create_game(cls, config: Configuration, seed: int | None = None) -> Self:
+        """A new game: the one that the environment plays after `reset(seed=seed)`."""
+        boards = Boards(check_config(config))
+        if seed is not None:
+            boards.seed(check_seed(seed))
+        boards.start()
+        return cls(boards, config)
+
+    @classmethod
+    def from_layout(cls, layout: Any) -> Self:
+        """A game on the given mines: bool (height, width), True for a mine."""
+        mines = check_layout(layout)
+        boards = Boards(layout_config(mines))
+        boards.start(layouts=mines)
+        return cls(boards, boards.config)
+
+    @property
+    def config(self) -> Configuration:
+        return self._config
+
+    @property
+    def status(self) -> GameStatus:
+        return GameStatus(self._boards.games["status"][0])
+
+    @property
+    def state_layer(self) -> np.ndarray:
+        """A copy of what the player sees: uint8 (height, width) of `FieldState` codes."""
+        return self._state.copy()
+
+    @property
+    def mine_layer(self) -> np.ndarray:
+        """A copy of the mines: bool (height, width). It is empty until they are placed."""
+        return self._boards.mine_layers()[0]
+
+    @property
+    def mines_left(self) -> int:
+        """Mines less flags, as the counter of a Minesweeper program shows it."""
+        return self.config.mines - int(np.count_nonzero(self._state == FLAG))
+
+    def open(self, x: int, y: int) -> bool:
+        """Open a cell, spreading from each zero. Return True only if this call hit a mine."""
+        x, y = self._on_board(x, y)
+        if self.status != GameStatus.PLAYING:
+            return False
+        self._boards.open(np.array([y * self.config.width + x], np.int64))
+        return self.status == GameStatus.LOST
+
+    def toggle_flag(self, x: int, y: int) -> None:
+        """Flag or unflag an unopened cell."""
+        x, y = self._on_board(x, y)
+        code = self._state[y, x]
+        if self.status == GameStatus.PLAYING and code in (UNOPENED, FLAG):
+            self._state[y, x] = FLAG if code == UNOPENED else UNOPENED
+
+    def chord(self, x: int, y: int) -> bool:
+        """On a number with that many flags around it, open the other neighbours. Return as `open`."""
+        x, y = self._on_board(x, y)
+        code = int(self._state[y, x])
+        rows = range(max(y - 1, 0), min(y + 2, self.config.height))
+        columns = range(max(x - 1, 0), min(x + 2, self.config.width))
+        flags = sum(self._state[row, column] == FLAG for row in rows for column in columns)
+        if not OPENED_0 <= code <= OPENED_8 or flags != code - OPENED_0:
+            return False
+        return any(self.open(column, row) for row in rows for column in columns)
+
+    def get_field_state(self, x: int, y: int) -> FieldState:
+        x, y = self._on_board(x, y)
+        return FieldState(self._state[y, x])
+
+    def check_mine(self, x: int, y: int) -> bool:
+        """Whether a mine lies there. False off the board, and before the mines are placed."""
+        try:
+            x, y = self._on_board(x, y)
+        except ValueError:
+            return False
+        return bool(self._boards.games["placed"][0] and self._boards.mines[0, y * self.config.width + x])
+
+    def __str__(self) -> str:
+        return board_text(self._state)
+
+    def __repr__(self) -> str:
+        return f"<Minesweeper {self.config}, {self.status.name.lower()}>"
+
+    def _repr_png_(self) -> bytes:
+        """How a notebook shows the game."""
+        from mines_env.rendering.image import board_image, png_bytes
+
+        return png_bytes(board_image(self._state))
+
+    def _detach(self) -> None:
+        """Stop sharing a board with an environment that is about to reuse it."""
+        self._boards = copy.deepcopy(self._boards)
+
+    @property
+    def _state(self) -> np.ndarray:
+        return self._boards.state_layers()[0]
+
+    def _on_board(self, x: int, y: int) -> tuple[int, int]:
+        return check_integer("x", x, 0, self.config.width - 1), check_integer("y", y, 0, self.config.height - 1)
+
+
+def layout_config(layout: np.ndarray) -> Configuration:
+    """The configuration of a given layout: its true mine count, and no promise for the first click."""
+    height, width = layout.shape
+    return Configuration(width=width, height=height, mines=int(layout.sum()), first_click="any")

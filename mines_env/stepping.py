@@ -1,0 +1,123 @@
+"""The compiled step: a move's reward and end flags, and the arrays that the player gets back."""
+
+from typing import Any
+
+import numpy as np
+
+from mines_env.boards import NO_MOVE
+from mines_env.compiling import inlined, kernel
+from mines_env.config import LOST, PLAYING, UNOPENED, WON
+from mines_env.rules import open_cell, start_game
+
+# Boards are stepped and then observed in blocks that fit the processor's first cache.
+_BLOCK_CELLS = 8192
+
+
+@inlined
+def _is_over(game: Any) -> bool:
+    return game.status != PLAYING or game.truncated
+
+
+@inlined
+def _play(game: Any, state: np.ndarray, mines: np.ndarray, queue: np.ndarray, task: Any, cell: int) -> float:
+    """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
+    opened = 0 if cell == NO_MOVE else open_cell(game, state, mines, queue, cell)
+    game.moves += 1
+    game.truncated = game.moves >= task.max_episode_steps or (
+        game.moves >= task.max_steps and game.status == PLAYING
+    )
+    if game.status == LOST:
+        return task.mine_reward
+    if opened == 0:
+        return task.repeat_reward
+    reward = task.reveal_reward * (opened / (len(state) - game.mine_count))
+    return reward + task.win_reward if game.status == WON else reward
+
+
+@kernel
+def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+    """Write observations (boards, planes, cells) and masks (boards, cells). One plane is the state."""
+    flat_states, flat_masks = states.reshape(states.size), masks.reshape(masks.size)
+    if observations.shape[1] == 1:
+        flat_observations = observations.reshape(observations.size)
+        for cell in range(len(flat_states)):
+            flat_observations[cell] = flat_states[cell]
+            flat_masks[cell] = flat_states[cell] == UNOPENED
+        return
+    for cell in range(len(flat_states)):
+        flat_masks[cell] = flat_states[cell] == UNOPENED
+    for slot in range(len(states)):
+        for code in range(observations.shape[1]):
+            for cell in range(states.shape[1]):
+                observations[slot, code, cell] = states[slot, cell] == np.uint8(code)
+
+
+@kernel
+def step_single(
+    games: np.ndarray,
+    states: np.ndarray,
+    mines: np.ndarray,
+    queue: np.ndarray,
+    settings: np.ndarray,
+    mask: np.ndarray,
+    cell: int,
+) -> tuple[float, int, bool, bool]:
+    """Step a batch of one. Return the reward, status, truncation, and whether the game was already over."""
+    game, state = games[0], states[0]
+    was_over = _is_over(game)
+    reward = 0.0 if was_over else _play(game, state, mines[0], queue, settings[0], cell)
+    for index in range(len(state)):
+        mask[index] = state[index] == UNOPENED
+    return reward, game.status, game.truncated, was_over
+
+
+@kernel
+def start_single(games: np.ndarray, states: np.ndarray, mines: np.ndarray, mine_count: int) -> None:
+    start_game(games[0], states[0], mines[0], mine_count)
+
+
+@kernel
+def step_batch(
+    games: np.ndarray,
+    states: np.ndarray,
+    mines: np.ndarray,
+    cells: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    won: np.ndarray,
+    queue: np.ndarray,
+    settings: np.ndarray,
+    restart: bool,
+) -> int:
+    """Step every board, and return how many were already over. Those start anew if `restart` is set."""
+    task = settings[0]
+    were_over = 0
+    block = max(1, _BLOCK_CELLS // states.shape[1])
+    for first in range(0, len(games), block):
+        last = min(first + block, len(games))
+        for slot in range(first, last):
+            game = games[slot]
+            if _is_over(game):
+                were_over += 1
+                rewards[slot] = 0.0
+                if restart:
+                    start_game(game, states[slot], mines[slot], task.mines)
+            else:
+                rewards[slot] = _play(game, states[slot], mines[slot], queue, task, cells[slot])
+            terminated[slot] = game.status != PLAYING
+            truncated[slot] = game.truncated
+            won[slot] = game.status == WON
+        observe(states[first:last], observations[first:last], masks[first:last])
+    return were_over
+
+
+@kernel
+def first_off_board(cells: np.ndarray, board_cells: int) -> int:
+    """The first slot whose action is off the board, or -1."""
+    for slot in range(len(cells)):
+        if np.uint64(cells[slot]) >= np.uint64(board_cells):
+            return slot
+    return -1
