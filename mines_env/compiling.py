@@ -22,7 +22,7 @@ def compiled(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that creates no arrays. Without reference counts, its views cost nothing."""
+    """Compile a function without reference counts, so that views are free. It must not create or return arrays."""
     return _compile(function, _nrt=False)
 
 

@@ -1,0 +1,63 @@
+"""Agents for mines-env, and the means to train and judge them."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mines_agents.agent import Agent
+    from mines_agents.evaluation.evaluate import evaluate
+    from mines_agents.evaluation.records import load_records, save_records
+    from mines_agents.evaluation.results import Evaluation
+    from mines_agents.evaluation.statistics import aggregate, compare
+    from mines_agents.learning.mixed_boards import MixedBoards
+    from mines_agents.learning.policy import PPO_SETTINGS, MinesweeperPolicy
+    from mines_agents.learning.ppo import to_sb3
+    from mines_agents.learning.training import resume, train
+    from mines_agents.learning.vec_env import make_vec_env
+    from mines_agents.loading import load_agent
+    from mines_agents.recipe import load_recipe
+
+_HOMES = {
+    "agent": ["Agent"],
+    "evaluation.evaluate": ["evaluate"],
+    "evaluation.records": ["load_records", "save_records"],
+    "evaluation.results": ["Evaluation"],
+    "evaluation.statistics": ["aggregate", "compare"],
+    "loading": ["load_agent"],
+    "plots": [],
+    "recipe": ["load_recipe"],
+}
+_HOMES_WITH_TORCH = {
+    "learning.mixed_boards": ["MixedBoards"],
+    "learning.policy": ["PPO_SETTINGS", "MinesweeperPolicy"],
+    "learning.ppo": ["to_sb3"],
+    "learning.training": ["resume", "train"],
+    "learning.vec_env": ["make_vec_env"],
+}
+__all__ = [
+    "PPO_SETTINGS",
+    "Agent",
+    "Evaluation",
+    "MinesweeperPolicy",
+    "MixedBoards",
+    "aggregate",
+    "compare",
+    "evaluate",
+    "load_agent",
+    "load_recipe",
+    "load_records",
+    "make_vec_env",
+    "resume",
+    "save_records",
+    "to_sb3",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Even mines_env is imported late, so that `mines --help` does not wait for Gymnasium.
+    from mines_env.lazy import lazy_exports, needs_extra
+
+    if any(name in names for names in _HOMES_WITH_TORCH.values()):
+        with needs_extra("train", f"mines_agents.{name}"):
+            return lazy_exports(__name__, _HOMES_WITH_TORCH)(name)
+    return lazy_exports(__name__, _HOMES)(name)

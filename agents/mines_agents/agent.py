@@ -1,0 +1,37 @@
+"""What an agent is: anything that turns visible boards into moves."""
+
+import inspect
+from typing import Any, Protocol
+
+import numpy as np
+
+from mines_env.checks import check_grid
+from mines_env.config import OPENED_MINE, Configuration, check_config
+
+
+class Agent(Protocol):
+    """An agent keeps no memory of a game: it may be handed any positions, in any order.
+
+    One that needs chance takes a third argument, `seeds`: a uint64 for each position, fixed by the
+    game and the move number, and unrelated to the layout.
+    """
+
+    def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+        """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
+        ...
+
+
+def check_states(states: Any, config: Configuration) -> np.ndarray:
+    checked = check_grid("states", states, OPENED_MINE, ndim=3)
+    if checked.shape[1:] != check_config(config).shape:
+        raise ValueError(f"states must have the shape (n, {config.height}, {config.width}), got {checked.shape}")
+    return checked
+
+
+def takes_seeds(agent: Any) -> bool:
+    return "seeds" in inspect.signature(agent.act).parameters
+
+
+def agent_name(agent: Any) -> str:
+    name = getattr(agent, "name", None)
+    return name if isinstance(name, str) else type(agent).__name__

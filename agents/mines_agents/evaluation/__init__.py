@@ -1,0 +1,1 @@
+"""From agents to games, records and statistics."""

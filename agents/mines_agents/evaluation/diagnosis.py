@@ -1,0 +1,46 @@
+"""Judging a move by the exact probabilities: was it a blunder, a poor guess, or the best on offer?"""
+
+import math
+
+import numpy as np
+
+from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS, UNKNOWN
+from mines_agents.search.safest import SAME_CHANCE
+from mines_env.compiling import compiled
+from mines_env.config import UNOPENED
+from mines_env.solver.clues import SAFE, read_position, spot_of
+from mines_env.solver.counting import FULL_BUDGET
+from mines_env.solver.probabilities import fill_chances
+
+
+@compiled
+def judge_moves(states: np.ndarray, actions: np.ndarray, mines: int, protected: bool) -> np.ndarray:
+    """For each move, its chance of a mine and the lowest on the board: (moves, 2), NaN past the budget.
+
+    If the first click is `protected`, it has no risk. Neither has a move on an opened cell.
+    """
+    risks, chances = np.zeros((len(states), 2)), np.empty(states.shape[1:])
+    for index, state in enumerate(states):
+        y, x = divmod(actions[index], state.shape[1])
+        position = read_position(state, mines)
+        if state[y, x] != UNOPENED or position.clues[spot_of(actions[index], position.stride)] == SAFE:
+            continue
+        if protected and not state.any():
+            continue
+        if not math.isfinite(fill_chances(state, mines, np.int64(FULL_BUDGET), chances)):
+            risks[index, 0] = risks[index, 1] = math.nan
+            continue
+        risks[index, 0] = risks[index, 1] = chances[y, x]
+        for cell in np.ndindex(state.shape):
+            if state[cell] == UNOPENED:
+                risks[index, 1] = min(risks[index, 1], chances[cell])
+    return risks
+
+
+def loss_class(risk: float, lowest_risk: float) -> str:
+    """The class of a move that hit a mine."""
+    if math.isnan(risk):
+        return UNKNOWN
+    if lowest_risk == 0:
+        return BLUNDER
+    return POOR_GUESS if risk > lowest_risk + SAME_CHANCE else BAD_LUCK

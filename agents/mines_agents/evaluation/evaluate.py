@@ -1,0 +1,133 @@
+"""`evaluate`: deal the games, have them played, and keep the records."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from mines_agents.agent import agent_name
+from mines_agents.evaluation.playing import Deal
+from mines_agents.evaluation.records import RecordsFile
+from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
+from mines_agents.evaluation.workers import play_locally, play_on_ray
+from mines_env.checks import check_integer, check_layout, check_seed
+from mines_env.config import Configuration, check_config
+from mines_env.game import layout_config
+from mines_env.version import __version__
+
+EVALUATION_SEED = 10**9
+
+# Deals depend on the board alone, so an agent sees the same batches whatever the number of workers.
+_CELLS_A_DEAL = 120_000
+_MOST_GAMES_A_DEAL = 1000
+
+
+class EvaluationInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `evaluate`. `finished` holds the games so far, which `save_records` can keep."""
+
+    def __init__(self, finished: Evaluation) -> None:
+        super().__init__(f"interrupted after {finished.games:,} games")
+        self.finished = finished
+
+
+def evaluate(
+    agent: Any,
+    config: Configuration | None = None,
+    games: int = 10_000,
+    seed: int = EVALUATION_SEED,
+    workers: int = 1,
+    *,
+    diagnose: bool = False,
+    layouts: Mapping[str, Any] | None = None,
+    records: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    ray: str | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Evaluation:
+    """Play games to their ends. Game `k` is the game of `reset(seed=seed + k)`.
+
+    Args:
+        agent: Any object with `act`, or a Stable-Baselines3 model.
+        workers: Processes to play in. The result does not depend on it.
+        diagnose: Class each loss, and count guesses.
+        layouts: Names and layouts to play once each, in place of `config` and `games`.
+        records: A CSV file that games are added to as they finish.
+        resume: Go on from the games that `records` already holds for this agent, board and seed.
+        ray: `"HOST:PORT"` of a Ray cluster to play on, in place of local workers.
+        progress: Called with the number of finished games.
+    """
+    agent, seed, workers = _as_agent(agent), check_seed(seed), check_integer("workers", workers, 1)
+    if resume and records is None:
+        raise ValueError("resume needs records: the file to go on from")
+    if layouts is None:
+        config, games, given = check_config(config), check_integer("games", games, 1), []
+    else:
+        given = _checked_layouts(layouts, config)
+        configs = {layout_config(layout) for _, layout in given}
+        config, games = configs.pop() if len(configs) == 1 else None, len(given)
+    weights_hash = getattr(agent, "weights_hash", "")
+    setup = Setup(agent_name(agent), config, seed, _hash(given), bool(diagnose), __version__, weights_hash)
+
+    file = None if records is None else RecordsFile(records)
+    finished: list[GameRecord] = file.games_to_go_on_from(setup, resume)[:games] if file else []
+    deals = list(_layout_deals(given, seed, len(finished)) if given else _deals(check_config(config), seed, len(finished), games))
+    played = play_locally(agent, deals, diagnose, workers) if ray is None else play_on_ray(agent, deals, diagnose, ray)
+    try:
+        with closing(played):
+            for new in played:
+                if file:
+                    file.append(setup, len(finished), new)
+                finished += new
+                if progress:
+                    progress(len(finished))
+    except KeyboardInterrupt:
+        if finished:
+            raise EvaluationInterrupted(Evaluation(setup, finished)) from None
+        raise
+    return Evaluation(setup, finished)
+
+
+def _as_agent(agent: Any) -> Any:
+    if callable(getattr(agent, "act", None)):
+        return agent
+    if callable(getattr(agent, "predict", None)) and hasattr(agent, "observation_space"):
+        from mines_agents.learning.model_agent import agent_of_model
+
+        return agent_of_model(agent)
+    raise TypeError(
+        f"agent must have act(states, config) or be a Stable-Baselines3 model, got {agent!r}; "
+        "load_agent makes one from a name"
+    )
+
+
+def _checked_layouts(layouts: Any, config: Any) -> list[tuple[str, np.ndarray]]:
+    if config is not None:
+        raise ValueError("give config or layouts, not both: a layout is its own board")
+    if not isinstance(layouts, Mapping):
+        raise TypeError(f"layouts must map names to layouts, got {type(layouts).__name__}")
+    if not layouts:
+        raise ValueError("layouts must hold at least one layout, got none")
+    return [(str(name), check_layout(layout)) for name, layout in layouts.items()]
+
+
+def _hash(layouts: list[tuple[str, np.ndarray]]) -> str:
+    content = b"".join(str(layout.shape).encode() + layout.tobytes() for _, layout in layouts)
+    return hashlib.sha256(content).hexdigest() if layouts else ""
+
+
+def _deals(config: Configuration, seed: int, first: int, last: int) -> Iterator[Deal]:
+    size = min(max(_CELLS_A_DEAL // config.cells, 1), _MOST_GAMES_A_DEAL)
+    for start in range(first, last, size):
+        yield Deal(config, seed + start, min(size, last - start))
+
+
+def _layout_deals(layouts: list[tuple[str, np.ndarray]], seed: int, first: int) -> Iterator[Deal]:
+    for config, alike in groupby(layouts[first:], key=lambda named: layout_config(named[1])):
+        for deal in _deals(config, seed, first, first + len(list(alike))):
+            names, mines = zip(*layouts[first : first + deal.games], strict=True)
+            yield deal._replace(layouts=np.stack(mines), layout_names=names)
+            first += deal.games

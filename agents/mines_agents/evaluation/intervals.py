@@ -1,0 +1,31 @@
+"""95% confidence intervals, as pure functions."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+Interval = tuple[float, float]
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def wilson_interval(wins: float, games: int) -> Interval:
+    centre = (wins + _Z**2 / 2) / (games + _Z**2)
+    radius = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
+    return (0.0 if wins == 0 else centre - radius), (1.0 if wins == games else centre + radius)
+
+
+def paired_interval(only_first: int, only_second: int, games: int) -> Interval:
+    """Bonett and Price's interval for a difference of paired rates, from the games that only one side won."""
+    first, second = (only_first + 1) / (games + 2), (only_second + 1) / (games + 2)
+    radius = _Z * math.sqrt((first + second - (first - second) ** 2) / (games + 2))
+    return max(first - second - radius, -1.0), min(first - second + radius, 1.0)
+
+
+def mean_interval(rates: np.ndarray) -> Interval:
+    """Student's interval for the mean of two or more rates."""
+    from scipy.special import stdtrit
+
+    radius = stdtrit(len(rates) - 1, 0.975) * rates.std(ddof=1) / math.sqrt(len(rates))
+    return max(float(rates.mean() - radius), 0.0), min(float(rates.mean() + radius), 1.0)

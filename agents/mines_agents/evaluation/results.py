@@ -1,0 +1,134 @@
+"""The outcome of an evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mines_agents.evaluation.intervals import Interval, wilson_interval
+from mines_env.boards import consecutive_seeds
+from mines_env.config import Configuration
+
+LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = "blunder", "poor guess", "bad luck", "stalled", "unknown"
+
+
+class Setup(NamedTuple):
+    """Who played which games.
+
+    Attributes:
+        agent: The agent's name.
+        config: The board. None for given layouts that differ in size or mine count.
+        seed: The first game's seed.
+        layouts_hash: Identifies given layouts; empty for seeded games.
+        diagnosed: Whether losses were classed.
+        package_version, weights_hash: What played, since built-in agents may change between releases.
+    """
+
+    agent: str
+    config: Configuration | None
+    seed: int
+    layouts_hash: str
+    diagnosed: bool
+    package_version: str
+    weights_hash: str
+
+
+class GameRecord(NamedTuple):
+    won: bool
+    truncated: bool
+    moves: np.ndarray  # The actions, in order.
+    cleared: float  # The share of the safe cells that were opened.
+    guesses: int = 0  # Moves on cells that were not certainly safe. Counted only in a diagnosis.
+    loss_class: str = ""
+    layout: str = ""  # The name of a given layout.
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One record for each game, in order of seed. The array properties have one entry a game."""
+
+    setup: Setup
+    records: Sequence[GameRecord] = field(repr=False)
+
+    @property
+    def agent(self) -> str:
+        return self.setup.agent
+
+    @property
+    def config(self) -> Configuration | None:
+        return self.setup.config
+
+    @property
+    def seed(self) -> int:
+        return self.setup.seed
+
+    @property
+    def seeds(self) -> np.ndarray:
+        return consecutive_seeds(self.seed, self.games)
+
+    @property
+    def games(self) -> int:
+        return len(self.records)
+
+    @property
+    def won(self) -> np.ndarray:
+        return np.array([record.won for record in self.records], bool)
+
+    @property
+    def truncated(self) -> np.ndarray:
+        return np.array([record.truncated for record in self.records], bool)
+
+    @property
+    def cleared(self) -> np.ndarray:
+        return np.array([record.cleared for record in self.records])
+
+    @property
+    def wins(self) -> int:
+        return int(self.won.sum())
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.games
+
+    @property
+    def interval(self) -> Interval:
+        """Wilson's 95% interval."""
+        return wilson_interval(self.wins, self.games)
+
+    @property
+    def losses(self) -> dict[str, int]:
+        """The lost games in each class."""
+        self._require_diagnosis()
+        classes = [record.loss_class for record in self.records]
+        return {name: classes.count(name) for name in LOSS_CLASSES}
+
+    @property
+    def guesses_per_game(self) -> float:
+        self._require_diagnosis()
+        return sum(record.guesses for record in self.records) / self.games
+
+    @property
+    def truncation_note(self) -> str:
+        """What to tell the user if games were truncated, and otherwise nothing."""
+        count = int(self.truncated.sum())
+        if not count:
+            return ""
+        return (
+            f"{count:,} of {self.games:,} games were truncated and count as losses. "
+            "The usual cause is a missing action mask: the agent keeps choosing a cell that is open."
+        )
+
+    def named(self, agent: str) -> Self:
+        """The same games under another name, for tables and plots."""
+        return replace(self, setup=self.setup._replace(agent=agent))
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        board = "given layouts" if self.setup.layouts_hash or not self.config else f"{self.config}, {self.config.first_click}"
+        summary = f"{self.agent} on {board}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
+        return f"{summary}. {self.truncation_note}".strip()
+
+    def _require_diagnosis(self) -> None:
+        if not self.setup.diagnosed:
+            raise ValueError("these games were not diagnosed: evaluate with diagnose=True")

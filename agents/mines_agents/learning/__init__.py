@@ -1,0 +1,1 @@
+"""Networks, and training them. Importing most of these modules needs the extra `train`."""

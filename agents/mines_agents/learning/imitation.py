@@ -1,0 +1,127 @@
+"""Training on the solver's labels, for the positions of the network's own games.
+
+Each position has two labels: every cell's exact chance of a mine, and the right moves, which are all
+the certainly safe cells or else the solver's guess. The solver is used here and never at play.
+"""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mines_agents.learning.curriculum import slots_for
+from mines_agents.learning.mixed_boards import pad, padded_shape
+from mines_agents.learning.network import MASKED, MinesweeperNetwork
+from mines_agents.learning.optimizer import Soap
+from mines_agents.learning.vec_env import training_seeds
+from mines_agents.search.agents import SolverAgent
+from mines_env.boards import Boards
+from mines_env.compiling import compiled
+from mines_env.config import PLAYING, UNOPENED, Configuration
+from mines_env.rules import open_cell
+from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
+from mines_env.solver.probabilities import fill_chances
+
+SETTINGS: dict[str, Any] = {
+    "learning_rate": 3e-3,
+    "batch_size": 64,
+    "batches": 32,  # Sets of games that take turns, so that one update is unlike the last.
+    "skip_obvious": 0.85,  # The share of moves after which play skips to the next position that takes thought.
+    "risk_weight": 10.0,
+    "solver_effort": 1,
+}
+_COUNTING_BUDGET = 2**16
+
+
+class ImitationLearner:
+    """Each `update` learns from one position of each game in a batch, and plays the network's move there."""
+
+    def __init__(
+        self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
+    ) -> None:
+        self.network = network
+        self.optimizer = Soap(network.parameters(), settings["learning_rate"])
+        self._settings = settings
+        self._teacher = SolverAgent(settings["solver_effort"])
+        self._random = np.random.default_rng(seed)
+        self._shape = padded_shape(boards)
+        slots = slots_for(boards, settings["batch_size"])
+        self._mines = np.repeat([board.mines for board in boards], slots)
+        self._splits = np.cumsum(slots)[:-1]
+        self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])
+
+    def update(self, learning_rate: float) -> int:
+        batch = next(self._batches)
+        states = np.concatenate([pad(boards.state_layers(), self._shape) for boards in batch])
+        outputs = self.network(states, self._mines)
+        labels = np.concatenate([self._labels(boards) for boards in batch], axis=1).reshape(2, len(states), -1)
+        risks, right_moves = torch.from_numpy(labels).to(outputs.logits.device)
+        loss = _move_loss(outputs.logits, right_moves > 0)
+        loss = loss + self._settings["risk_weight"] * _risk_loss(outputs.risks, risks)
+
+        for group in self.optimizer.param_groups:
+            group["lr"] = learning_rate
+        self.optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        self.optimizer.step()
+
+        moves = outputs.logits.detach().argmax(dim=1).cpu().numpy()
+        for boards, own in zip(batch, np.split(moves, self._splits), strict=True):
+            self._play(boards, own)
+        return len(states)
+
+    def _new_games(self, config: Configuration, count: int) -> Boards:
+        boards = Boards(config, count)
+        boards.seed(training_seeds(int(self._random.integers(2**63)), count))
+        boards.start()
+        return boards
+
+    def _labels(self, boards: Boards) -> np.ndarray:
+        """(2, boards, height, width), padded: the risk (NaN where there is none to learn), and 1 for a right move."""
+        config, states = boards.config, boards.state_layers()
+        risks = np.empty(states.shape)
+        for state, risk in zip(states, risks, strict=True):
+            if not np.isfinite(fill_chances(state, config.mines, _COUNTING_BUDGET, risk)):
+                risk[:] = np.nan
+        risks[states != UNOPENED] = np.nan
+        right = (risks == 0).reshape(len(states), -1)
+        guessing = np.flatnonzero(~right.any(axis=1))
+        right[guessing, self._teacher.act(states[guessing], config)] = True
+        labels = np.full((2, len(states), *self._shape), np.nan, np.float32)
+        labels[:, :, : config.height, : config.width] = risks, right.reshape(states.shape)
+        return labels
+
+    def _play(self, boards: Boards, padded_moves: np.ndarray) -> None:
+        y, x = np.divmod(padded_moves, self._shape[1])
+        boards.open(y * boards.config.width + x)
+        skipping = self._random.random(len(x)) < self._settings["skip_obvious"]
+        _open_obvious(boards.games, boards.states, boards.mines, boards.queue, skipping)
+        boards.start(boards.games["status"] != PLAYING)
+
+
+def _move_loss(logits: Tensor, right_moves: Tensor) -> Tensor:
+    """Minus the log of the probability of any right move."""
+    return (logits.logsumexp(dim=1) - logits.masked_fill(~right_moves, MASKED).logsumexp(dim=1)).mean()
+
+
+def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
+    known = ~risks.isnan()
+    return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(1, int(known.sum()))
+
+
+@compiled
+def _open_obvious(games: np.ndarray, states: np.ndarray, mines: np.ndarray, queue: np.ndarray, chosen: np.ndarray) -> None:
+    """Open the cells that single numbers prove safe, until none are left."""
+    for slot in range(len(games)):
+        game = games[slot]
+        while chosen[slot] and game.status == PLAYING:
+            position = read_position(states[slot].reshape(game.height, game.width), np.int64(game.mine_count))
+            spots = spots_with(position.clues, np.int64(SAFE))
+            if len(spots) == 0:
+                break
+            for spot in spots:
+                open_cell(game, states[slot], mines[slot], queue, cell_of(spot, position.stride))

@@ -1,0 +1,71 @@
+"""A run folder while training writes to it.
+
+The checkpoint holds everything needed to go on, in one file that is replaced atomically. The weights,
+recipe and curve beside it are written from the same state, so a kill at any moment loses at most
+the time since the last checkpoint.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import torch
+from torch import Tensor
+
+from mines_agents.learning.network import MinesweeperNetwork
+from mines_agents.learning.storage import load_tensors, save_network, save_tensors
+from mines_agents.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
+from mines_env.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
+
+_RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
+
+
+def refuse_existing_run(folder: Path) -> None:
+    if any((folder / name).exists() for name in _RUN_FILES):
+        raise ValueError(f"{folder} already holds a run: go on with --resume, replace it with --overwrite, or pick another")
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other trainers out of it."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, and a run needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder / CHECKPOINT_FILE)
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    with lock:
+        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink()
+        yield
+
+
+def save_run(folder: Path, recipe: Recipe, network: MinesweeperNetwork, optimizer: torch.optim.Optimizer) -> None:
+    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
+    save_tensors(folder / CHECKPOINT_FILE, tensors, recipe.to_json())
+    save_network(folder / WEIGHTS_FILE, network)
+    write_atomically(folder / CURVE_FILE, recipe.curve_csv().encode())
+    write_atomically(folder / RECIPE_FILE, recipe.to_json().encode())
+
+
+def load_checkpoint(folder: Path) -> tuple[Recipe, dict[str, Tensor], dict[int, dict[str, Tensor]]]:
+    """The recipe, the network's weights and the optimizer's state."""
+    path = folder / CHECKPOINT_FILE
+    if not path.is_file():
+        raise ValueError(f"there is no run to resume in {folder}: it has no {CHECKPOINT_FILE}")
+    tensors, description = load_tensors(path)
+    weights: dict[str, Tensor] = {}
+    optimizer_state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    for name, tensor in tensors.items():
+        match name.split("/"):
+            case ["network", parameter]:
+                weights[parameter] = tensor
+            case ["optimizer", index, entry]:
+                optimizer_state[int(index)][entry] = tensor
+    return Recipe.from_json(description, path), weights, dict(optimizer_state)

@@ -1,0 +1,129 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from mines_env.batch import Step
+from mines_env.boards import consecutive_seeds
+from mines_env.checks import check_seed
+from mines_env.randomness import derive_seeds
+from mines_env.task import layout_option
+from mines_env.vector import MinesweeperVectorEnv
+
+_TRAINING_STREAM = 0x7EA1
+
+
+def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
+    """A `VecEnv` of `n_envs` boards, with episode statistics and masks. `keywords` are the environment's."""
+    if "autoreset_mode" in keywords:
+        raise ValueError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
+    envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
+    if not isinstance(envs, MinesweeperVectorEnv):
+        raise ValueError(f"env_id must have a native batch, as Minesweeper-v0 does, got {env_id!r}")
+    adapter = MinesweeperVecEnv(envs)
+    if seed is not None:
+        adapter.seed(seed)
+    return adapter
+
+
+def training_seeds(seed: int, count: int) -> np.ndarray:
+    """Hashed seeds, so that runs with neighbouring seeds share no games with each other or an evaluation."""
+    return consecutive_seeds(int(derive_seeds(check_seed(seed), _TRAINING_STREAM)[0]), count)
+
+
+class MinesweeperVecEnv(VecEnv):
+    """Its infos hold `is_success`, `episode`, `terminal_observation` and `TimeLimit.truncated` when a game ends."""
+
+    def __init__(self, envs: MinesweeperVectorEnv) -> None:
+        self.envs = envs
+        self.config = envs.config
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = {key: envs.metadata[key] for key in ("render_modes", "render_fps")}
+        self._returns = np.zeros(self.num_envs)
+        self._actions: Any = None
+        self._next_seeds: np.ndarray | None = None
+        self._created = time.time()
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        """Seed the next reset."""
+        self._next_seeds = None if seed is None else training_seeds(seed, self.num_envs)
+        return [None] * self.num_envs if self._next_seeds is None else self._next_seeds.tolist()
+
+    def reset(self) -> np.ndarray:
+        batch = self.envs.batch
+        layouts = [layout_option(batch.boards, options) for options in self._options]
+        if self._next_seeds is not None:
+            batch.boards.seed(self._next_seeds)
+        observations, _ = batch.reset(np.array([layout is None for layout in layouts]))
+        for slot, layout in enumerate(layouts):
+            if layout is not None:
+                observations, _ = batch.reset(np.arange(self.num_envs) == slot, layout)
+        self._next_seeds = None
+        self._reset_options()
+        self._returns[:] = 0
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        step = self.envs.batch.step(self._actions, restart_finished=False)
+        finished = step.terminated | step.truncated
+        self._returns += step.rewards
+        infos = self._infos(step, finished.nonzero()[0])
+        self.envs.batch.restart(finished, step)
+        return step.observations, step.rewards.astype(np.float32), finished, infos
+
+    def _infos(self, step: Step, slots: np.ndarray) -> list[dict[str, Any]]:
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        elapsed = round(time.time() - self._created, 6)
+        for slot, observation, won, terminated, total, length in zip(
+            slots.tolist(),
+            step.observations.take(slots, axis=0),
+            step.won[slots].tolist(),
+            step.terminated[slots].tolist(),
+            self._returns[slots].tolist(),
+            self.envs.batch.boards.games["moves"][slots].tolist(),
+            strict=True,
+        ):
+            infos[slot] = {
+                "is_success": won,
+                "episode": {"r": total, "l": length, "t": elapsed},
+                "terminal_observation": observation,
+                "TimeLimit.truncated": not terminated,
+            }
+        self._returns[slots] = 0
+        return infos
+
+    def action_masks(self) -> np.ndarray:
+        return self.envs.action_masks()
+
+    def get_images(self) -> list[np.ndarray | None]:
+        return list(self.envs.render())
+
+    def render(self, mode: str | None = None) -> Any:
+        return super().render(mode) if self.render_mode == "rgb_array" else self.envs.render()
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.envs, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"{attr_name} cannot be set: the boards of a batch share what they were made with")
+
+    def env_method(self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any) -> list[Any]:
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(f"a board in a batch has action_masks and render, but no {method_name!r}")
+        results = getattr(self.envs, method_name)()
+        return [results[slot] for slot in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        # Stable-Baselines3 asks about Monitor to learn whether infos hold episode statistics. They do.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

@@ -1,0 +1,133 @@
+"""What a run folder says about its network: how it was trained, and its learning curve. No PyTorch needed."""
+
+import csv
+import io
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from mines_env.checks import check_choice, check_finite, check_integer, check_seed
+from mines_env.config import Configuration
+
+RUN_FORMAT = 1
+RECIPE_FILE, WEIGHTS_FILE, CURVE_FILE = "recipe.json", "weights.safetensors", "curve.csv"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+LEARNS_FROM = {"ppo": "reward alone", "imitation": "the solver's labels"}
+
+
+class Stage(NamedTuple):
+    """Part of a curriculum: the boards that are played together until this share of the budget is spent."""
+
+    until: float
+    boards: list[Configuration]
+
+
+class CurvePoint(NamedTuple):
+    """The network's most likely moves, scored on validation games on the run's board."""
+
+    steps: int
+    seconds: float
+    games: int
+    win_rate: float
+
+
+@dataclass
+class Recipe:
+    """A run's plan and its progress. The budget is `minutes` or `steps`, and the other is None."""
+
+    method: str
+    board: Configuration
+    seed: int
+    minutes: float | None
+    steps: int | None
+    curriculum: list[Stage]
+    settings: dict[str, Any]
+    architecture: dict[str, Any]
+    device: str = "cpu"
+    threads: int = 1
+    commands: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    steps_done: int = 0
+    seconds_done: float = 0.0
+    core_hours: float = 0.0
+    curve: list[CurvePoint] = field(default_factory=list)
+    started_from: Self | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, LEARNS_FROM)
+        check_seed(self.seed)
+        check_integer("threads", self.threads, 1, 1024)
+        check_budget(self.minutes, self.steps)
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        spent = self.steps_done / self.steps if self.steps else self.seconds_done / 60 / (self.minutes or 1)
+        return min(spent, 1.0)
+
+    @property
+    def learned_from(self) -> str:
+        """Labels count for ever, also when a later stage trains on reward."""
+        if self.started_from is not None and self.started_from.learned_from != LEARNS_FROM[self.method]:
+            return "the solver's labels and reward"
+        return LEARNS_FROM[self.method]
+
+    def to_json(self) -> str:
+        return json.dumps(self._to_fields(), indent=2) + "\n"
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "format_version": RUN_FORMAT,
+            "learned_from": self.learned_from,
+            **vars(self),
+            "board": asdict(self.board),
+            "curriculum": [{"until": until, "boards": list(map(asdict, boards))} for until, boards in self.curriculum],
+            "curve": [point._asdict() for point in self.curve],
+            "started_from": self.started_from and self.started_from._to_fields(),
+        }
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: Path) -> Self:
+        try:
+            fields = json.loads(text)
+            version = fields["format_version"]
+            if version == RUN_FORMAT:
+                return cls._from_fields(fields)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ValueError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
+        raise ValueError(f"{source} has format version {version!r}, and this release reads {RUN_FORMAT}: upgrade mines-env")
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        stages = [Stage(one["until"], [Configuration(**board) for board in one["boards"]]) for one in fields["curriculum"]]
+        rebuilt = {
+            "board": Configuration(**fields["board"]),
+            "curriculum": stages,
+            "curve": [CurvePoint(**point) for point in fields["curve"]],
+            "started_from": fields["started_from"] and cls._from_fields(fields["started_from"]),
+        }
+        return cls(**{name: fields[name] for name in cls.__dataclass_fields__} | rebuilt)
+
+    def curve_csv(self) -> str:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
+        return text.getvalue()
+
+
+def check_budget(minutes: float | None, steps: int | None) -> None:
+    if (minutes is None) == (steps is None):
+        raise ValueError(f"give exactly one of minutes and steps, got {minutes=} and {steps=}")
+    if steps is not None:
+        check_integer("steps", steps, 1)
+    elif check_finite("minutes", minutes) <= 0:
+        raise ValueError(f"minutes must be above 0, got {minutes}")
+
+
+def load_recipe(folder: str | os.PathLike[str]) -> Recipe:
+    """The recipe of a folder that `mines train` wrote."""
+    path = Path(folder) / RECIPE_FILE
+    if not path.is_file():
+        raise ValueError(f"{folder} is not a run folder: it has no {RECIPE_FILE}")
+    return Recipe.from_json(path.read_bytes(), path)

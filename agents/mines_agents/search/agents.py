@@ -1,0 +1,59 @@
+"""The agents `greedy` and `solver`."""
+
+import numpy as np
+
+from mines_agents.agent import check_states
+from mines_agents.search.choosing import Effort, solver_moves
+from mines_agents.search.first_click import best_first_click, usual_first_click
+from mines_agents.search.lookahead import Outlook
+from mines_agents.search.safest import Reason, greedy_moves
+from mines_env.checks import check_integer
+from mines_env.config import Configuration
+from mines_env.solver.probabilities import no_layout_error
+
+DEFAULT_EFFORT = 2
+EFFORTS = {
+    1: Effort(endgame_layouts=100, endgame_operations=10**7, depth=2, outlook=Outlook(breadth=8)),
+    2: Effort(endgame_layouts=2000, endgame_operations=10**10, depth=2, outlook=Outlook()),
+}
+
+
+class GreedyAgent:
+    """Opens a certain cell, or else the safest."""
+
+    name = "greedy"
+
+    def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+        return self.explain(states, config)[0]
+
+    def explain(self, states: np.ndarray, config: Configuration) -> tuple[np.ndarray, np.ndarray]:
+        """The actions, and the `Reason` for each."""
+        states = check_states(states, config)
+        actions, reasons = np.empty((2, len(states)), np.int64)
+        begun = states.any(axis=(1, 2))
+        if not begun.all():
+            actions[~begun], reasons[~begun] = self._first_click(config), Reason.FIRST_CLICK
+        actions[begun], reasons[begun] = self._moves(states[begun], config.mines)
+        if Reason.NO_LAYOUT.value in reasons:
+            raise no_layout_error(config.mines)
+        return actions, reasons
+
+    def _first_click(self, config: Configuration) -> int:
+        return usual_first_click(config)
+
+    def _moves(self, states: np.ndarray, mines: int) -> tuple[np.ndarray, np.ndarray]:
+        return greedy_moves(states, mines)
+
+
+class SolverAgent(GreedyAgent):
+    """Guesses better than `greedy`: it looks ahead, knows 50/50s and dead cells, and plays endgames perfectly."""
+
+    def __init__(self, effort: int = DEFAULT_EFFORT) -> None:
+        self._effort = EFFORTS[check_integer("effort", effort, min(EFFORTS), max(EFFORTS))]
+        self.name = "solver" if effort == DEFAULT_EFFORT else f"solver (effort {effort})"
+
+    def _first_click(self, config: Configuration) -> int:
+        return best_first_click(config, self._effort.endgame_layouts, self._effort.endgame_operations)
+
+    def _moves(self, states: np.ndarray, mines: int) -> tuple[np.ndarray, np.ndarray]:
+        return solver_moves(states, mines, self._effort)

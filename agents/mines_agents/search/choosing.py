@@ -1,0 +1,52 @@
+"""The order in which the agents try their means, for one position and for a batch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mines_agents.search.coin_flips import forced_flip
+from mines_agents.search.endgame import solve_endgame
+from mines_agents.search.lookahead import Outlook, best_guess, rank_candidates
+from mines_agents.search.safest import NO_SPOT, Reason, survey
+from mines_env.compiling import compiled
+from mines_env.solver.clues import Position, cell_of
+from mines_env.solver.counting import Odds
+
+
+class Effort(NamedTuple):
+    """Limits on the solver's work. All count operations, so a move is the same on any machine."""
+
+    endgame_layouts: int
+    endgame_operations: int
+    depth: int
+    outlook: Outlook
+
+
+@compiled
+def solver_moves(states: np.ndarray, mines: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
+    """An action and a `Reason` for each state layer."""
+    actions, reasons = np.empty(len(states), np.int64), np.empty(len(states), np.int64)
+    for index in range(len(states)):
+        position, odds, spot, reason = survey(states[index], mines)
+        if reason == Reason.SAFEST:
+            better, better_reason = _guess(position, odds, effort)
+            if better != NO_SPOT:
+                spot, reason = better, better_reason
+        actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
+    return actions, reasons
+
+
+@compiled
+def _guess(position: Position, odds: Odds, effort: Effort) -> tuple[int, Reason]:
+    spot = forced_flip(position)
+    if spot != NO_SPOT:
+        return spot, Reason.COIN_FLIP
+    if odds.log_layouts < math.log(effort.endgame_layouts + 0.5):
+        spot = solve_endgame(position, round(math.exp(odds.log_layouts)), effort.endgame_operations)[0]
+        if spot != NO_SPOT:
+            return spot, Reason.ENDGAME
+    spots, flips = rank_candidates(position, odds, effort.outlook)
+    if len(spots) == 1:
+        return spots[0], Reason.COIN_FLIP if flips[0] > 0 else Reason.LOOK_AHEAD
+    return best_guess(position, odds, spots, flips, effort.depth, effort.outlook)[0], Reason.LOOK_AHEAD

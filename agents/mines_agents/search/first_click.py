@@ -1,0 +1,50 @@
+"""Where to start. The first click is the one move that depends on the first-click rule."""
+
+import functools
+import math
+
+import numpy as np
+
+from mines_agents.search.endgame import solve_endgame
+from mines_agents.search.safest import NO_SPOT
+from mines_env.config import Configuration
+from mines_env.solver.clues import HIDDEN, SAFE, read_position
+
+
+def usual_first_click(config: Configuration) -> int:
+    """A corner, which is likeliest to be a zero. Where a zero is promised, a few cells in, to reveal more."""
+    if config.first_click in ("any", "safe"):
+        return 0
+    inset = 3 if config.mines > 0.18 * config.cells else 2
+    return min(inset, config.height // 2) * config.width + min(inset, config.width // 2)
+
+
+@functools.lru_cache(maxsize=64)
+def best_first_click(config: Configuration, most_layouts: int, operations: int) -> int:
+    """The first click of perfect play, if the board has few enough layouts to search, or else the usual one."""
+    corner_clear = min(2, config.width) * min(2, config.height) if config.first_click == "opening" else 1
+    free = config.cells - corner_clear
+    too_many = min(config.mines, free - config.mines) > 16 or math.comb(free, config.mines) > most_layouts
+    if too_many or config.first_click == "no_guess" or config.mines in (0, free):
+        return usual_first_click(config)
+    # One of each set of mirror images.
+    cells = [y * config.width + x for y in range((config.height + 1) // 2) for x in range((config.width + 1) // 2)]
+    best, best_rate = usual_first_click(config), 0.0
+    for cell in cells:
+        rate = _win_rate(config, cell, operations // len(cells))
+        if rate > best_rate:
+            best, best_rate = cell, rate
+        if best_rate == 1:
+            break
+    return best
+
+
+def _win_rate(config: Configuration, cell: int, operations: int) -> float:
+    position = read_position(np.zeros(config.shape, np.uint8), config.mines)
+    y, x = divmod(cell, config.width)
+    reach = int(config.first_click == "opening")
+    board = position.clues.reshape(-1, position.stride)[1:-1, 1:-1]
+    board[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = SAFE
+    layouts = math.comb(np.count_nonzero(board == HIDDEN), config.mines)
+    found, wins = solve_endgame(position, layouts, operations)
+    return 0.0 if found == NO_SPOT else wins / layouts
