@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mines_agents.agent import Agent
+    from mines_agents.analysis import analyze, replay
     from mines_agents.evaluation.evaluate import evaluate
     from mines_agents.evaluation.records import load_records, save_records
     from mines_agents.evaluation.results import Evaluation
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "agent": ["Agent"],
+    "analysis": ["analyze", "replay"],
     "evaluation.evaluate": ["evaluate"],
     "evaluation.records": ["load_records", "save_records"],
     "evaluation.results": ["Evaluation"],
@@ -40,12 +42,14 @@ __all__ = [
     "MinesweeperPolicy",
     "MixedBoards",
     "aggregate",
+    "analyze",
     "compare",
     "evaluate",
     "load_agent",
     "load_recipe",
     "load_records",
     "make_vec_env",
+    "replay",
     "resume",
     "save_records",
     "to_sb3",

@@ -1,0 +1,5 @@
+import sys
+
+from mines_agents.cli import main
+
+sys.exit(main())

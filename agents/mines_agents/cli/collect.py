@@ -1,0 +1,41 @@
+"""`mines collect`."""
+
+from typing import Annotated
+
+from typer import Context, Option
+
+from mines_agents.cli import options
+
+
+def collect(
+    context: Context,
+    agent: options.Agent,
+    games: Annotated[int, Option(help="The number of episodes.")] = 1000,
+    dataset: Annotated[str | None, Option(help="The dataset's id; by default minesweeper/BOARD/AGENT-v0.")] = None,
+    observation: Annotated[str, Option(help="state or one_hot.")] = "state",
+    workers: options.Workers = 1,
+    effort: options.Effort = None,
+    device: options.Device = "cpu",
+    level: options.Level = None,
+    width: options.Width = None,
+    height: options.Height = None,
+    mines: options.Mines = None,
+    mine_rate: options.MineRate = None,
+    first_click: options.FirstClick = None,
+    seed: Annotated[int, Option(help="The first game's seed. Evaluations start at 1000000000.")] = 0,
+) -> None:
+    """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
+    from mines_agents import load_agent
+    from mines_agents.cli.output import progress_bar, tell
+    from mines_env.lazy import needs_extra
+
+    config = options.board(context.params)
+    with needs_extra("minari", "mines collect"):
+        from mines_agents.datasets import collect_dataset
+    player = load_agent(agent, effort=effort, device=device)
+    with progress_bar(agent) as update:
+        written = collect_dataset(
+            player, config, games, seed, dataset, observation, workers, lambda done: update(done / games, f"{done:,} games")
+        )
+    tell(f"Wrote {written.total_episodes:,} games, {written.total_steps:,} moves. Load them with minari.load_dataset of:")
+    print(written.id)

@@ -1,0 +1,146 @@
+"""`mines eval`."""
+
+import json
+import shlex
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Context, Option
+
+from mines_agents.cli import options
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from mines_agents.evaluation.results import Evaluation
+
+
+def evaluate(
+    context: Context,
+    agent: Annotated[list[str], Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")],
+    games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default.")] = None,
+    workers: options.Workers = 1,
+    diagnose: Annotated[bool, Option("--diagnose", help="Class each loss: blunder, poor guess or bad luck.")] = False,
+    layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
+    records: Annotated[Path | None, Option(help="Add a row to this CSV file for each game, as it finishes.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the games in --records.")] = False,
+    ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Play on this Ray cluster.")] = None,
+    as_json: options.Json = False,
+    effort: options.Effort = None,
+    device: options.Device = "cpu",
+    level: options.Level = None,
+    width: options.Width = None,
+    height: options.Height = None,
+    mines: options.Mines = None,
+    mine_rate: options.MineRate = None,
+    first_click: options.FirstClick = None,
+    seed: Annotated[int, Option(help="The first game's seed.")] = 10**9,
+) -> None:
+    """Play every agent on the same games, and print their win rates."""
+    import mines_agents
+    from mines_agents.cli.output import console, progress_bar, tell
+    from mines_agents.evaluation.evaluate import EvaluationInterrupted
+
+    boards, total = _boards(context.params, layouts, games)
+    if effort is not None and "solver" not in agent:
+        raise ValueError("--effort is only for --agent solver")
+    players = {name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device) for name in agent}
+    how = {"seed": seed, "workers": workers, "diagnose": diagnose, "records": records, "resume": resume, "ray": ray}
+    results: dict[str, Evaluation] = {}
+    try:
+        for name, player in players.items():
+            with progress_bar(name) as update:
+                results[name] = mines_agents.evaluate(
+                    player, **boards, **how, progress=lambda done: update(done / total, f"{done:,} games")
+                )
+    except KeyboardInterrupt as stop:
+        _keep([*results.values(), *([stop.finished] if isinstance(stop, EvaluationInterrupted) else [])], records)
+        raise
+
+    listed = [results[name] for name in agent]
+    if as_json:
+        print(json.dumps([_as_json(result) for result in listed], indent=2))
+    else:
+        console().print(_title(listed[0]), soft_wrap=True)
+        console().print(_win_table(listed))
+        if diagnose:
+            console().print(_loss_table(listed))
+    for result in listed:
+        if result.truncation_note:
+            tell(f"{result.agent}: {result.truncation_note}")
+
+
+def _boards(given: dict[str, Any], layouts: Path | None, games: int | None) -> tuple[dict[str, Any], int]:
+    """The arguments that tell `evaluate` which games to play, and how many those are."""
+    if layouts is None:
+        games = 10_000 if games is None else games
+        return {"config": options.board(given), "games": games}, games
+    if games is not None or options.given_board_options(given):
+        raise ValueError("--layouts fixes the boards and their number, so it takes no --games and no board options")
+    from mines_env.files import load_layouts
+
+    loaded = load_layouts(layouts)
+    return {"layouts": loaded}, len(loaded)
+
+
+def _keep(finished: "list[Evaluation]", records: Path | None) -> None:
+    from mines_agents import save_records
+    from mines_agents.cli.output import tell
+
+    if not finished:
+        return
+    if records is None:
+        records = Path(time.strftime("interrupted-%Y%m%d-%H%M%S.csv"))
+        save_records(records, finished)
+    tell(f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(records))} --resume")
+
+
+def _as_json(result: "Evaluation") -> dict[str, Any]:
+    board = asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
+    score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
+    more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
+    provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
+    diagnosis = {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
+    return score | board | more | provenance | diagnosis
+
+
+def _title(result: "Evaluation") -> str:
+    if result.setup.layouts_hash or result.config is None:
+        return f"{result.games:,} given layouts, with no protected first click"
+    return f"{result.config}, first click {result.config.first_click}: {result.games:,} games from seed {result.seed}"
+
+
+def _win_table(results: "list[Evaluation]") -> "Table":
+    from mines_agents import compare
+
+    headings = ["Wins", "Win rate", "95% interval"] + ["Paired with the first"] * (len(results) > 1)
+    rows = []
+    for result in results:
+        low, high = result.interval
+        paired = "" if result is results[0] else str(compare(result, results[0]))
+        rows.append([f"{result.wins:,}", f"{result.win_rate:.2%}", f"{low:.2%} to {high:.2%}", paired][: len(headings)])
+    return _table(results, headings, rows)
+
+
+def _loss_table(results: "list[Evaluation]") -> "Table":
+    headings = [*(name.capitalize() for name in results[0].losses), "Guesses a game", "Cleared"]
+    rows = [
+        [*(f"{count:,}" for count in result.losses.values()), f"{result.guesses_per_game:.2f}", f"{result.cleared.mean():.1%}"]
+        for result in results
+    ]
+    return _table(results, headings, rows)
+
+
+def _table(results: "list[Evaluation]", headings: list[str], rows: list[list[str]]) -> "Table":
+    from rich import box
+    from rich.table import Column, Table
+
+    from mines_agents.cli.output import printable
+
+    columns = [Column(heading, justify="right", overflow="fold") for heading in headings]
+    table = Table(Column("Agent", overflow="fold"), *columns, box=box.ROUNDED)
+    for result, row in zip(results, rows, strict=True):
+        table.add_row(printable(result.agent), *row)
+    return table

@@ -1,0 +1,91 @@
+"""Consoles and progress bars. Markup is off, so that the names that users give stay plain text."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from rich.color import Color
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.style import Style
+from rich.text import Text
+
+from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED
+from mines_env.rendering import palette
+
+CELL_WIDTH = 3
+
+
+def console(stderr: bool = False) -> Console:
+    # A pipe has no width to fit, and folding a table to 80 columns would only hide figures.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+
+
+def tell(message: str) -> None:
+    """Say something that is not the command's result."""
+    console(stderr=True).print(printable(message), soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Text whose control characters cannot reach the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function of the share done and a note. Without a terminal, a line is printed for each tenth."""
+    screen, title = console(stderr=True), printable(title)
+    text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
+    columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
+    with Progress(*columns, console=screen, transient=True, refresh_per_second=2, disable=not screen.is_terminal) as bar:
+        task, tenths = bar.add_task(title, total=1.0, note=""), 0
+
+        def update(share: float, note: str) -> None:
+            nonlocal tenths
+            bar.update(task, completed=share, note=note)
+            if not screen.is_terminal and int(10 * share) > tenths:
+                tenths = int(10 * share)
+                tell(f"{title}: {share:.0%}, {note}")
+
+        yield update
+
+
+def coloured_board(
+    state: np.ndarray, risks: np.ndarray | None = None, marks: dict[tuple[int, int], str] | None = None, labels: bool = True, cramped: bool = False
+) -> Text:
+    """A board for the terminal, three characters a cell, or six with `risks` in percent.
+
+    `marks` gives the (x, y) of cells a pair of brackets; the first is highlighted too. `cramped` fits
+    risks into three characters, so that they lose their % sign and their brackets.
+    """
+    marks, width = marks or {}, CELL_WIDTH if risks is None or cramped else CELL_WIDTH + 3
+    heat = None if risks is None else palette.heat_colours(risks).tolist()
+    lines = [Text("     " + "".join(f"{x:^{width}}" for x in range(state.shape[1])), "dim")] if labels else []
+    for y, row in enumerate(state.tolist()):
+        line = Text.assemble((f"{y:>4} " if labels else "", "dim"))
+        for x, code in enumerate(row):
+            symbol, ink, paper = _look(code)
+            if risks is not None and heat is not None and code in (UNOPENED, FLAG):
+                paper = tuple(heat[y][x])
+                symbol, ink = palette.percent_label(risks[y, x]) + "%" * (not cramped), palette.ink_on(paper)
+            if (x, y) == next(iter(marks), None) and code != OPENED_MINE:
+                ink, paper = palette.INK, palette.MARK
+            left, right = marks.get((x, y), "  ")
+            style = Style(color=Color.from_rgb(*ink), bgcolor=Color.from_rgb(*paper), bold=code != UNOPENED)
+            fits = len(symbol) <= width - 2
+            line.append(f"{left}{symbol:^{width - 2}}{right}" if fits else f"{symbol:>{width}}", style + Style(underline=not fits and (x, y) in marks))
+        lines.append(line)
+    return Text("\n", no_wrap=True, overflow="crop").join(lines)
+
+
+def _look(code: int) -> tuple[str, palette.Colour, palette.Colour]:
+    """A cell's symbol, ink and background."""
+    special = {
+        UNOPENED: (".", palette.INK, palette.UNOPENED),
+        OPENED_0: (" ", palette.INK, palette.OPENED),
+        FLAG: ("F", palette.ALARM, palette.UNOPENED),
+        OPENED_MINE: ("*", palette.PAPER, palette.ALARM),
+    }
+    return special.get(code) or (str(code - OPENED_0), palette.NUMBERS[code - OPENED_0], palette.OPENED)

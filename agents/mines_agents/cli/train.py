@@ -1,0 +1,108 @@
+"""`mines train`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Context, Option
+
+from mines_agents.cli import options
+
+if TYPE_CHECKING:
+    from mines_agents.recipe import Recipe
+    from mines_env.config import Configuration
+
+
+def train(
+    context: Context,
+    out: Annotated[Path, Option(help="The run folder to write.")],
+    minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
+    steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
+    method: Annotated[str | None, Option(help="ppo (the default; reward alone) or imitation (the solver's labels).")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
+    boards: Annotated[str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The peak of the schedule; 0.003 by default.")] = None,
+    rounds: Annotated[int | None, Option(help="The network's depth; 6 by default.")] = None,
+    device: Annotated[str | None, Option(help="The PyTorch device; cpu by default.")] = None,
+    threads: Annotated[int | None, Option(help="PyTorch's threads; 1 by default.")] = None,
+    level: options.Level = None,
+    width: options.Width = None,
+    height: options.Height = None,
+    mines: options.Mines = None,
+    mine_rate: options.MineRate = None,
+    first_click: options.FirstClick = None,
+    seed: Annotated[int | None, Option(help="Fixes the initial weights and the games; 0 by default.")] = None,
+) -> None:
+    """Train a network, and write a run folder. Ctrl-C saves."""
+    import mines_agents
+    from mines_agents.cli.output import progress_bar, tell
+
+    if resume and overwrite:
+        raise ValueError("give --resume or --overwrite, not both")
+    config = options.board(context.params) if not resume or options.given_board_options(context.params) else None
+    plan = {"method": method, "seed": seed, "learning_rate": learning_rate, "rounds": rounds, "boards": _boards(boards)}
+    running = {"minutes": minutes, "steps": steps, "device": device, "threads": threads}
+    plan, running = ({name: value for name, value in part.items() if value is not None} for part in (plan, running))
+    running["command"] = shlex.join(["mines", *context.obj])
+    begun = False
+    try:
+        with progress_bar("Training") as update:
+
+            def show(recipe: "Recipe") -> None:
+                nonlocal begun
+                if not begun:
+                    begun = True
+                    for line in _plan_lines(recipe):
+                        tell(line)
+                update(recipe.progress, _status(recipe))
+
+            if config is None or resume:
+                _refuse_changes(out, plan | ({"board": config} if config else {}))
+                recipe = mines_agents.resume(out, observer=show, **running)
+            else:
+                recipe = mines_agents.train(out, config, start_from=start_from, overwrite=overwrite, observer=show, **plan, **running)
+    except KeyboardInterrupt:
+        if begun:
+            tell(f"Saved. Go on with: mines train --out {shlex.quote(str(out))} --resume")
+        raise
+    if not begun:
+        tell("This run has spent its budget. To train on, give a larger total with --minutes or --steps.")
+    tell(f"Done: {_status(recipe)}. Score it with: mines eval --agent {shlex.quote(str(out))}")
+
+
+def _boards(text: str | None) -> "list[Configuration] | None":
+    from mines_env.config import Configuration
+
+    if text is None:
+        return None
+    matches = [re.fullmatch(r"\s*(\d+)x(\d+)/(\d+)\s*", part) for part in text.split(",")]
+    if not all(matches):
+        raise ValueError(f"--boards must list WIDTHxHEIGHT/MINES, as in 8x8/13,16x16/40, got {text!r}")
+    return [Configuration(width=int(match[1]), height=int(match[2]), mines=int(match[3])) for match in matches if match]
+
+
+def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
+    """Repeating a run's own options with --resume is fine. Changing them is not."""
+    from mines_env.lazy import needs_extra
+
+    with needs_extra("train", "mines train"):
+        from mines_agents.learning.run_folder import load_checkpoint
+    recipe = load_checkpoint(out)[0]
+    stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
+    for name, value in asked.items():
+        if value != stored[name]:
+            raise ValueError(f"--resume cannot change {name} from {stored[name]!r} to {value!r}: use --from and a new --out")
+
+
+def _plan_lines(recipe: "Recipe") -> list[str]:
+    budget = f"{recipe.steps:,} steps" if recipe.steps else f"{recipe.minutes:g} minutes"
+    lines = [f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}. Curriculum:"]
+    return lines + [f"  until {until:4.0%}: {', '.join(map(str, boards))}" for until, boards in recipe.curriculum]
+
+
+def _status(recipe: "Recipe") -> str:
+    score = f", won {recipe.curve[-1].win_rate:.0%} of {recipe.curve[-1].games} validation games" if recipe.curve else ""
+    return f"{recipe.steps_done:,} steps{score}"

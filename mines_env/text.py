@@ -1,0 +1,115 @@
+"""The game as a conversation, for language models."""
+
+import re
+import string
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from mines_env.boards import NO_MOVE
+from mines_env.config import UNOPENED, GameStatus
+from mines_env.env import MinesweeperEnv
+from mines_env.game import Minesweeper
+from mines_env.rendering.text import labelled_board_text
+
+_RULES = """You are playing Minesweeper on a board of {height} rows and {width} columns with {mines} hidden mines.
+A digit is an opened cell, and says how many of its eight neighbours are mines. A "." is an unopened cell.
+You win when every cell without a mine is open, and you lose if you open a mine.{promise}
+Column numbers are above the board and row numbers are to its left. Both start at 0."""
+_PROMISES = {"any": "", "safe": " Your first move is safe."}
+_ZERO_PROMISE = " Your first move is safe, and so are its neighbours."
+_REQUEST = "Which cell do you open? End your reply with its row and then its column, as two numbers."
+_ENDINGS = {GameStatus.WON: "You have won.", GameStatus.LOST: "You opened a mine (*), and have lost."}
+
+# Matched against the reply reversed, so only its end is read. A minus is a sign unless it follows a digit.
+_REVERSED_INTEGER = re.compile(r"(\d++)([-\u2212](?!\d))?")
+_LONGEST_NUMBER = 9
+_HUGE = 10**_LONGEST_NUMBER
+
+
+def parse_reply(reply: str) -> tuple[int, int] | None:
+    """The last two integers of a reply, as (row, column), in linear time. None if it has fewer."""
+    found = []
+    for match in _REVERSED_INTEGER.finditer(reply[::-1]):
+        digits = match[1][::-1].lstrip("0") or "0"
+        size = int(digits) if len(digits) <= _LONGEST_NUMBER else _HUGE
+        found.append(-size if match[2] else size)
+        if len(found) == 2:
+            return found[1], found[0]
+    return None
+
+
+class AnyText(spaces.Text):
+    """Every string is a member. Samples are short and printable."""
+
+    def __init__(self) -> None:
+        super().__init__(max_length=16, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+
+class MinesweeperTextEnv(gymnasium.Env):
+    """`MinesweeperEnv` with a prompt for its observation and any string for its action.
+
+    A reply's last pair of integers is the row and the column. One without a pair on the board earns
+    `repeat_reward`, counts as a step, and sets `info["invalid_reply"]`.
+    """
+
+    metadata = MinesweeperEnv.metadata
+
+    def __init__(self, **keywords: Any) -> None:
+        if "observation" in keywords:
+            raise TypeError("observation is not a keyword of Minesweeper-Text-v0, whose observation is the prompt")
+        self._env = MinesweeperEnv(**keywords)
+        self.config, self.render_mode = self._env.config, self._env.render_mode
+        longest = 1000 + (self.config.height + 1) * (5 * self.config.width + 8)
+        self.observation_space = spaces.Text(longest, charset=string.printable)
+        self.action_space = AnyText()
+
+    @property
+    def game(self) -> Minesweeper:
+        return self._env.game
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        _, info = self._env.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        return prompt_for(self.game), info | {"invalid_reply": False}
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        if not isinstance(action, str):
+            raise TypeError(f"action must be a string, such as '2 7', got {action!r}")
+        cell, complaint = self._understand(action)
+        _, reward, terminated, truncated, info = self._env._step(cell)
+        return prompt_for(self.game, complaint), reward, terminated, truncated, info | {"invalid_reply": cell == NO_MOVE}
+
+    def action_masks(self) -> Any:
+        return self._env.action_masks()
+
+    def render(self) -> Any:
+        return self._env.render()
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _understand(self, reply: str) -> tuple[int, str]:
+        """The cell that a reply names, and what the next prompt should say about it."""
+        pair = parse_reply(reply)
+        if pair is None:
+            return NO_MOVE, "Your last reply opened nothing: it did not hold two numbers."
+        (row, column), (height, width) = pair, self.config.shape
+        if not (0 <= row < height and 0 <= column < width):
+            limits = f"Rows run from 0 to {height - 1} and columns from 0 to {width - 1}."
+            return NO_MOVE, f"Your last reply opened nothing: its cell is off the board. {limits}"
+        if self.game.get_field_state(column, row) != UNOPENED:
+            return row * width + column, f"Your last reply opened nothing: row {row}, column {column} is not unopened."
+        return row * width + column, ""
+
+
+def prompt_for(game: Minesweeper, complaint: str = "") -> str:
+    config = game.config
+    promise = _PROMISES.get(config.first_click, _ZERO_PROMISE)
+    rules = _RULES.format(height=config.height, width=config.width, mines=config.mines, promise=promise)
+    closing = _ENDINGS.get(game.status) or f"{complaint}\n{_REQUEST}".strip()
+    return f"{rules}\n\n{labelled_board_text(game.state_layer)}\n\n{closing}"
