@@ -1,6 +1,7 @@
 """A task played on many boards at once. The Gymnasium and Stable-Baselines3 adapters both wrap it."""
 
 import functools
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -11,8 +12,9 @@ from gymnasium.error import ResetNeeded
 
 from mines_env.boards import Boards
 from mines_env.checks import check_integer
+from mines_env.recycling import Recycler
 from mines_env.stepping import first_off_board, observe, step_batch
-from mines_env.task import PLANES, Task, warn_of_finished_game
+from mines_env.task import Task, warn_of_finished_game
 
 
 class Step(NamedTuple):
@@ -35,8 +37,9 @@ class Batch:
         self.started = False
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
-        self._queues = [self.boards.queue, *(np.empty_like(self.boards.queue) for _ in range(threads - 1))]
-        self._planes = PLANES if task.is_one_hot else 1
+        self._scratches = [self.boards.scratch, *(self.boards.scratch.copy() for _ in range(threads - 1))]
+        self._observations = Recycler(self.size * math.prod(task.observation_shape), np.uint8)
+        self._masks = Recycler(self.size * task.config.cells, np.int8)
 
     def reset(self, chosen: np.ndarray | None = None, layout: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Start the next game on the chosen boards, and return every board's observation and mask."""
@@ -55,7 +58,7 @@ class Batch:
             boards.place_no_guess(cells)
         observations, masks = self._new_outputs()
         results = (np.empty(size), np.empty(size, bool), np.empty(size, bool), np.empty(size, bool))
-        rows = (boards.games, boards.states, boards.mines, cells, observations, masks, *results)
+        rows = (boards.games, boards.states, boards.hidden, cells, observations, masks, *results)
         if self._run(rows, restart_finished) and not restart_finished:
             warn_of_finished_game()
         return Step(self._shaped(observations), masks, *results)
@@ -75,10 +78,10 @@ class Batch:
     def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
         def run_share(thread: int) -> int:
             share = [array[self._shares[thread]] for array in rows]
-            return step_batch(*share, self._queues[thread], self.task.settings, restart)  # type: ignore[call-arg]
+            return step_batch(*share, self._scratches[thread], self.task.settings, restart)  # type: ignore[call-arg]
 
         if len(self._shares) == 1:
-            return step_batch(*rows, self._queues[0], self.task.settings, restart)  # type: ignore[call-arg]
+            return step_batch(*rows, self._scratches[0], self.task.settings, restart)  # type: ignore[call-arg]
         pool = _thread_pool(os.getpid(), len(self._shares) - 1)
         others = [pool.submit(run_share, thread) for thread in range(1, len(self._shares))]
         return run_share(0) + sum(other.result() for other in others)
@@ -97,7 +100,7 @@ class Batch:
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
         cells = self.task.config.cells
-        return np.empty((self.size, self._planes, cells), np.uint8), np.empty((self.size, cells), np.int8)
+        return self._observations.take().reshape(self.size, -1, cells), self._masks.take().reshape(self.size, cells)
 
     def _shaped(self, observations: np.ndarray) -> np.ndarray:
         return observations.reshape(self.size, *self.task.observation_shape)

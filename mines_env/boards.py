@@ -7,8 +7,8 @@ import numpy as np
 
 from mines_env.checks import MAX_SEED, check_integer, check_layout
 from mines_env.compiling import kernel
-from mines_env.config import FIRST_CLICKS, UNOPENED, Configuration
-from mines_env.rules import GAME, open_cell, start_game
+from mines_env.config import FIRST_CLICKS, OPENED_MINE, UNOPENED, Configuration
+from mines_env.rules import GAME, adopt_layout, new_scratch, open_cell, start_game
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1
@@ -25,7 +25,7 @@ class Boards:
     Attributes:
         games: One `rules.GAME` record a board.
         states: uint8 (boards, cells), what the player sees.
-        mines: uint8 (boards, cells). A row is stale until its game's mines are placed.
+        hidden: uint8 (boards, cells), what each cell will show. A row is stale until its game's mines are placed.
     """
 
     def __init__(self, config: Configuration, count: int = 1) -> None:
@@ -35,8 +35,8 @@ class Boards:
         self.games["width"], self.games["height"] = config.width, config.height
         self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
         self.states = np.zeros((count, config.cells), np.uint8)
-        self.mines = np.zeros((count, config.cells), np.uint8)
-        self.queue = np.empty(config.cells + 1, np.int32)
+        self.hidden = np.zeros((count, config.cells), np.uint8)
+        self.scratch = new_scratch(config.width, config.height)
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
     def seed(self, seeds: Any, slots: Any = slice(None)) -> None:
@@ -50,15 +50,15 @@ class Boards:
         `layouts` is one checked layout for all of them, or one for each.
         """
         chosen = np.ones(len(self.games), bool) if chosen is None else chosen
-        _start_games(self.games, self.states, self.mines, self.config.mines, chosen)
+        _start_games(self.games, self.states, self.hidden, self.scratch, self.config.mines, chosen)
         if layouts is not None:
-            self._lay(chosen, layouts.reshape(-1, self.config.cells))
+            self._lay(np.flatnonzero(chosen), layouts.reshape(-1, self.config.cells))
 
     def open(self, cells: np.ndarray) -> None:
         """Open one cell on each board: int64 (boards,), each on the board or `NO_MOVE`."""
         if self.config.first_click == "no_guess":
             self.place_no_guess(cells)
-        _open_cells(self.games, self.states, self.mines, self.queue, cells)
+        _open_cells(self.games, self.states, self.hidden, self.scratch, cells)
 
     def place_no_guess(self, cells: np.ndarray) -> None:
         """Lay a no-guess layout wherever `cells` holds a first click. On failure nothing changes."""
@@ -84,27 +84,33 @@ class Boards:
 
     def mine_layers(self) -> np.ndarray:
         """A copy of the mines as bool (boards, height, width), empty where none are placed yet."""
-        return (self.mines.view(bool) & self.games["placed"][:, None]).reshape(-1, *self.config.shape)
+        return ((self.hidden == OPENED_MINE) & self.games["placed"][:, None]).reshape(-1, *self.config.shape)
 
     def _lay(self, slots: np.ndarray, layouts: np.ndarray) -> None:
         mine_counts = np.count_nonzero(layouts, axis=1)
-        self.mines[slots] = layouts
+        self.hidden[slots] = layouts
         self.games["mine_count"][slots] = mine_counts
         self.games["safe_left"][slots] = self.config.cells - mine_counts
-        self.games["placed"][slots] = True
+        _adopt_layouts(self.games, self.hidden, self.scratch, slots)
 
 
 @kernel
-def _start_games(games: np.ndarray, states: np.ndarray, mines: np.ndarray, count: int, chosen: np.ndarray) -> None:
+def _start_games(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, count: int, chosen: np.ndarray) -> None:
     for slot in range(len(games)):
         if chosen[slot]:
-            start_game(games[slot], states[slot], mines[slot], count)
+            start_game(games[slot], states[slot], hidden[slot], scratch, count)
+
+
+@kernel
+def _adopt_layouts(games: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, slots: np.ndarray) -> None:
+    for slot in slots:
+        adopt_layout(games[slot], hidden[slot], scratch)
 
 
 @kernel
 def _open_cells(
-    games: np.ndarray, states: np.ndarray, mines: np.ndarray, queue: np.ndarray, cells: np.ndarray
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, cells: np.ndarray
 ) -> None:
     for slot in range(len(games)):
         if cells[slot] != NO_MOVE:
-            open_cell(games[slot], states[slot], mines[slot], queue, cells[slot])
+            open_cell(games[slot], states[slot], hidden[slot], scratch, cells[slot])

@@ -72,7 +72,7 @@ class MinesweeperEnv(gymnasium.Env):
             super().reset(seed=seed)
             boards.seed(seed)
         if self._layout is None:
-            start_single(boards.games, boards.states, boards.mines, self.config.mines)
+            start_single(boards.games, boards.states, boards.hidden, boards.scratch, self.config.mines)
         else:
             boards.start(layouts=self._layout)
         self._started = True
@@ -108,7 +108,7 @@ class MinesweeperEnv(gymnasium.Env):
         if self.config.first_click == "no_guess":
             boards.place_no_guess(np.array([cell]))
         reward, status, truncated, was_over = step_single(
-            boards.games, boards.states, boards.mines, boards.queue, task.settings, self._mask, cell
+            boards.games, boards.states, boards.hidden, boards.scratch, task.settings, self._mask, cell
         )
         if was_over:
             warn_of_finished_game()

@@ -1,11 +1,12 @@
 """The rules, compiled. This is the only copy: the game, the environments and the solver all call it.
 
-A board is a `GAME` record and two flat uint8 layers, indexed by `cell = y * width + x`:
-`state` holds what the player sees, and `mines` holds 1 for a mine. A count is worked out only when
-its cell opens, so a game that ends early costs little. Nothing here checks bounds; callers do.
+A board is a `GAME` record and two flat uint8 layers, indexed by `cell = y * width + x`. `state` holds
+what the player sees. `hidden`, the mine layer, holds what each cell will show once it is opened.
+Work on a whole layer is written as plain loops without branches, which compile to vector instructions.
+Nothing here checks bounds; callers do.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,13 +35,38 @@ ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
 # Numba tests each signed index for wrap-around, and skips the test for an unsigned one.
 at = np.uint64
 
-# The queue holds each cell as (y << 16) + x, which spares a division.
-_ROW_SHIFT = 16
-_COLUMN_BITS = (1 << _ROW_SHIFT) - 1
+# The marks of zeros during a spread. Nine that wait add up to less than one that is reached.
+_WAITING, _REACHED = 1, 10
+
+
+class _Scratch(NamedTuple):
+    """The parts of a scratch array. The last two have a margin of width + 1 cells at each end."""
+
+    queue: np.ndarray
+    has_left: np.ndarray  # 1 where a cell has a neighbour on that side.
+    has_right: np.ndarray
+    mines: np.ndarray
+    marks: np.ndarray
+
+
+def new_scratch(width: int, height: int) -> np.ndarray:
+    """Working memory for boards of one size, as one array, which is quick to pass. Each thread needs its own."""
+    cells = width * height
+    scratch = np.zeros(8 * (cells + 1) + 4 * width, np.uint8)
+    parts = _carve.py_func(scratch, cells, width)  # type: ignore[attr-defined]
+    parts.has_left.reshape(height, width)[:, 1:] = parts.has_right.reshape(height, width)[:, :-1] = 1
+    return scratch
+
+
+@inlined
+def _carve(scratch: np.ndarray, cells: int, width: int) -> _Scratch:
+    queue, rest = scratch[: 4 * (cells + 1)].view(np.uint32), scratch[4 * (cells + 1) :]
+    sides, layers, length = rest[: 2 * cells], rest[2 * cells :], cells + 2 * (width + 1)
+    return _Scratch(queue, sides[:cells], sides[cells:], layers[:length], layers[length:])
 
 
 @kernel
-def start_game(game: Any, state: np.ndarray, mines: np.ndarray, mine_count: int) -> None:
+def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int) -> None:
     """Go on to the seed's next game."""
     for cell in range(len(state)):
         state[cell] = UNOPENED
@@ -52,18 +78,19 @@ def start_game(game: Any, state: np.ndarray, mines: np.ndarray, mine_count: int)
     game.truncated = False
     game.placed = False
     if game.first_click == ANY:
-        place_mines(game, mines, np.int64(0))
+        _place_mines(game, hidden, scratch, np.int64(0))
 
 
 @kernel
-def place_mines(game: Any, mines: np.ndarray, first_cell: int) -> None:
+def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell: int) -> None:
     """Lay the mines uniformly, away from the cells that the first-click rule keeps clear.
 
     Cells are drawn from the game's stream, skipping those taken or kept clear. The stream does not
     depend on the click, so two safe first clicks give layouts that differ by at most one mine.
     On a board that is more than half mines the safe cells are drawn instead, so few draws are wasted.
     """
-    cells = len(mines)
+    cells, parts = len(hidden), _carve(scratch, len(hidden), game.width)
+    mines = parts.mines[game.width + 1 :]
     dense = 2 * game.mine_count > cells
     drawn = np.uint8(not dense)
     for cell in range(cells):
@@ -81,7 +108,7 @@ def place_mines(game: Any, mines: np.ndarray, first_cell: int) -> None:
             mines[scaled >> at(32)] = drawn
 
     _fill_first_click(game, mines, first_cell, np.uint8(0))
-    game.placed = True
+    _count_mines(game, hidden, parts)
 
 
 @inlined
@@ -102,65 +129,105 @@ def _fill_first_click(game: Any, mines: np.ndarray, first_cell: int, value: np.u
 
 
 @kernel
-def open_cell(game: Any, state: np.ndarray, mines: np.ndarray, queue: np.ndarray, cell: int) -> int:
-    """Open a cell, and return how many safe cells opened. `queue` is room for cells + 1 int32."""
+def adopt_layout(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
+    """Lay given mines, which `hidden` holds as 1 and 0."""
+    parts = _carve(scratch, len(hidden), game.width)
+    for cell in range(len(hidden)):
+        parts.mines[game.width + 1 + cell] = hidden[cell]
+    _count_mines(game, hidden, parts)
+
+
+@inlined
+def _count_mines(game: Any, hidden: np.ndarray, parts: _Scratch) -> None:
+    """Fill the hidden layer from the mines in the scratch array."""
+    rows = _three_rows(parts.mines, game.width)
+    for cell in range(len(hidden)):
+        number = np.uint8(OPENED_0 + _sum_of_block(rows, parts, cell))
+        hidden[cell] = np.uint8(OPENED_MINE) if rows[1][cell + 1] else number
+    game.placed = True
+
+
+@inlined
+def _three_rows(margined: np.ndarray, width: int) -> Any:
+    """Views in which a cell's index gives its upper left, left and lower left neighbour."""
+    return margined, margined[width:], margined[2 * width :]
+
+
+@inlined
+def _sum_of_block(rows: Any, parts: _Scratch, cell: int) -> np.uint8:
+    """The sum over a cell and its neighbours. The sides are masked, so that nothing wraps round."""
+    above, beside, below = rows
+    left = (above[cell] + beside[cell] + below[cell]) & np.uint8(-parts.has_left[cell])
+    right = (above[cell + 2] + beside[cell + 2] + below[cell + 2]) & np.uint8(-parts.has_right[cell])
+    return np.uint8(left + above[cell + 1] + beside[cell + 1] + below[cell + 1] + right)
+
+
+@kernel
+def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, cell: int) -> int:
+    """Open a cell, and return how many safe cells opened."""
     if game.status != PLAYING or state[at(cell)] != UNOPENED:
         return 0
     if not game.placed:
-        place_mines(game, mines, cell)
-    if mines[at(cell)]:
-        state[at(cell)] = OPENED_MINE
+        _place_mines(game, hidden, scratch, cell)
+    state[at(cell)] = shown = hidden[at(cell)]
+    if shown == OPENED_MINE:
         game.status = LOST
         return 0
-    opened = _spread(state, mines, queue, game.width, game.height, cell)
+    opened = 1 + _spread(state, hidden, scratch, game.width, cell) if shown == OPENED_0 else 1
     game.safe_left -= opened
     if game.safe_left == 0:
         game.status = WON
     return opened
 
 
-@inlined
-def _spread(state: np.ndarray, mines: np.ndarray, queue: np.ndarray, width: int, height: int, cell: int) -> int:
-    """Open a safe cell and, breadth-first, the neighbours of every zero.
+@kernel
+def _spread(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, width: int, first_zero: int) -> int:
+    """Find the zeros that are connected to one just opened, open all around them, and return how many opened."""
+    parts = _carve(scratch, len(state), width)
+    marks = parts.marks[width + 1 :]
+    for cell in range(len(state)):
+        marks[cell] = (state[cell] == UNOPENED) & (hidden[cell] == OPENED_0)
+    _reach_zeros(parts, width, first_zero)
 
-    A step that would leave the board has length 0. It lands on a cell that is visited anyway,
-    so edges need no branches, which the processor could not predict.
-    """
-    first_row = np.uint32(cell) // np.uint32(width)
-    queue[0] = (first_row << _ROW_SHIFT) + cell - np.int64(first_row) * width
-    head, tail = 0, 1
+    rows, opens = _three_rows(parts.marks, width), scratch  # The queue's room is free again.
+    for cell in range(len(state)):
+        opens[cell] = (_sum_of_block(rows, parts, cell) >= _REACHED) & (state[cell] == UNOPENED)
+    opened = np.int32(0)
+    for cell in range(len(state)):
+        state[cell] |= hidden[cell] & np.uint8(-opens[cell])
+        opened = np.int32(opened + opens[cell])
+    return opened
+
+
+@inlined
+def _reach_zeros(parts: _Scratch, width: int, first_zero: int) -> None:
+    """Breadth-first search, which queues each zero once. It has no branches for the processor to mispredict."""
+    queue, (above, beside, below) = parts.queue, _three_rows(parts.marks, width)
+    beside[at(first_zero + 1)] = _REACHED
+    queue[0], head, tail = first_zero, 0, 1
     while head < tail:
-        entry = queue[at(head)]
+        zero = np.int64(queue[at(head)])
         head += 1
-        y, x = entry >> _ROW_SHIFT, entry & _COLUMN_BITS
-        cell = y * width + x
-        left, right, up, down = int(x > 0), int(x < width - 1), int(y > 0), int(y < height - 1)
-        count = (
-            _mines_in_row(mines, cell - up * width, left, right) * up
-            + _mines_in_row(mines, cell, left, right)
-            + _mines_in_row(mines, cell + down * width, left, right) * down
+        left, right = np.int64(parts.has_left[at(zero)]), np.int64(parts.has_right[at(zero)])
+        # All marks come before any queueing, so that no read waits for a write to an unknown place.
+        found = (
+            (_reach(above, zero, left), zero - width - 1),
+            (_reach(above, zero + 1, 1), zero - width),
+            (_reach(above, zero + 2, right), zero - width + 1),
+            (_reach(beside, zero, left), zero - 1),
+            (_reach(beside, zero + 2, right), zero + 1),
+            (_reach(below, zero, left), zero + width - 1),
+            (_reach(below, zero + 1, 1), zero + width),
+            (_reach(below, zero + 2, right), zero + width + 1),
         )
-        state[at(cell)] = OPENED_0 + count
-        if count == 0:
-            for dy in (-up, down):
-                row_cell, row_entry = cell + dy * width, entry + (dy << _ROW_SHIFT)
-                tail = _enqueue(state, queue, tail, row_cell - left, row_entry - left)
-                tail = _enqueue(state, queue, tail, row_cell, row_entry)
-                tail = _enqueue(state, queue, tail, row_cell + right, row_entry + right)
-            tail = _enqueue(state, queue, tail, cell - left, entry - left)
-            tail = _enqueue(state, queue, tail, cell + right, entry + right)
-    return tail
+        for is_new, cell in found:
+            queue[at(tail)] = cell
+            tail += is_new
 
 
 @inlined
-def _mines_in_row(mines: np.ndarray, cell: int, left: int, right: int) -> int:
-    return (mines[at(cell - left)] & left) + np.int64(mines[at(cell)]) + (mines[at(cell + right)] & right)
-
-
-@inlined
-def _enqueue(state: np.ndarray, queue: np.ndarray, tail: int, cell: int, entry: int) -> int:
-    """Queue a cell if it is unopened. Marking it at once keeps it from being queued twice."""
-    code = state[at(cell)]
-    state[at(cell)] = max(code, np.uint8(OPENED_0))
-    queue[at(tail)] = entry
-    return tail + (code == UNOPENED)
+def _reach(marks: np.ndarray, index: int, on_board: int) -> int:
+    """If a neighbour is on the board and is a waiting zero, mark it as reached and return 1."""
+    is_new = np.int64(marks[at(index)]) & on_board
+    marks[at(index)] += is_new * (_REACHED - _WAITING)
+    return is_new

@@ -19,9 +19,9 @@ def _is_over(game: Any) -> bool:
 
 
 @inlined
-def _play(game: Any, state: np.ndarray, mines: np.ndarray, queue: np.ndarray, task: Any, cell: int) -> float:
+def _play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int) -> float:
     """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
-    opened = 0 if cell == NO_MOVE else open_cell(game, state, mines, queue, cell)
+    opened = 0 if cell == NO_MOVE else open_cell(game, state, hidden, scratch, cell)
     game.moves += 1
     game.truncated = game.moves >= task.max_episode_steps or (
         game.moves >= task.max_steps and game.status == PLAYING
@@ -56,8 +56,8 @@ def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> 
 def step_single(
     games: np.ndarray,
     states: np.ndarray,
-    mines: np.ndarray,
-    queue: np.ndarray,
+    hidden: np.ndarray,
+    scratch: np.ndarray,
     settings: np.ndarray,
     mask: np.ndarray,
     cell: int,
@@ -65,22 +65,22 @@ def step_single(
     """Step a batch of one. Return the reward, status, truncation, and whether the game was already over."""
     game, state = games[0], states[0]
     was_over = _is_over(game)
-    reward = 0.0 if was_over else _play(game, state, mines[0], queue, settings[0], cell)
+    reward = 0.0 if was_over else _play(game, state, hidden[0], scratch, settings[0], cell)
     for index in range(len(state)):
         mask[index] = state[index] == UNOPENED
     return reward, game.status, game.truncated, was_over
 
 
 @kernel
-def start_single(games: np.ndarray, states: np.ndarray, mines: np.ndarray, mine_count: int) -> None:
-    start_game(games[0], states[0], mines[0], mine_count)
+def start_single(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int) -> None:
+    start_game(games[0], states[0], hidden[0], scratch, mine_count)
 
 
 @kernel
 def step_batch(
     games: np.ndarray,
     states: np.ndarray,
-    mines: np.ndarray,
+    hidden: np.ndarray,
     cells: np.ndarray,
     observations: np.ndarray,
     masks: np.ndarray,
@@ -88,7 +88,7 @@ def step_batch(
     terminated: np.ndarray,
     truncated: np.ndarray,
     won: np.ndarray,
-    queue: np.ndarray,
+    scratch: np.ndarray,
     settings: np.ndarray,
     restart: bool,
 ) -> int:
@@ -104,9 +104,9 @@ def step_batch(
                 were_over += 1
                 rewards[slot] = 0.0
                 if restart:
-                    start_game(game, states[slot], mines[slot], task.mines)
+                    start_game(game, states[slot], hidden[slot], scratch, task.mines)
             else:
-                rewards[slot] = _play(game, states[slot], mines[slot], queue, task, cells[slot])
+                rewards[slot] = _play(game, states[slot], hidden[slot], scratch, task, cells[slot])
             terminated[slot] = game.status != PLAYING
             truncated[slot] = game.truncated
             won[slot] = game.status == WON

@@ -6,9 +6,9 @@ Layouts are drawn as for an opening until one can be cleared, so all such layout
 import numpy as np
 
 from mines_env.compiling import compiled
-from mines_env.config import PLAYING, Configuration, SolverLimitError
+from mines_env.config import OPENED_MINE, PLAYING, Configuration, SolverLimitError
 from mines_env.randomness import stream_start
-from mines_env.rules import open_cell, start_game
+from mines_env.rules import new_scratch, open_cell, start_game
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 
@@ -19,33 +19,33 @@ _COUNTING_BUDGET = 2**13
 
 
 def no_guess_layouts(config: Configuration, games: np.ndarray, first_cells: np.ndarray) -> np.ndarray:
-    """A layout for each game record and its first click, as uint8 (games, cells)."""
-    layouts = np.empty((len(games), config.cells), np.uint8)
+    """A layout for each game record and its first click, as bool (games, cells)."""
+    hidden, scratch = np.empty((len(games), config.cells), np.uint8), new_scratch(config.width, config.height)
     for index, cell in enumerate(first_cells):
-        if not _find_layout(games[index : index + 1].copy(), layouts[index], cell):
+        if not _find_layout(games[index : index + 1].copy(), hidden[index], scratch, cell):
             raise SolverLimitError(
                 f"no layout that needs no guess turned up for {config}, a mine density of "
                 f"{config.mines / config.cells:.1%}: use fewer mines, or first_click='opening'"
             )
-    return layouts
+    return hidden == OPENED_MINE
 
 
 @compiled
-def _find_layout(games: np.ndarray, mines: np.ndarray, first_cell: int) -> bool:
+def _find_layout(games: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, first_cell: int) -> bool:
     trial = games[0]
     trial.seed = stream_start(trial.seed, trial.number)  # Its trials are the games of a seed of their own.
-    state, queue = np.empty(len(mines), np.uint8), np.empty(len(mines) + 1, np.int32)
+    state = np.empty(len(hidden), np.uint8)
     spent = 0
     while spent < BUDGET:
-        start_game(trial, state, mines, np.int64(trial.mine_count))
-        open_cell(trial, state, mines, queue, first_cell)
+        start_game(trial, state, hidden, scratch, np.int64(trial.mine_count))
+        open_cell(trial, state, hidden, scratch, first_cell)
         while trial.status == PLAYING and spent < BUDGET:
             cells, looks = _certain_cells(state.reshape(trial.height, trial.width), np.int64(trial.mine_count))
             spent += looks * (len(state) + _COST_OF_A_LOOK)
             if len(cells) == 0:
                 break
             for cell in cells:
-                open_cell(trial, state, mines, queue, cell)
+                open_cell(trial, state, hidden, scratch, cell)
         if trial.status != PLAYING:
             return True
     return False

@@ -99,7 +99,7 @@ class ImitationLearner:
         y, x = np.divmod(padded_moves, self._shape[1])
         boards.open(y * boards.config.width + x)
         skipping = self._random.random(len(x)) < self._settings["skip_obvious"]
-        _open_obvious(boards.games, boards.states, boards.mines, boards.queue, skipping)
+        _open_obvious(boards.games, boards.states, boards.hidden, boards.scratch, skipping)
         boards.start(boards.games["status"] != PLAYING)
 
 
@@ -114,7 +114,7 @@ def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
 
 
 @compiled
-def _open_obvious(games: np.ndarray, states: np.ndarray, mines: np.ndarray, queue: np.ndarray, chosen: np.ndarray) -> None:
+def _open_obvious(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, chosen: np.ndarray) -> None:
     """Open the cells that single numbers prove safe, until none are left."""
     for slot in range(len(games)):
         game = games[slot]
@@ -124,4 +124,4 @@ def _open_obvious(games: np.ndarray, states: np.ndarray, mines: np.ndarray, queu
             if len(spots) == 0:
                 break
             for spot in spots:
-                open_cell(game, states[slot], mines[slot], queue, cell_of(spot, position.stride))
+                open_cell(game, states[slot], hidden[slot], scratch, cell_of(spot, position.stride))

@@ -1,0 +1,1 @@
+"""Speed and strength measurements. Run them from the top of the repository, through make."""

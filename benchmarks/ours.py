@@ -1,0 +1,97 @@
+"""Our workloads, through the public API."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from benchmarks.replays import Replay, random_choices
+
+ENV_ID = "mines_env:Minesweeper-v0"
+
+
+def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **keywords: Any) -> Replay:
+    envs, random = gymnasium.make_vec(ENV_ID, boards, **keywords), np.random.default_rng(0)
+    _, info = envs.reset(seed=0)
+    recorded, moves, finished = [], 0, np.zeros(boards, bool)
+    for _ in range(steps):
+        allowed = info["action_mask"].view(bool)
+        if avoid_mines:
+            allowed = allowed & ~envs.unwrapped.mine_layers.reshape(boards, -1)
+        recorded.append(random_choices(allowed, random))
+        moves += boards - int(finished.sum())
+        _, _, finished, _, info = envs.step(recorded[-1])
+
+    def play() -> None:
+        for actions in recorded:
+            _held = envs.step(actions)  # A user holds one step's arrays while the next are made.
+
+    return Replay(lambda: envs.reset(seed=0), play, moves)
+
+
+def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:
+    """The limit: fresh copies of the arrays that one step returns, and nothing else."""
+    envs = gymnasium.make_vec(ENV_ID, boards, **keywords)
+    envs.reset(seed=0)
+    *arrays, info = envs.step(np.zeros(boards, int))
+    arrays += info.values()
+
+    def play() -> None:
+        for _ in range(50):
+            _held = [array.copy() for array in arrays]
+
+    return Replay(lambda: None, play, 50 * boards)
+
+
+def single(steps: int = 20_000, **keywords: Any) -> Replay:
+    env, random = gymnasium.make(ENV_ID, **keywords), np.random.default_rng(0)
+    _, info = env.reset(seed=0)
+    recorded = []
+    for _ in range(steps):
+        recorded.append(int(random.choice(np.flatnonzero(info["action_mask"]))))
+        _, _, terminated, truncated, info = env.step(recorded[-1])
+        if terminated or truncated:
+            _, info = env.reset()
+
+    def play() -> None:
+        for action in recorded:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return Replay(lambda: env.reset(seed=0), play, steps)
+
+
+def sb3(native: bool, boards: int = 256, steps: int = 100) -> Replay:
+    """`make_vec_env`, or `DummyVecEnv` over the single environment, without even a `Monitor`."""
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from mines_agents import make_vec_env
+
+    envs = make_vec_env(ENV_ID, boards) if native else DummyVecEnv([lambda: gymnasium.make(ENV_ID)] * boards)
+
+    def rewind() -> Any:
+        envs.seed(0)
+        return envs.reset()
+
+    states, random, recorded = rewind(), np.random.default_rng(0), []
+    for _ in range(steps):
+        recorded.append(random_choices(states.reshape(boards, -1) == 0, random))
+        states = envs.step(recorded[-1])[0]
+
+    def play() -> None:
+        for actions in recorded:
+            _held = envs.step(actions)
+
+    return Replay(rewind, play, boards * steps)
+
+
+def cascade(side: int) -> Replay:
+    """One click that opens a whole board without mines. Each cell counts as a move."""
+    env = gymnasium.make(ENV_ID, width=side, height=side, mines=0)
+    return Replay(env.reset, lambda: env.step(side * (side // 2) + side // 2), side * side)
+
+
+def densest(side: int) -> Replay:
+    env = gymnasium.make(ENV_ID, width=side, height=side, mines=side * side - 1)
+    return Replay(env.reset, lambda: env.step(0), 1)
