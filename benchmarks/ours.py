@@ -30,15 +30,17 @@ def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **key
 
 
 def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:
-    """The limit: fresh copies of the arrays that one step returns, and nothing else."""
+    """The limit: copying the arrays that one step returns into memory that is already there."""
     envs = gymnasium.make_vec(ENV_ID, boards, **keywords)
     envs.reset(seed=0)
     *arrays, info = envs.step(np.zeros(boards, int))
     arrays += info.values()
+    targets = [[array.copy() for array in arrays] for _ in range(2)]
 
     def play() -> None:
-        for _ in range(50):
-            _held = [array.copy() for array in arrays]
+        for turn in range(50):
+            for target, array in zip(targets[turn % 2], arrays, strict=True):
+                np.copyto(target, array)
 
     return Replay(lambda: None, play, 50 * boards)
 
@@ -92,6 +94,7 @@ def cascade(side: int) -> Replay:
     return Replay(env.reset, lambda: env.step(side * (side // 2) + side // 2), side * side)
 
 
-def densest(side: int) -> Replay:
-    env = gymnasium.make(ENV_ID, width=side, height=side, mines=side * side - 1)
+def whole_board(mines: int) -> Replay:
+    """The one move that wins the largest board, with no mines or with the most."""
+    env = gymnasium.make(ENV_ID, width=1024, height=1024, mines=mines)
     return Replay(env.reset, lambda: env.step(0), 1)

@@ -52,7 +52,11 @@ def jumanji(resets: str, steps: int, avoid_mines: bool = False) -> Replay:
     from jumanji.wrappers import AutoResetWrapper, VmapAutoResetWrapper, VmapWrapper
 
     plain = Minesweeper(UniformSamplingGenerator(num_rows=16, num_cols=30, num_mines=99))
-    wrap = {"every": lambda env: VmapWrapper(AutoResetWrapper(env)), "finished": VmapAutoResetWrapper, "none": VmapWrapper}
+    wrap = {
+        "every": lambda env: VmapWrapper(AutoResetWrapper(env)),
+        "finished": VmapAutoResetWrapper,
+        "none": VmapWrapper,
+    }
     env = wrap[resets](plain)
     first, _ = jax.jit(env.reset)(jax.random.split(jax.random.PRNGKey(0), BOARDS))
     step, state, random, recorded = jax.jit(env.step), first, np.random.default_rng(0), []
@@ -67,7 +71,7 @@ def jumanji(resets: str, steps: int, avoid_mines: bool = False) -> Replay:
         state, timestep = env.step(state, actions)
         return state, (timestep.reward, timestep.step_type)
 
-    scan, actions = jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions)), jax.numpy.array(recorded)
+    scan, actions = (jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions)), jax.numpy.array(recorded))
     return Replay(lambda: None, lambda: jax.block_until_ready(scan(first, actions)), BOARDS * steps)
 
 

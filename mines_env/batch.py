@@ -41,7 +41,9 @@ class Batch:
         self._observations = Recycler(self.size * math.prod(task.observation_shape), np.uint8)
         self._masks = Recycler(self.size * task.config.cells, np.int8)
 
-    def reset(self, chosen: np.ndarray | None = None, layout: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def reset(
+        self, chosen: np.ndarray | None = None, layout: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Start the next game on the chosen boards, and return every board's observation and mask."""
         self.boards.start(chosen, layout)
         self.started = True

@@ -95,7 +95,9 @@ class Boards:
 
 
 @kernel
-def _start_games(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, count: int, chosen: np.ndarray) -> None:
+def _start_games(
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, count: int, chosen: np.ndarray
+) -> None:
     for slot in range(len(games)):
         if chosen[slot]:
             start_game(games[slot], states[slot], hidden[slot], scratch, count)

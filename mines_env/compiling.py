@@ -9,9 +9,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for compiled code. Numba tests each signed index for wrap-around, and not an unsigned one: `array[at(i)]`.
+# It also compiles a function anew for each integer type and each constant that it is given: `f(int64(i))`.
+at: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _OWN_IMPORT = re.compile(rb"^from (mines_[\w.]+) import", re.MULTILINE)
 
@@ -28,7 +34,7 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a small kernel into each of its compiled callers."""
-    return numba.njit(_nrt=False, forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function)
+    return numba.njit(_nrt=False, forceinline=True, error_model="numpy")(function)
 
 
 class _ForgivingCache(FunctionCache):

@@ -109,8 +109,7 @@ class Configuration:
         if mines is None and mine_rate is None:
             if (width, height) != (level_width, level_height):
                 raise ValueError(
-                    f"a {width}x{height} board is not the size of level {level!r}, "
-                    "so it needs mines or mine_rate too"
+                    f"a {width}x{height} board is not the size of level {level!r}, so it needs mines or mine_rate too"
                 )
             mines = level_mines
         return cls(width=width, height=height, mines=mines, mine_rate=mine_rate, first_click=first_click)
@@ -130,9 +129,7 @@ class Configuration:
 
 def check_config(config: Any) -> Configuration:
     if not isinstance(config, Configuration):
-        raise TypeError(
-            f"config must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}"
-        )
+        raise TypeError(f"config must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}")
     return config
 
 

@@ -7,7 +7,17 @@ import numpy as np
 
 from mines_env.boards import Boards
 from mines_env.checks import check_integer, check_layout, check_seed
-from mines_env.config import FLAG, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED, Configuration, FieldState, GameStatus, check_config
+from mines_env.config import (
+    FLAG,
+    OPENED_0,
+    OPENED_8,
+    OPENED_MINE,
+    UNOPENED,
+    Configuration,
+    FieldState,
+    GameStatus,
+    check_config,
+)
 from mines_env.rendering.text import board_text
 
 
@@ -94,7 +104,9 @@ class Minesweeper:
             x, y = self._on_board(x, y)
         except ValueError:
             return False
-        return bool(self._boards.games["placed"][0] and self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE)
+        return bool(
+            self._boards.games["placed"][0] and self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE
+        )
 
     def __str__(self) -> str:
         return board_text(self._state)

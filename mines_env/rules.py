@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import inlined, kernel
+from mines_env.compiling import at, inlined, int64, kernel
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
 from mines_env.randomness import STREAM_STEP, scramble, stream_start
 
@@ -32,8 +32,6 @@ GAME = np.dtype(
 )
 ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
 
-# Numba tests each signed index for wrap-around, and skips the test for an unsigned one.
-at = np.uint64
 
 # The marks of zeros during a spread. Nine that wait add up to less than one that is reached.
 _WAITING, _REACHED = 1, 10
@@ -78,7 +76,7 @@ def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.nda
     game.truncated = False
     game.placed = False
     if game.first_click == ANY:
-        _place_mines(game, hidden, scratch, np.int64(0))
+        _place_mines(game, hidden, scratch, int64(0))
 
 
 @kernel
@@ -102,10 +100,10 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     uneven = np.uint32(np.uint32(-cells) % np.uint32(cells))
     while to_draw > 0:
         stream += STREAM_STEP
-        scaled = (scramble(stream) >> at(32)) * at(cells)
+        scaled = (scramble(stream) >> np.uint64(32)) * np.uint64(cells)
         if np.uint32(scaled) >= uneven:  # Lemire's test, which makes every cell exactly as likely.
-            to_draw -= mines[scaled >> at(32)] != drawn
-            mines[scaled >> at(32)] = drawn
+            to_draw -= mines[scaled >> np.uint64(32)] != drawn
+            mines[scaled >> np.uint64(32)] = drawn
 
     _fill_first_click(game, mines, first_cell, np.uint8(0))
     _count_mines(game, hidden, parts)
@@ -196,7 +194,7 @@ def _spread(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, width: i
     for cell in range(len(state)):
         state[cell] |= hidden[cell] & np.uint8(-opens[cell])
         opened = np.int32(opened + opens[cell])
-    return opened
+    return int64(opened)
 
 
 @inlined
@@ -206,9 +204,9 @@ def _reach_zeros(parts: _Scratch, width: int, first_zero: int) -> None:
     beside[at(first_zero + 1)] = _REACHED
     queue[0], head, tail = first_zero, 0, 1
     while head < tail:
-        zero = np.int64(queue[at(head)])
+        zero = int64(queue[at(head)])
         head += 1
-        left, right = np.int64(parts.has_left[at(zero)]), np.int64(parts.has_right[at(zero)])
+        left, right = int64(parts.has_left[at(zero)]), int64(parts.has_right[at(zero)])
         # All marks come before any queueing, so that no read waits for a write to an unknown place.
         found = (
             (_reach(above, zero, left), zero - width - 1),
@@ -228,6 +226,6 @@ def _reach_zeros(parts: _Scratch, width: int, first_zero: int) -> None:
 @inlined
 def _reach(marks: np.ndarray, index: int, on_board: int) -> int:
     """If a neighbour is on the board and is a waiting zero, mark it as reached and return 1."""
-    is_new = np.int64(marks[at(index)]) & on_board
+    is_new = int64(marks[at(index)]) & on_board
     marks[at(index)] += is_new * (_REACHED - _WAITING)
     return is_new

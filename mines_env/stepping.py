@@ -23,9 +23,7 @@ def _play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray,
     """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
     opened = 0 if cell == NO_MOVE else open_cell(game, state, hidden, scratch, cell)
     game.moves += 1
-    game.truncated = game.moves >= task.max_episode_steps or (
-        game.moves >= task.max_steps and game.status == PLAYING
-    )
+    game.truncated = game.moves >= task.max_episode_steps or (game.moves >= task.max_steps and game.status == PLAYING)
     if game.status == LOST:
         return task.mine_reward
     if opened == 0:
@@ -72,7 +70,9 @@ def step_single(
 
 
 @kernel
-def start_single(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int) -> None:
+def start_single(
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int
+) -> None:
     start_game(games[0], states[0], hidden[0], scratch, mine_count)
 
 

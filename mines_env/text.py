@@ -82,7 +82,13 @@ class MinesweeperTextEnv(gymnasium.Env):
             raise TypeError(f"action must be a string, such as '2 7', got {action!r}")
         cell, complaint = self._understand(action)
         _, reward, terminated, truncated, info = self._env._step(cell)
-        return prompt_for(self.game, complaint), reward, terminated, truncated, info | {"invalid_reply": cell == NO_MOVE}
+        return (
+            prompt_for(self.game, complaint),
+            reward,
+            terminated,
+            truncated,
+            info | {"invalid_reply": cell == NO_MOVE},
+        )
 
     def action_masks(self) -> Any:
         return self._env.action_masks()
@@ -103,7 +109,10 @@ class MinesweeperTextEnv(gymnasium.Env):
             limits = f"Rows run from 0 to {height - 1} and columns from 0 to {width - 1}."
             return NO_MOVE, f"Your last reply opened nothing: its cell is off the board. {limits}"
         if self.game.get_field_state(column, row) != UNOPENED:
-            return row * width + column, f"Your last reply opened nothing: row {row}, column {column} is not unopened."
+            return (
+                row * width + column,
+                f"Your last reply opened nothing: row {row}, column {column} is not unopened.",
+            )
         return row * width + column, ""
 
 

@@ -51,5 +51,7 @@ def network_folder(name: str | os.PathLike[str]) -> Path | None:
             )
         return SHIPPED / name if name in ("ppo", "imitation") else None
     if not Path(name).is_dir():
-        raise ValueError(f"unknown agent {str(name)!r}: give one of {', '.join(AGENT_NAMES)}, or a run folder that exists")
+        raise ValueError(
+            f"unknown agent {str(name)!r}: give one of {', '.join(AGENT_NAMES)}, or a run folder that exists"
+        )
     return Path(name)

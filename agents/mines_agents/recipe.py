@@ -97,12 +97,16 @@ class Recipe:
                 return cls._from_fields(fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ValueError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
-        raise ValueError(f"{source} has format version {version!r}, and this release reads {RUN_FORMAT}: upgrade mines-env")
+        raise ValueError(
+            f"{source} has format version {version!r}, and this release reads {RUN_FORMAT}: upgrade mines-env"
+        )
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
-        stages = [Stage(one["until"], [Configuration(**board) for board in one["boards"]]) for one in fields["curriculum"]]
-        rebuilt = {
+        stages = [
+            Stage(one["until"], [Configuration(**board) for board in one["boards"]]) for one in fields["curriculum"]
+        ]
+        rebuilt: dict[str, Any] = {
             "board": Configuration(**fields["board"]),
             "curriculum": stages,
             "curve": [CurvePoint(**point) for point in fields["curve"]],

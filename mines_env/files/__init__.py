@@ -26,7 +26,9 @@ def load_layout(path: FilePath) -> np.ndarray:
         if _suffix(path) == ".mine":
             raise ValueError("a .mine file holds a position and not a layout: use load_position")
         content = read_limited(path)
-        return _checked(mbf.parse(content) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(numbered_lines(content)))
+        return _checked(
+            mbf.parse(content) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(numbered_lines(content))
+        )
 
 
 def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:

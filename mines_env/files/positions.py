@@ -40,7 +40,9 @@ def _rows_under_header(header: Row, below: list[Row], width: int, height: int) -
     promise = f"the header on line {header.line} says {width}x{height}"
     if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE):
         raise ValueError(f"{promise}, and sides must be from 1 to {MAX_SIDE}")
-    below = [Row(line, str(cells[:width]) + str(cells[width:]).rstrip()) for line, cells in _without_blanks(below, width)]
+    below = [
+        Row(line, str(cells[:width]) + str(cells[width:]).rstrip()) for line, cells in _without_blanks(below, width)
+    ]
     if len(below) > height and is_title(below[0], _CODES, width):
         below = below[1:]
     rows, after = below[:height], below[height : height + 1]

@@ -15,7 +15,7 @@ def is_title(row: Row, symbols: Collection[str], width: int) -> bool:
     """Whether a line above a grid of `width` cells is surely text. One that could be a mistyped row is not."""
     marks = [cell for cell in row.cells if cell.strip()]
     strange = [cell for cell in marks if cell not in symbols]
-    letters = sum(character.isalpha() and character not in symbols for cell in strange for character in cell)
+    letters = len({letter for cell in strange for letter in cell if letter.isalpha() and letter not in symbols})
     if abs(len(row.cells) - width) <= 1:
         return letters >= 3 and 2 * len(strange) > len(marks)
     return letters >= 2 and 3 * len(strange) >= len(marks)

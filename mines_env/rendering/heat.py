@@ -50,7 +50,9 @@ def heat_map(
     top = _MARGIN + _CAPTION_HEIGHT * bool(caption)
     widths = [board.width, round(font(16).getlength(caption)), 0 if values is None else _LEGEND_WIDTH + 2 * _MARGIN]
     width = max(max(widths) + 2 * _MARGIN, min_width)
-    picture = Image.new("RGB", (width, top + board.height + (_MARGIN if values is None else _LEGEND_HEIGHT + _MARGIN)), "white")
+    picture = Image.new(
+        "RGB", (width, top + board.height + (_MARGIN if values is None else _LEGEND_HEIGHT + _MARGIN)), "white"
+    )
     picture.paste(board, ((width - board.width) // 2, top))
     ImageDraw.Draw(picture).text((width // 2, _MARGIN), caption, palette.INK, font(16), "ma")
     if values is not None:

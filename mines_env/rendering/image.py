@@ -74,7 +74,9 @@ def _tiles(size: int) -> np.ndarray:
 
 
 def _draw_tile(code: int) -> Image.Image:
-    background = {UNOPENED: palette.UNOPENED, FLAG: palette.UNOPENED, OPENED_MINE: palette.ALARM}.get(code, palette.OPENED)
+    background = {UNOPENED: palette.UNOPENED, FLAG: palette.UNOPENED, OPENED_MINE: palette.ALARM}.get(
+        code, palette.OPENED
+    )
     tile = Image.new("RGB", (_DRAWN_SIZE, _DRAWN_SIZE), background)
     draw = ImageDraw.Draw(tile)
     if code == FLAG:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import compiled, inlined, kernel
+from mines_env.compiling import at, compiled, inlined, kernel
 from mines_env.config import OPENED_0, OPENED_MINE
-from mines_env.rules import at
 
 # Codes above the numbers 0 to 8.
 HIDDEN = 9  # Unopened, and not decided.

@@ -153,7 +153,9 @@ def _join_parts(
             onward = nothing(logs)
             for own in range(spread + 1):
                 here = firsts[part] + own
-                backward[here] = plus(backward[here], times(before[starts[part] + extra], after[extra + own], logs), logs)
+                backward[here] = plus(
+                    backward[here], times(before[starts[part] + extra], after[extra + own], logs), logs
+                )
                 onward = plus(onward, times(forward[here], after[extra + own], logs), logs)
             after[extra] = onward
     return log_layouts, interior_chance
@@ -199,7 +201,7 @@ def _count_backward(
             source, target, mines = edges[edge, SOURCE], edges[edge, TARGET], edges[edge, MINES]
             ways, layouts = weight(_CHOOSE[size, mines], logs), nothing(logs)
             for used in range(spans[source, FEWEST], spans[source, MOST] + 1):
-                here, onward = origins[source] + used, times(backward[origins[target] + used + mines], ways, logs)
+                here, onward = (origins[source] + used, times(backward[origins[target] + used + mines], ways, logs))
                 backward[here] = plus(backward[here], onward, logs)
                 layouts = plus(layouts, times(forward[here], onward, logs), logs)
             mined = plus(mined, times(layouts, weight(float(mines), logs), logs), logs)

@@ -5,7 +5,7 @@ Layouts are drawn as for an opening until one can be cleared, so all such layout
 
 import numpy as np
 
-from mines_env.compiling import compiled
+from mines_env.compiling import compiled, int64
 from mines_env.config import OPENED_MINE, PLAYING, Configuration, SolverLimitError
 from mines_env.randomness import stream_start
 from mines_env.rules import new_scratch, open_cell, start_game
@@ -37,10 +37,10 @@ def _find_layout(games: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, fir
     state = np.empty(len(hidden), np.uint8)
     spent = 0
     while spent < BUDGET:
-        start_game(trial, state, hidden, scratch, np.int64(trial.mine_count))
+        start_game(trial, state, hidden, scratch, int64(trial.mine_count))
         open_cell(trial, state, hidden, scratch, first_cell)
         while trial.status == PLAYING and spent < BUDGET:
-            cells, looks = _certain_cells(state.reshape(trial.height, trial.width), np.int64(trial.mine_count))
+            cells, looks = _certain_cells(state.reshape(trial.height, trial.width), int64(trial.mine_count))
             spent += looks * (len(state) + _COST_OF_A_LOOK)
             if len(cells) == 0:
                 break
@@ -56,12 +56,12 @@ def _certain_cells(state: np.ndarray, mines: int) -> tuple[np.ndarray, int]:
     """Some certainly safe cells, if there are any, and the cost of finding them in looks."""
     position = read_position(state, mines)
     looks = 1
-    spots = spots_with(position.clues, np.int64(SAFE))
+    spots = spots_with(position.clues, int64(SAFE))
     if len(spots) == 0:
         looks = 8
-        odds = count_layouts(position, np.int64(_COUNTING_BUDGET))
+        odds = count_layouts(position, int64(_COUNTING_BUDGET))
         if np.isfinite(odds.log_layouts):
-            hidden = spots_with(position.clues, np.int64(HIDDEN))
+            hidden = spots_with(position.clues, int64(HIDDEN))
             spots = hidden[odds.chances[hidden] == 0]
     for index in range(len(spots)):
         spots[index] = cell_of(spots[index], position.stride)

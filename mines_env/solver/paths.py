@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import compiled, inlined
+from mines_env.compiling import compiled, inlined, int64
 from mines_env.randomness import scramble
 from mines_env.solver.frontier import Frontier
 
@@ -63,7 +63,7 @@ def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[i
             room[number] -= size
             per_mine[word] += 1 << shift
             if room[number] == 0:
-                on_finish[word] += np.int64(needs[number]) << shift
+                on_finish[word] += int64(needs[number]) << shift
 
         first_target = nodes
         table_mask = _table_size((nodes - first_node) * (size + 1), capacity) - 1
@@ -127,10 +127,10 @@ def _node_like(keys: np.ndarray, candidate: int, first_in_layer: int, table: np.
     Entries from earlier layers count as empty, so the table is never cleared.
     """
     low, high = keys[candidate, 0], keys[candidate, 1]
-    place = np.int64(scramble(np.uint64(low + high * 0x2545F4914F6CDD1D))) & mask
+    place = int64(scramble(np.uint64(low + high * 0x2545F4914F6CDD1D))) & mask
     while table[place] >= first_in_layer:
         if keys[table[place], 0] == low and keys[table[place], 1] == high:
-            return np.int64(table[place])
+            return int64(table[place])
         place = (place + 1) & mask
     table[place] = candidate
     return candidate

@@ -15,7 +15,10 @@ from mines_agents.cli.watch import watch
 MISTAKE, INTERRUPTED = 2, 130
 
 app = typer.Typer(
-    help="Train, judge and watch Minesweeper agents.", add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    help="Train, judge and watch Minesweeper agents.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.command("train")(train)
 app.command("eval")(evaluate)

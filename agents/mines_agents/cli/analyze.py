@@ -29,7 +29,7 @@ def analyze(
     state, mines = load_position(file, mines)
     if png is not None:
         check_writable(png)
-    analysis = mines_agents.analyze(state, mines, **({} if effort is None else {"effort": effort}))
+    analysis = mines_agents.analyze(state, mines, **options.given(effort=effort))
     if png is not None:
         _write_png(analysis, png)
     if as_json:
@@ -60,7 +60,9 @@ def _show(analysis: "Analysis") -> None:
     if analysis.best_move and analysis.safest:
         marks = {analysis.best_move: "[]"}
         marks.setdefault(analysis.safest, "()")
-    board = coloured_board(analysis.state, analysis.probabilities, marks, cramped=screen.width < 6 * analysis.state.shape[1] + 5)
+    board = coloured_board(
+        analysis.state, analysis.probabilities, marks, cramped=screen.width < 6 * analysis.state.shape[1] + 5
+    )
     screen.print(board)
     for label, cells in (("Certainly safe", analysis.cells_with(0)), ("Certain mines", analysis.cells_with(1))):
         more = f" and {len(cells) - _MOST_CELLS_LISTED} more" if len(cells) > _MOST_CELLS_LISTED else ""
@@ -77,5 +79,7 @@ def _write_png(analysis: "Analysis", path: Path) -> None:
 
     others = [analysis.safest] if analysis.safest and analysis.safest != analysis.best_move else []
     caption = "Orange: the solver's move" + ". Black: the safest cell" * len(others) if analysis.best_move else ""
-    picture = heat_map(analysis.state, analysis.probabilities, caption=caption, move=analysis.best_move, outlined=others)
+    picture = heat_map(
+        analysis.state, analysis.probabilities, caption=caption, move=analysis.best_move, outlined=others
+    )
     write_atomically(path, png_bytes(np.asarray(picture)))

@@ -35,7 +35,16 @@ def collect(
     player = load_agent(agent, effort=effort, device=device)
     with progress_bar(agent) as update:
         written = collect_dataset(
-            player, config, games, seed, dataset, observation, workers, lambda done: update(done / games, f"{done:,} games")
+            player,
+            config,
+            games,
+            seed,
+            dataset,
+            observation,
+            workers,
+            lambda done: update(done / games, f"{done:,} games"),
         )
-    tell(f"Wrote {written.total_episodes:,} games, {written.total_steps:,} moves. Load them with minari.load_dataset of:")
+    tell(
+        f"Wrote {written.total_episodes:,} games, {written.total_steps:,} moves. Load them with minari.load_dataset of:"
+    )
     print(written.id)

@@ -46,8 +46,11 @@ def evaluate(
     boards, total = _boards(context.params, layouts, games)
     if effort is not None and "solver" not in agent:
         raise ValueError("--effort is only for --agent solver")
-    players = {name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device) for name in agent}
-    how = {"seed": seed, "workers": workers, "diagnose": diagnose, "records": records, "resume": resume, "ray": ray}
+    players = {
+        name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device)
+        for name in agent
+    }
+    how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
     results: dict[str, Evaluation] = {}
     try:
         for name, player in players.items():
@@ -94,11 +97,15 @@ def _keep(finished: "list[Evaluation]", records: Path | None) -> None:
     if records is None:
         records = Path(time.strftime("interrupted-%Y%m%d-%H%M%S.csv"))
         save_records(records, finished)
-    tell(f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(records))} --resume")
+    tell(
+        f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(records))} --resume"
+    )
 
 
 def _as_json(result: "Evaluation") -> dict[str, Any]:
-    board = asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
+    board = (
+        asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
+    )
     score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
     more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
     provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
@@ -127,7 +134,11 @@ def _win_table(results: "list[Evaluation]") -> "Table":
 def _loss_table(results: "list[Evaluation]") -> "Table":
     headings = [*(name.capitalize() for name in results[0].losses), "Guesses a game", "Cleared"]
     rows = [
-        [*(f"{count:,}" for count in result.losses.values()), f"{result.guesses_per_game:.2f}", f"{result.cleared.mean():.1%}"]
+        [
+            *(f"{count:,}" for count in result.losses.values()),
+            f"{result.guesses_per_game:.2f}",
+            f"{result.cleared.mean():.1%}",
+        ]
         for result in results
     ]
     return _table(results, headings, rows)

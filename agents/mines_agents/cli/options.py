@@ -24,8 +24,13 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 _BOARD_OPTIONS = ("level", "width", "height", "mines", "mine_rate", "first_click")
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user gave, so that the others keep the library's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def given_board_options(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in _BOARD_OPTIONS if options[name] is not None}
+    return given(**{name: options[name] for name in _BOARD_OPTIONS})
 
 
 def board(options: dict[str, Any]) -> "Configuration":

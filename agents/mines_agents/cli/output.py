@@ -39,7 +39,9 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     screen, title = console(stderr=True), printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
-    with Progress(*columns, console=screen, transient=True, refresh_per_second=2, disable=not screen.is_terminal) as bar:
+    with Progress(
+        *columns, console=screen, transient=True, refresh_per_second=2, disable=not screen.is_terminal
+    ) as bar:
         task, tenths = bar.add_task(title, total=1.0, note=""), 0
 
         def update(share: float, note: str) -> None:
@@ -53,7 +55,11 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
 
 
 def coloured_board(
-    state: np.ndarray, risks: np.ndarray | None = None, marks: dict[tuple[int, int], str] | None = None, labels: bool = True, cramped: bool = False
+    state: np.ndarray,
+    risks: np.ndarray | None = None,
+    marks: dict[tuple[int, int], str] | None = None,
+    labels: bool = True,
+    cramped: bool = False,
 ) -> Text:
     """A board for the terminal, three characters a cell, or six with `risks` in percent.
 
@@ -72,10 +78,13 @@ def coloured_board(
                 symbol, ink = palette.percent_label(risks[y, x]) + "%" * (not cramped), palette.ink_on(paper)
             if (x, y) == next(iter(marks), None) and code != OPENED_MINE:
                 ink, paper = palette.INK, palette.MARK
-            left, right = marks.get((x, y), "  ")
+            left, right = tuple(marks.get((x, y), "  "))
             style = Style(color=Color.from_rgb(*ink), bgcolor=Color.from_rgb(*paper), bold=code != UNOPENED)
             fits = len(symbol) <= width - 2
-            line.append(f"{left}{symbol:^{width - 2}}{right}" if fits else f"{symbol:>{width}}", style + Style(underline=not fits and (x, y) in marks))
+            line.append(
+                f"{left}{symbol:^{width - 2}}{right}" if fits else f"{symbol:>{width}}",
+                style + Style(underline=not fits and (x, y) in marks),
+            )
         lines.append(line)
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
 

@@ -45,6 +45,10 @@ class MinesweeperApp(App[None]):
         Binding("q", "quit", "Quit"),
     ]
 
+    cursor: Cell
+    _started: float | None
+    _ended: float | None
+
     def __init__(self, config: Configuration, seed: int | None = None) -> None:
         super().__init__()
         self._deal(config, secrets.randbelow(10**6) if seed is None else seed)
@@ -118,13 +122,15 @@ class MinesweeperApp(App[None]):
 
     def _deal(self, config: Configuration, seed: int) -> None:
         self.game, self._seed = Minesweeper.create_game(config, seed), seed
-        self.cursor: Cell = (config.width // 2, config.height // 2)
+        self.cursor = (config.width // 2, config.height // 2)
         self.message = _HELP
-        self._started: float | None = None
-        self._ended: float | None = None
+        self._started = self._ended = None
 
     def _after_move(self) -> None:
-        endings = {GameStatus.WON: "You won. Press n for a new game.", GameStatus.LOST: "A mine. Press n for a new game."}
+        endings = {
+            GameStatus.WON: "You won. Press n for a new game.",
+            GameStatus.LOST: "A mine. Press n for a new game.",
+        }
         self.message = endings.get(self.game.status, _HELP)
         if self.game.status != GameStatus.PLAYING:
             self._ended = self._ended or time.monotonic()
@@ -133,7 +139,9 @@ class MinesweeperApp(App[None]):
     def _show(self) -> None:
         state, (x, y) = self.game.state_layer, self.cursor
         if self.game.status != GameStatus.PLAYING:
-            state[self.game.mine_layer & (state == UNOPENED)] = FLAG if self.game.status == GameStatus.WON else OPENED_MINE
+            state[self.game.mine_layer & (state == UNOPENED)] = (
+                FLAG if self.game.status == GameStatus.WON else OPENED_MINE
+            )
         self.query_one("#board", Static).update(coloured_board(state, marks={self.cursor: "[]"}, labels=False))
         self.query_one(ScrollableContainer).scroll_to_region(Region(x * CELL_WIDTH, y, CELL_WIDTH, 1), animate=False)
         self.query_one("#message", Static).update(self.message)

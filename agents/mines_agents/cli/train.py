@@ -19,7 +19,9 @@ def train(
     out: Annotated[Path, Option(help="The run folder to write.")],
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
-    method: Annotated[str | None, Option(help="ppo (the default; reward alone) or imitation (the solver's labels).")] = None,
+    method: Annotated[
+        str | None, Option(help="ppo (the default; reward alone) or imitation (the solver's labels).")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
@@ -43,10 +45,9 @@ def train(
     if resume and overwrite:
         raise ValueError("give --resume or --overwrite, not both")
     config = options.board(context.params) if not resume or options.given_board_options(context.params) else None
-    plan = {"method": method, "seed": seed, "learning_rate": learning_rate, "rounds": rounds, "boards": _boards(boards)}
-    running = {"minutes": minutes, "steps": steps, "device": device, "threads": threads}
-    plan, running = ({name: value for name, value in part.items() if value is not None} for part in (plan, running))
-    running["command"] = shlex.join(["mines", *context.obj])
+    plan = options.given(method=method, seed=seed, learning_rate=learning_rate, rounds=rounds, boards=_boards(boards))
+    command = shlex.join(["mines", *context.obj])
+    running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
     begun = False
     try:
         with progress_bar("Training") as update:
@@ -63,7 +64,9 @@ def train(
                 _refuse_changes(out, plan | ({"board": config} if config else {}))
                 recipe = mines_agents.resume(out, observer=show, **running)
             else:
-                recipe = mines_agents.train(out, config, start_from=start_from, overwrite=overwrite, observer=show, **plan, **running)
+                recipe = mines_agents.train(
+                    out, config, start_from=start_from, overwrite=overwrite, observer=show, **plan, **running
+                )
     except KeyboardInterrupt:
         if begun:
             tell(f"Saved. Go on with: mines train --out {shlex.quote(str(out))} --resume")
@@ -94,7 +97,9 @@ def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
     stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
     for name, value in asked.items():
         if value != stored[name]:
-            raise ValueError(f"--resume cannot change {name} from {stored[name]!r} to {value!r}: use --from and a new --out")
+            raise ValueError(
+                f"--resume cannot change {name} from {stored[name]!r} to {value!r}: use --from and a new --out"
+            )
 
 
 def _plan_lines(recipe: "Recipe") -> list[str]:
@@ -104,5 +109,7 @@ def _plan_lines(recipe: "Recipe") -> list[str]:
 
 
 def _status(recipe: "Recipe") -> str:
-    score = f", won {recipe.curve[-1].win_rate:.0%} of {recipe.curve[-1].games} validation games" if recipe.curve else ""
+    score = (
+        f", won {recipe.curve[-1].win_rate:.0%} of {recipe.curve[-1].games} validation games" if recipe.curve else ""
+    )
     return f"{recipe.steps_done:,} steps{score}"

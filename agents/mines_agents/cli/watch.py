@@ -36,7 +36,9 @@ def watch(
     mines: options.Mines = None,
     mine_rate: options.MineRate = None,
     first_click: options.FirstClick = None,
-    seed: Annotated[int | None, Option(help="The game's seed, as in an evaluation's records; random by default.")] = None,
+    seed: Annotated[
+        int | None, Option(help="The game's seed, as in an evaluation's records; random by default.")
+    ] = None,
 ) -> None:
     """Show one game, with each move's true risk."""
     import secrets
@@ -66,11 +68,19 @@ def _scenes(game: "Minesweeper", moves: Any, heat: bool) -> Iterator[Scene]:
         x, y = turn.move
         risk = None if turn.risks is None else turn.risks[y, x]
         said = "risk unknown" if risk is None else "safe" if risk == 0 else f"a guess, risk {risk:.1%}"
-        yield Scene(turn.state, turn.risks if heat else None, turn.move, f"Move {number}: x={x}, y={y}, {said}", 5 if risk else 1)
+        yield Scene(
+            turn.state,
+            turn.risks if heat else None,
+            turn.move,
+            f"Move {number}: x={x}, y={y}, {said}",
+            5 if risk else 1,
+        )
     endings = {GameStatus.WON: "Won", GameStatus.LOST: f"Lost ({turn.verdict})", GameStatus.PLAYING: "Stalled"}
     won = game.status == GameStatus.WON
     last_risks = game.mine_layer * 1.0 if won else turn.risks
-    yield Scene(game.state_layer, last_risks if heat else None, None, f"{endings[game.status]} on move {len(moves)}", 10)
+    yield Scene(
+        game.state_layer, last_risks if heat else None, None, f"{endings[game.status]} on move {len(moves)}", 10
+    )
 
 
 def _show(scenes: Iterator[Scene], delay: float) -> None:

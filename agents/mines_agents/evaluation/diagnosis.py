@@ -6,7 +6,7 @@ import numpy as np
 
 from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS, UNKNOWN
 from mines_agents.search.safest import SAME_CHANCE
-from mines_env.compiling import compiled
+from mines_env.compiling import compiled, int64
 from mines_env.config import UNOPENED
 from mines_env.solver.clues import SAFE, read_position, spot_of
 from mines_env.solver.counting import FULL_BUDGET
@@ -27,7 +27,7 @@ def judge_moves(states: np.ndarray, actions: np.ndarray, mines: int, protected: 
             continue
         if protected and not state.any():
             continue
-        if not math.isfinite(fill_chances(state, mines, np.int64(FULL_BUDGET), chances)):
+        if not math.isfinite(fill_chances(state, mines, int64(FULL_BUDGET), chances)):
             risks[index, 0] = risks[index, 1] = math.nan
             continue
         risks[index, 0] = risks[index, 1] = chances[y, x]

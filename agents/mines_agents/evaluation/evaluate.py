@@ -74,7 +74,9 @@ def evaluate(
 
     file = None if records is None else RecordsFile(records)
     finished: list[GameRecord] = file.games_to_go_on_from(setup, resume)[:games] if file else []
-    deals = list(_layout_deals(given, seed, len(finished)) if given else _deals(check_config(config), seed, len(finished), games))
+    deals = list(
+        _layout_deals(given, seed, len(finished)) if given else _deals(check_config(config), seed, len(finished), games)
+    )
     played = play_locally(agent, deals, diagnose, workers) if ray is None else play_on_ray(agent, deals, diagnose, ray)
     try:
         with closing(played):

@@ -56,7 +56,9 @@ def play_games(agent: Any, deal: Deal, diagnose: bool) -> list[GameRecord]:
         verdict = loss_class(*last_risks[game]) if status == LOST else STALLED if status == PLAYING else ""
         name = deal.layout_names[game] if deal.layout_names else ""
         share, guessed = float(cleared[game]), int(guesses[game])
-        records.append(GameRecord(status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "", name))
+        records.append(
+            GameRecord(status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "", name)
+        )
     return records
 
 

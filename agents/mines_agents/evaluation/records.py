@@ -64,8 +64,12 @@ class RecordsFile:
             if result.setup[:4] != setup[:4]:
                 continue
             if not resume:
-                raise ValueError(f"{self._path} already holds games of {setup.agent!r} on these boards: resume, or use another file")
-            if changed := [name for name, old, new in zip(Setup._fields, result.setup, setup, strict=True) if old != new]:
+                raise ValueError(
+                    f"{self._path} already holds games of {setup.agent!r} on these boards: resume, or use another file"
+                )
+            if changed := [
+                name for name, old, new in zip(Setup._fields, result.setup, setup, strict=True) if old != new
+            ]:
                 raise ValueError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
             return list(result.records)
         return []
@@ -91,7 +95,9 @@ def _rows(setup: Setup, first_game: int, records: Sequence[GameRecord]) -> bytes
     for index, game in enumerate(records, first_game):
         outcome = (int(game.won), int(game.truncated), game.cleared, game.guesses if setup.diagnosed else "")
         moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
-        writer.writerow(((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves, *shared))
+        writer.writerow(
+            ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves, *shared)
+        )
     return text.getvalue().encode(errors="backslashreplace")
 
 
@@ -131,7 +137,9 @@ def _table(text: str, path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[
     for cells in reader:
         if any(cells):
             if len(cells) != len(header):
-                raise ValueError(f"{path}, line {reader.line_num}: cut off, or damaged: {len(cells)} of {len(header)} cells")
+                raise ValueError(
+                    f"{path}, line {reader.line_num}: cut off, or damaged: {len(cells)} of {len(header)} cells"
+                )
             yield reader.line_num, dict(zip(header, cells, strict=True))
 
 
@@ -144,7 +152,9 @@ def _setup(row: dict[str, str]) -> Setup:
         config = Configuration(width=width, height=height, mines=mines, first_click=row["first_click"])
     agent, weights_hash = row["agent"].removeprefix("'"), row["weights_hash"].removeprefix("'")
     diagnosed = _BOOLEANS[row["diagnosed"].lower()]
-    return Setup(agent, config, int(row["first_seed"]), row["layouts_hash"], diagnosed, row["package_version"], weights_hash)
+    return Setup(
+        agent, config, int(row["first_seed"]), row["layouts_hash"], diagnosed, row["package_version"], weights_hash
+    )
 
 
 def _game(row: dict[str, str]) -> GameRecord:
@@ -155,4 +165,6 @@ def _game(row: dict[str, str]) -> GameRecord:
         raise KeyError(row["class"])
     won, truncated = _BOOLEANS[row["won"].lower()], _BOOLEANS[row["truncated"].lower()]
     cleared = float(row["cleared"].replace(",", "."))
-    return GameRecord(won, truncated, moves, cleared, int(row["guesses"] or 0), row["class"], row["layout"].removeprefix("'"))
+    return GameRecord(
+        won, truncated, moves, cleared, int(row["guesses"] or 0), row["class"], row["layout"].removeprefix("'")
+    )

@@ -10,7 +10,13 @@ from mines_agents.evaluation.intervals import Interval, wilson_interval
 from mines_env.boards import consecutive_seeds
 from mines_env.config import Configuration
 
-LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = "blunder", "poor guess", "bad luck", "stalled", "unknown"
+LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
+    "blunder",
+    "poor guess",
+    "bad luck",
+    "stalled",
+    "unknown",
+)
 
 
 class Setup(NamedTuple):
@@ -125,7 +131,11 @@ class Evaluation:
 
     def __repr__(self) -> str:
         low, high = self.interval
-        board = "given layouts" if self.setup.layouts_hash or not self.config else f"{self.config}, {self.config.first_click}"
+        board = (
+            "given layouts"
+            if self.setup.layouts_hash or not self.config
+            else f"{self.config}, {self.config.first_click}"
+        )
         summary = f"{self.agent} on {board}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
         return f"{summary}. {self.truncation_note}".strip()
 

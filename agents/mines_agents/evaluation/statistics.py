@@ -61,4 +61,8 @@ def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
 
 
 def _aspects(result: Evaluation) -> dict[str, Any]:
-    return {"boards": result.setup.layouts_hash or result.config, "seeds": result.seed, "numbers of games": result.games}
+    return {
+        "boards": result.setup.layouts_hash or result.config,
+        "seeds": result.seed,
+        "numbers of games": result.games,
+    }

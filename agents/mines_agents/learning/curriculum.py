@@ -6,10 +6,7 @@ from mines_agents.recipe import Stage
 from mines_env.config import Configuration
 
 _WARM_UP = ((6, 6, 6), (7, 7, 10))
-_DRILLS = {
-    "ppo": ((7, 7, 10), (8, 8, 13), (10, 10, 20)),
-    "imitation": ((8, 8, 13), (10, 10, 21), (14, 14, 42)),
-}
+_DRILLS = {"ppo": ((7, 7, 10), (8, 8, 13), (10, 10, 20)), "imitation": ((8, 8, 13), (10, 10, 21), (14, 14, 42))}
 _LARGEST_SIDE = 32
 
 

@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mines_env.compiling import compiled
+from mines_env.compiling import at, compiled
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
-from mines_env.rules import at
 from mines_env.solver.clues import offsets, sum_around
 
 _NUMBER = 16  # Beside 1 for an unopened cell, so that one sum counts both kinds of neighbour.

@@ -19,7 +19,7 @@ from mines_agents.learning.optimizer import Soap
 from mines_agents.learning.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
 from mines_env.boards import Boards
-from mines_env.compiling import compiled
+from mines_env.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.rules import open_cell
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
@@ -110,17 +110,21 @@ def _move_loss(logits: Tensor, right_moves: Tensor) -> Tensor:
 
 def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
     known = ~risks.isnan()
-    return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(1, int(known.sum()))
+    return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(
+        1, int(known.sum())
+    )
 
 
 @compiled
-def _open_obvious(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, chosen: np.ndarray) -> None:
+def _open_obvious(
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, chosen: np.ndarray
+) -> None:
     """Open the cells that single numbers prove safe, until none are left."""
     for slot in range(len(games)):
         game = games[slot]
         while chosen[slot] and game.status == PLAYING:
-            position = read_position(states[slot].reshape(game.height, game.width), np.int64(game.mine_count))
-            spots = spots_with(position.clues, np.int64(SAFE))
+            position = read_position(states[slot].reshape(game.height, game.width), int64(game.mine_count))
+            spots = spots_with(position.clues, int64(SAFE))
             if len(spots) == 0:
                 break
             for spot in spots:

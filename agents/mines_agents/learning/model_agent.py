@@ -31,14 +31,20 @@ class ModelAgent:
         space = self._policy.observation_space
         observations: Any
         if isinstance(space, spaces.Dict):  # From the wrappers in mines_env.wrappers.
-            extras = {np.dtype(np.int8): masks.astype(np.int8), np.dtype(np.int32): np.full((len(states), 1), config.mines)}
+            extras = {
+                np.dtype(np.int8): masks.astype(np.int8),
+                np.dtype(np.int32): np.full((len(states), 1), config.mines),
+            }
             observations = {
-                key: extras[part.dtype] if part.dtype in extras else _boards(part, states, config) for key, part in space.items()
+                key: extras[part.dtype] if part.dtype in extras else _boards(part, states, config)
+                for key, part in space.items()
             }
         else:
             observations = _boards(space, states, config)
         takes_masks = "action_masks" in inspect.signature(self._policy.predict).parameters
-        return self._policy.predict(observations, deterministic=True, **({"action_masks": masks} if takes_masks else {}))[0]
+        return self._policy.predict(
+            observations, deterministic=True, **({"action_masks": masks} if takes_masks else {})
+        )[0]
 
 
 def _boards(space: spaces.Space, states: np.ndarray, config: Configuration) -> np.ndarray:
@@ -46,4 +52,6 @@ def _boards(space: spaces.Space, states: np.ndarray, config: Configuration) -> n
         return states.reshape(len(states), *space.shape)
     if space.shape in ((PLANES, *config.shape), (PLANES * config.cells,)):
         return one_hot(states).reshape(len(states), *space.shape)
-    raise ValueError(f"the model was trained on observations of shape {space.shape}, which a {config} board does not give")
+    raise ValueError(
+        f"the model was trained on observations of shape {space.shape}, which a {config} board does not give"
+    )

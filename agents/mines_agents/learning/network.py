@@ -107,7 +107,7 @@ class MinesweeperNetwork(nn.Module):
         """Judge uint8 (boards, height, width) state layers, whose boards hold `mines` mines."""
         device = self.risk.weight.device
         graph = build_graph(states, device)
-        gather, scatter, among = graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened
+        gather, scatter, among = (graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened)
         flat_states = states.reshape(len(states), -1)
         board_of = graph.places // flat_states.shape[1]
         frontier_size = len(scatter.starts) - 1
@@ -129,7 +129,9 @@ class MinesweeperNetwork(nn.Module):
         cells = cells + self._balance(frontier, frontier_boards, totals).index_select(0, board_of)
         cells = self.last_update(cells, _NeighbourSum.apply(cells, among, among) * 0.3)
         outputs = torch.cat([self.heads(cells), self.risk(cells)], dim=1).T
-        logits, values, risks = outputs.new_zeros(3, states.size).index_copy(1, graph.places, outputs).view(3, len(states), -1)
+        logits, values, risks = (
+            outputs.new_zeros(3, states.size).index_copy(1, graph.places, outputs).view(3, len(states), -1)
+        )
         opened = torch.from_numpy(flat_states != UNOPENED).to(device)
         return Outputs((3 * logits).masked_fill(opened, MASKED), values, risks)
 
@@ -150,7 +152,12 @@ class MinesweeperNetwork(nn.Module):
 
     def _embed_boards(self, mines: Tensor, cells: Tensor, unopened: Tensor, interior: Tensor) -> Tensor:
         safe_left = (unopened - mines).clamp(min=0)
-        facts = [5 * mines / cells.clamp(min=1) - 1, mines / unopened.clamp(min=1), 2 / (1 + safe_left), 1 / (1 + interior)]
+        facts = [
+            5 * mines / cells.clamp(min=1) - 1,
+            mines / unopened.clamp(min=1),
+            2 / (1 + safe_left),
+            1 / (1 + interior),
+        ]
         return self.board_facts(torch.stack(facts, dim=1))
 
     def _balance(self, frontier: Tensor, frontier_boards: Tensor, totals: Tensor) -> Tensor:

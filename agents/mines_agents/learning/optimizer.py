@@ -42,7 +42,9 @@ class Soap(torch.optim.Optimizer):
                 update = left @ rotated @ right.mT
             else:
                 update = mean / _spread(state, gradient, group["eps"])
-            for parameter, change in zip(parameters, update.flatten().split([p.numel() for p in parameters]), strict=True):
+            for parameter, change in zip(
+                parameters, update.flatten().split([p.numel() for p in parameters]), strict=True
+            ):
                 parameter.sub_(change.view_as(parameter), alpha=group["lr"])
 
 

@@ -81,7 +81,9 @@ class MinesweeperPolicy(ActorCriticPolicy):
         return self._judge(obs)[1]
 
     def _judge(self, obs: PyTorchObs) -> tuple[CategoricalDistribution, Tensor]:
-        boards, mines = (obs["observation"], obs["mines"].cpu().numpy()[:, 0]) if isinstance(obs, dict) else (obs, self.mines)
+        boards, mines = (
+            (obs["observation"], obs["mines"].cpu().numpy()[:, 0]) if isinstance(obs, dict) else (obs, self.mines)
+        )
         states = boards.argmax(dim=1) if boards.ndim == 4 else boards
         outputs = self.network(states.to(torch.uint8).contiguous().cpu().numpy(), mines)
         distribution = CategoricalDistribution(outputs.logits.shape[1])

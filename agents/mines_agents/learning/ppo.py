@@ -60,7 +60,9 @@ class PpoLearner:
     ) -> None:
         settings = dict(settings)
         rewards, slots = settings.pop("rewards"), slots_for(boards, settings.pop("n_envs"))
-        parts = [make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)]
+        parts = [
+            make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)
+        ]
         self.network = network
         self._model = to_sb3(self, MixedBoards(parts), **settings, seed=seed % 2**32, device=network.risk.weight.device)
         self._model.set_logger(Logger(folder=None, output_formats=[]))

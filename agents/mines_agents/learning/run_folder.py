@@ -24,7 +24,9 @@ _RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
 
 def refuse_existing_run(folder: Path) -> None:
     if any((folder / name).exists() for name in _RUN_FILES):
-        raise ValueError(f"{folder} already holds a run: go on with --resume, replace it with --overwrite, or pick another")
+        raise ValueError(
+            f"{folder} already holds a run: go on with --resume, replace it with --overwrite, or pick another"
+        )
 
 
 @contextmanager

@@ -188,7 +188,9 @@ class _Run:
         board = recipe.curriculum[-1].boards[-1] if recipe.board.cells > 1024 else recipe.board
         games = min(500, max(1, _VALIDATION_CELLS // board.cells))
         result = evaluate(NetworkAgent(self._learner.network, recipe=recipe), board, games=games, seed=VALIDATION_SEED)
-        recipe.curve.append(CurvePoint(recipe.steps_done, round(recipe.seconds_done, 1), games, round(result.win_rate, 4)))
+        recipe.curve.append(
+            CurvePoint(recipe.steps_done, round(recipe.seconds_done, 1), games, round(result.win_rate, 4))
+        )
 
     def _save(self) -> None:
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):

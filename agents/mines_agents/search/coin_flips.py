@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from mines_agents.search.safest import NO_SPOT
-from mines_env.compiling import compiled, inlined
+from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
+from mines_env.compiling import compiled, inlined, int64
 from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, count_around, mark_mine, offsets, spots_with
 from mines_env.solver.counting import Odds, count_layouts
 
@@ -23,7 +23,7 @@ def forced_flip(position: Position) -> int:
     clues, stride, _ = position
     sides = np.zeros(len(clues), np.int8)  # +1 or -1: in which filling the spot is a mine.
     chain = np.empty(len(clues), np.int64)
-    for start in spots_with(clues, np.int64(HIDDEN)):
+    for start in spots_with(clues, int64(HIDDEN)):
         if sides[start] != 0:
             continue
         sides[start], chain[0], length, walked = 1, start, 1, 0
@@ -60,51 +60,62 @@ def _is_sealed(position: Position, chain: np.ndarray, sides: np.ndarray) -> bool
 
 
 @compiled
-def flip_chances(position: Position, odds: Odds, spots: np.ndarray, budget: int) -> np.ndarray:
-    """For each spot, the chance that it is the mine of a 50/50: its likeliest pair or two-by-two block."""
-    stride = position.stride
-    chances = np.zeros(len(spots))
-    mines, safe = np.empty(7, np.int64), np.empty(2, np.int64)
-    for index, spot in enumerate(spots):
-        for along, across in ((1, stride), (-1, stride), (stride, 1), (-stride, 1)):
-            # A pair can be told apart from the three cells beyond each of its ends.
-            if position.clues[spot + along] == HIDDEN:
-                mines[0], safe[0] = spot, spot + along
+def flip_chances(position: Position, odds: Odds, budget: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """For each spot, the chance that it is a mine in a layout that a 50/50 would lose anyway.
+
+    Also return a spot that is a mine only as part of a 50/50, or else `NO_SPOT`.
+    """
+    clues, stride, _ = position
+    chances, enabling = np.zeros(len(clues)), np.zeros(len(clues))
+    # A pattern lists the cells of one filling, those of the other, and then the mines that seal them in.
+    pattern = np.empty(8, np.int64)
+    for spot in spots_with(clues, int64(HIDDEN)):
+        for along, across, size in ((1, stride, 1), (stride, 1, 1), (1, stride, 2)):
+            if clues[spot + along] != HIDDEN:
+                continue
+            if size == 1:  # A pair, which the three cells beyond each end could tell apart.
+                pattern[0], pattern[1] = spot, spot + along
                 for side in range(3):
-                    mines[1 + side] = spot - along + (side - 1) * across
-                    mines[4 + side] = spot + 2 * along + (side - 1) * across
-                if _rough_chance(position, odds, mines) >= _WORTH_COUNTING:
-                    chances[index] = max(chances[index], _chance_of(position, odds, mines, safe[:1], budget))
-        for along, across in ((1, stride), (-1, stride), (1, -stride), (-1, -stride)):
-            # The two diagonals of a block can be told apart from the four cells off its corners.
-            opposite = spot + along + across
-            if position.clues[spot + along] == position.clues[spot + across] == position.clues[opposite] == HIDDEN:
-                mines[0], mines[1], safe[0], safe[1] = spot, opposite, spot + along, spot + across
-                mines[2], mines[3] = spot - along - across, opposite + along + across
-                mines[4], mines[5] = spot + 2 * along - across, spot - along + 2 * across
-                if _rough_chance(position, odds, mines[:6]) >= _WORTH_COUNTING:
-                    chances[index] = max(chances[index], _chance_of(position, odds, mines[:6], safe, budget))
-    return chances
+                    pattern[2 + side] = spot - along + (side - 1) * across
+                    pattern[5 + side] = spot + 2 * along + (side - 1) * across
+            elif clues[spot + stride] == HIDDEN and clues[spot + stride + 1] == HIDDEN:
+                # The diagonals of a block, which the four cells off its corners could tell apart.
+                pattern[0], pattern[1], pattern[2], pattern[3] = (spot, spot + stride + 1, spot + 1, spot + stride)
+                pattern[4], pattern[5] = spot - stride - 1, spot - stride + 2
+                pattern[6], pattern[7] = spot + 2 * stride - 1, spot + 2 * stride + 2
+            else:
+                continue
+            if _rough_chance(position, odds, pattern, size) < _WORTH_COUNTING:
+                continue
+            chance = _chance_of(position, odds, pattern, size, budget)
+            for index, member in enumerate(pattern):
+                if index < 2 * size and chance >= odds.chances[member] * (1 - SAME_CHANCE):
+                    return chances, enabling, int64(member)
+                if index < 2 * size:
+                    chances[member] += chance
+                else:
+                    enabling[member] += chance
+    return chances, enabling, NO_SPOT
 
 
 @inlined
-def _rough_chance(position: Position, odds: Odds, mines: np.ndarray) -> float:
-    chance = 1.0
-    for spot in mines:
+def _rough_chance(position: Position, odds: Odds, pattern: np.ndarray, size: int) -> float:
+    chance = min(odds.chances[pattern[0]], odds.chances[pattern[size]]) ** size
+    for spot in pattern[2 * size :]:
         chance *= 1.0 if position.clues[spot] == BORDER else odds.chances[spot]
     return chance
 
 
 @compiled
-def _chance_of(position: Position, odds: Odds, mines: np.ndarray, safe: np.ndarray, budget: int) -> float:
-    """The chance that each of `mines` on the board is a mine, and none of `safe` is."""
-    clues, missing = position.clues.copy(), 0
-    for spot in safe:
-        clues[spot] = SAFE
-    for spot in mines:
-        if clues[spot] == HIDDEN:
-            missing += 1
+def _chance_of(position: Position, odds: Odds, pattern: np.ndarray, size: int, budget: int) -> float:
+    """The chance of the pattern's first filling, sealed in. That of the second is the same."""
+    clues, mines = position.clues.copy(), position.mines
+    for index, spot in enumerate(pattern):
+        if size <= index < 2 * size:
+            clues[spot] = SAFE
+        elif clues[spot] == HIDDEN:
+            mines -= 1
             if not mark_mine(clues, position.stride, spot):
                 return 0.0
-    log_layouts = count_layouts(Position(clues, position.stride, position.mines - missing), budget).log_layouts
+    log_layouts = count_layouts(Position(clues, position.stride, mines), budget).log_layouts
     return math.exp(log_layouts - odds.log_layouts) if math.isfinite(log_layouts) else 0.0

@@ -15,7 +15,7 @@ import numpy as np
 
 from mines_agents.search.layouts import MINE_BIT, MINE_SHIFT, list_layouts
 from mines_agents.search.safest import NO_SPOT
-from mines_env.compiling import compiled, kernel
+from mines_env.compiling import compiled, int64, kernel
 from mines_env.randomness import STREAM_STEP, scramble
 from mines_env.solver.clues import Position
 
@@ -31,8 +31,8 @@ def solve_endgame(position: Position, layouts: int, operations: int) -> tuple[in
     members = np.empty(len(shown), np.uint16)
     for layout in range(len(members)):
         members[layout] = layout
-    known = {np.uint64(0): np.int64(0)}
-    wins, column = _search(shown, members, np.int64(0), known, budget)
+    known = {np.uint64(0): int64(0)}
+    wins, column = _search(shown, members, int64(0), known, budget)
     return (spots[column] if budget[0] > 0 and len(spots) else NO_SPOT), wins
 
 
@@ -48,7 +48,7 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Any, bu
     best, best_column = 1, safest
     sorted_members, ends = np.empty_like(members), np.empty(MINE_SHIFT + 2, np.int64)
     for column in columns:
-        bar, wins = max(best, to_beat), np.int64(survivors[column])
+        bar, wins = max(best, to_beat), int64(survivors[column])
         if wins > bar and budget[0] > 0:
             _sort_by_number(shown, members, column, sorted_members, ends)
             for number in range(MINE_SHIFT):
@@ -63,7 +63,7 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Any, bu
                     known[key] = value if value > needed else -value
                 wins -= size - abs(value)
         if wins > best:
-            best, best_column = wins, np.int64(column)
+            best, best_column = wins, int64(column)
     return best, best_column
 
 

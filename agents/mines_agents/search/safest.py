@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from mines_env.compiling import compiled, inlined, kernel
+from mines_env.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import (
     CONTRADICTION,
     HIDDEN,
@@ -55,7 +55,7 @@ def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
     spot = first_spot_with(position, SAFE)
     if spot != NO_SPOT and position.mines > CONTRADICTION:
         return position, Odds(0.0, np.empty(0)), spot, Reason.CERTAIN
-    odds = count_layouts(position, np.int64(_BUDGET))
+    odds = count_layouts(position, int64(_BUDGET))
     if odds.log_layouts == NO_LAYOUT:
         return position, odds, NO_SPOT, Reason.NO_LAYOUT
     if odds.log_layouts == PAST_BUDGET:

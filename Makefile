@@ -1,0 +1,54 @@
+# Every target sets up what it needs, in environments inside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --constraint constraints.txt
+RUN := runs/$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: run test lint test-integrations bench results notebooks gif
+
+run: .venv/train
+	$(BIN)/mines train --minutes 5 --out $(RUN)
+	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
+
+test: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses 2
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# RLlib pins an old Gymnasium, so these libraries get an environment of their own.
+test-integrations: .venv-integrations/ready
+	$(<D)/bin/pytest --quiet tests/integrations/test_libraries.py tests/integrations/test_installs.py
+	bash tests/integrations/isolated.sh $(<D)/bin/pytest --quiet tests/integrations/test_ray.py
+
+bench: .venv/dev .venv-peers/ready
+	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
+	$(BIN)/python -m benchmarks.costs
+	$(BIN)/python -m benchmarks.solver
+
+results: .venv/train
+	$(BIN)/python -m benchmarks.results
+
+notebooks: .venv/dev
+	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+
+gif: .venv/train
+	$(BIN)/mines watch --agent solver --level intermediate --heat --seed 0 --delay 0.12 --gif docs/images/solver.gif
+
+.venv/train: pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train]"
+	touch $@
+
+.venv/dev: .venv/train
+	$(INSTALL) --editable ".[train,window,dev]"
+	touch $@
+
+.venv-integrations/ready: pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train,minari,ray]" "ray[rllib]" "minari[create]" transformers hypothesis pytest
+	touch $@
+
+.venv-peers/ready: benchmarks/peers.txt
+	$(INSTALL) --requirement $<
+	touch $@

@@ -1,0 +1,150 @@
+"""Plots of results. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import cycle
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
+from mines_agents.recipe import load_recipe
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+_LOSS_COLOURS = dict(zip(LOSS_CLASSES, ("#D55E00", "#E69F00", "#56B4E9", "#000000", "#999999"), strict=True))
+
+
+def plot_win_rates(results: Iterable[Evaluation], ax: Axes | None = None) -> Axes:
+    """A bar for each result, with its 95% interval."""
+    listed = _listed(results)
+    ax = _bar_axes(ax, listed, "Games won (95% interval)")
+    rates, (lows, highs) = (
+        np.array([result.win_rate for result in listed]),
+        np.transpose([result.interval for result in listed]),
+    )
+    ax.barh(range(len(listed)), rates, 0.6, xerr=[rates - lows, highs - rates], color=_COLOURS[4], capsize=3)
+    for row, (rate, high) in enumerate(zip(rates, highs, strict=True)):
+        ax.annotate(f"{rate:.1%}", (high, row), (5, 0), textcoords="offset points", va="center", annotation_clip=False)
+    ax.set(xlim=(0, 1.14), xticks=np.linspace(0, 1, 5))
+    return ax
+
+
+def plot_loss_classes(results: Iterable[Evaluation], ax: Axes | None = None) -> Axes:
+    """The share of games lost in each class, stacked. The results must be diagnosed."""
+    listed = _listed(results)
+    losses = [{name: count / result.games for name, count in result.losses.items()} for result in listed]
+    ax = _bar_axes(ax, listed, "Games lost")
+    left = np.zeros(len(listed))
+    for name, colour in _LOSS_COLOURS.items():
+        shares = np.array([own[name] for own in losses])
+        if shares.any():
+            ax.barh(range(len(listed)), shares, 0.6, left, color=colour, label=name)
+        left = left + shares
+    if left.any():
+        ax.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
+def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None) -> Axes:
+    """Win rate against mine density, a line for each agent, with its 95% interval as a band."""
+    by_agent: dict[str, list[tuple[float, ...]]] = {}
+    for result in _listed(results):
+        if result.config is None:
+            raise ValueError(f"the games of {result.agent!r} have no single mine density")
+        by_agent.setdefault(result.agent, []).append(
+            (result.config.mines / result.config.cells, result.win_rate, *result.interval)
+        )
+    ax = _line_axes(ax, "Mine density")
+    lines = []
+    for points, colour, marker in zip(by_agent.values(), cycle(_COLOURS), cycle("os^Dv")):
+        densities, rates, lows, highs = np.transpose(sorted(points))
+        lines += ax.plot(densities, rates, color=colour, marker=marker, markersize=4)
+        ax.fill_between(densities, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return _with_legend(ax, lines, by_agent)
+
+
+def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> Axes:
+    """Win rate against steps. Each name has its runs: thin lines for the seeds, and a thick one for their mean.
+
+    A run is a folder that `mines train` wrote, or a list of (steps, win rate).
+    """
+    curves = {
+        name: [_curve(run) for run in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
+        for name, seeds in runs.items()
+    }
+    if not curves or not all(curves.values()):
+        raise ValueError("runs must give each of its names at least one run")
+    ax = _line_axes(ax, "Training steps")
+    lines = []
+    for seeds, colour in zip(curves.values(), cycle(_COLOURS)):
+        for steps, rates in seeds:
+            ax.plot(steps, rates, color=colour, alpha=0.35, linewidth=1)
+        shared = np.unique(np.concatenate([steps for steps, _ in seeds]))
+        shared = shared[
+            (shared >= max(steps[0] for steps, _ in seeds)) & (shared <= min(steps[-1] for steps, _ in seeds))
+        ]
+        lines += ax.plot(
+            shared, np.mean([np.interp(shared, *curve) for curve in seeds], axis=0), color=colour, linewidth=2
+        )
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.set_xlim(left=0)
+    return _with_legend(ax, lines, curves)
+
+
+def _curve(run: Any) -> np.ndarray:
+    is_folder = isinstance(run, str | os.PathLike)
+    points = [(point.steps, point.win_rate) for point in load_recipe(run).curve] if is_folder else list(run)
+    if not points:
+        raise ValueError(f"the run {run!r} has no learning curve yet")
+    return np.transpose(points)
+
+
+def _listed(results: Iterable[Evaluation]) -> list[Evaluation]:
+    listed: list[Evaluation] = [results] if isinstance(results, Evaluation) else list(results)
+    if not listed:
+        raise ValueError("results must hold at least one evaluation, got none")
+    return listed
+
+
+def _axes(ax: Axes | None, height: float) -> Axes:
+    ax = plt.subplots(figsize=(6.4, height), layout="constrained")[1] if ax is None else ax
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def _bar_axes(ax: Axes | None, results: list[Evaluation], label: str) -> Axes:
+    ax = _axes(ax, 1.2 + 0.4 * len(results))
+    boards = [
+        f"{result.config}, {result.config.first_click}" if result.config else "given layouts" for result in results
+    ]
+    alike = len(set(boards)) == 1
+    names = [
+        result.agent if alike else f"{result.agent} ({board})" for result, board in zip(results, boards, strict=True)
+    ]
+    ax.set_yticks(range(len(results)), names, parse_math=False)
+    ax.set(xlabel=label, ylim=(len(results) - 0.5, -0.5), title=boards[0] if alike else "")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="x", alpha=0.3)
+    return ax
+
+
+def _line_axes(ax: Axes | None, label: str) -> Axes:
+    ax = _axes(ax, 3.6)
+    ax.set(xlabel=label, ylabel="Games won", ylim=(-0.02, 1.02))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def _with_legend(ax: Axes, lines: list[Any], names: Iterable[str]) -> Axes:
+    # Names are set afterwards: a legend would drop one that starts with "_", and typeset one with "$".
+    legend = ax.legend(lines, ["-"] * len(lines), frameon=False)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
+    return ax

@@ -1,0 +1,102 @@
+"""The solver beside ms-toollib, and the agents' games a second.
+
+`python -m benchmarks.solver [FOLDER]` also checks the Expert positions in a folder of text grids.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import ms_toollib
+import numpy as np
+
+from benchmarks.tables import print_table
+from mines_agents import evaluate, load_agent, replay
+from mines_env import Configuration, GameStatus, Minesweeper, load_position, mine_probabilities
+
+EXPERT = Configuration.from_level("expert")
+
+
+def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - started, result
+
+
+def toollib_board(state: np.ndarray) -> list[list[int]]:
+    return np.where(state == 0, 10, state.astype(int) - 1).tolist()
+
+
+def guessing_positions(games: int) -> list[np.ndarray]:
+    result = evaluate(load_agent("greedy"), EXPERT, games, seed=0)
+    turns = (
+        turn
+        for seed, game in enumerate(result.records)
+        for turn in replay(Minesweeper.create_game(EXPERT, seed), game.moves)
+    )
+    return [turn.state for turn in turns if turn.risks is not None and turn.risks[turn.move[::-1]] > 0]
+
+
+def probabilities(name: str, states: list[np.ndarray]) -> list[str]:
+    seconds, worst = [], 0.0
+    mine_probabilities(states[0], EXPERT.mines)
+    for state in states:
+        our_seconds, ours = timed(mine_probabilities, state, EXPERT.mines)
+        their_seconds, (theirs, _) = timed(ms_toollib.cal_probability_onboard, toollib_board(state), EXPERT.mines)
+        seconds.append((our_seconds, their_seconds))
+        worst = max(worst, np.abs(ours - theirs)[state == 0].max())
+    return _row(f"Probabilities, {len(states):,} {name}", seconds, f"largest difference {worst:.0e}")
+
+
+def no_guess(layouts: int) -> list[str]:
+    config, seconds, cleared = Configuration.from_level("expert", first_click="no_guess"), [], 0
+    Minesweeper.create_game(config, 0).open(15, 8)
+    for seed in range(layouts):
+        game = Minesweeper.create_game(config, seed)
+        seconds.append(
+            (timed(game.open, 15, 8)[0], timed(ms_toollib.laymine_solvable, 16, 30, 99, 8, 15, 1_000_000)[0])
+        )
+        while game.status == GameStatus.PLAYING:
+            state = game.state_layer
+            safe = np.argwhere(
+                (np.array(ms_toollib.cal_probability_onboard(toollib_board(state), 99)[0]) == 0) & (state == 0)
+            )
+            if not len(safe):
+                break
+            for y, x in safe:
+                game.open(x, y)
+        cleared += game.status == GameStatus.WON
+    return _row(f"No-guess Expert layouts, {layouts}", seconds, f"ms-toollib's certain cells clear {cleared}")
+
+
+def _row(work: str, seconds: list[tuple[float, float]], check: str) -> list[str]:
+    ours, theirs = 1000 * np.median(seconds, axis=0)
+    total = np.sum(seconds, axis=0)
+    return [work, f"{ours:.3f} ms", f"{theirs:.2f} ms", f"{theirs / ours:.1f}x", f"{total[1] / total[0]:.1f}x", check]
+
+
+def agent_speeds() -> Iterator[list[str]]:
+    for name, effort, games, workers in (
+        ("greedy", None, 2000, 1),
+        *(("solver", effort, 2000 if effort < 3 else 500, 1) for effort in (1, 2, 3, 4)),
+        ("ppo", None, 1000, 2),
+        ("imitation", None, 1000, 2),
+    ):
+        agent = load_agent(name, effort=effort)
+        evaluate(agent, EXPERT, 5)
+        seconds, _ = timed(evaluate, agent, EXPERT, games, 0, workers)
+        yield [f"`{agent.name}`", str(workers), f"{games:,}", f"{seconds:.1f}", f"{games / seconds:.0f}"]
+
+
+if __name__ == "__main__":
+    rows = [probabilities("Expert positions that need a guess", guessing_positions(300)), no_guess(100)]
+    if len(sys.argv) > 1:
+        rows.append(
+            probabilities(
+                "given positions", [load_position(path, 99)[0] for path in sorted(Path(sys.argv[1]).glob("*.txt"))]
+            )
+        )
+    print_table("Beside ms-toollib", ["Work", "Median", "ms-toollib", "Ratio", "Ratio of totals", "Check"], rows)
+    print_table("Expert games", ["Agent", "Cores", "Games", "Seconds", "Games a second"], agent_speeds())

@@ -1,0 +1,148 @@
+import asyncio
+import json
+import socket
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mines_agents import evaluate, load_agent, load_recipe, load_records
+from mines_agents.cli.terminal_game import MinesweeperApp
+from mines_env import Configuration, FieldState, GameStatus, Minesweeper, save_layout
+from references import layout
+
+BEGINNER = Configuration.from_level("beginner")
+
+
+def test_train_then_eval_and_a_folders_name_stays_text(mines):
+    name, board = "[bold]:smile:", "--width 4 --height 4 --mines 2"
+    trained = mines(f"train --steps 1 {board} --out", name)
+    assert (trained.code, trained.out) == (0, "") and "4x4/2" in trained.err
+    assert mines(f"train --steps 3000 --resume {board} --out", name).code == 0
+    assert load_recipe(name).steps_done == 4096 and len(load_recipe(name).commands) == 2
+    assert "cannot change seed" in mines("train --resume --seed 4 --out", name).err
+    table = mines(f"eval --games 50 {board} --diagnose --agent random --agent", name).out
+    assert name in table and "Paired" in table and "Blunder" in table
+
+
+def test_eval_json_and_records(mines):
+    outcome = mines(
+        "eval --agent greedy --agent random --games 40 --seed 5 --first-click opening --json --records games.csv"
+    )
+    expected = evaluate(load_agent("greedy"), Configuration.from_level("beginner", first_click="opening"), 40, 5)
+    first, second = json.loads(outcome.out)
+    board = {"width": 9, "height": 9, "mines": 10, "first_click": "opening", "seed": 5}
+    score = {
+        "agent": "greedy",
+        "games": 40,
+        "wins": expected.wins,
+        "win_rate": expected.win_rate,
+        "interval": list(expected.interval),
+    }
+    assert (score | board).items() <= first.items() and second["agent"] == "random"
+    assert [result.wins for result in load_records("games.csv")] == [first["wins"], second["wins"]]
+
+
+def test_eval_on_a_folder_of_layouts(mines, tmp_path):
+    save_layout("won.mbf", layout("...", "..*"))
+    save_layout("won.txt", layout("....", "...*"))
+    save_layout("lost.CSV", layout("*.", ".."))
+    (result,) = json.loads(mines("eval --agent greedy --json --records games.out --layouts .").out)
+    assert (result["games"], result["width"]) == (3, None)
+    assert [(game.layout, game.cleared > 0) for game in load_records("games.out")[0].records] == [
+        ("lost.CSV", False),
+        ("won.mbf", True),
+        ("won.txt", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("eval --agent nobody", "unknown agent 'nobody'"),
+        ("eval --agent random --agent .", "not a run folder"),
+        ("eval --agent random --games many", "--games"),
+        ("eval --agent random --mines 81", "from 0 to 80"),
+        ("eval --agent random --mine-rate nan", "mine_rate"),
+        ("eval --agent random --effort 1", "--effort"),
+        ("eval --agent solver --effort 9", "effort"),
+        ("eval --agent ppo --device cuda:99", "device 'cuda:99'"),
+        ("eval --agent random --records no/such.csv", "no/such.csv"),
+        ("eval --agent random --layouts . --games 3", "--layouts"),
+        ("eval --agent random --layouts missing", "missing"),
+        ("eval", "--agent"),
+        ("train --out file/run", "file/run"),
+        ("train --out file", "is a file"),
+        ("train --out run --minutes 1 --steps 5", "exactly one"),
+        ("train --out run --minutes nan", "minutes"),
+        ("train --out run --method magic", "method"),
+        ("train --out run --device nonsense", "device"),
+        ("train --out run --boards 8x8", "--boards"),
+        ("train --out run --from solver", "no network"),
+        ("train --out run --resume", "no run to resume"),
+        ("watch --agent random --gif no/such.gif", "no/such.gif"),
+        ("analyze missing.mine", "missing.mine"),
+        ("analyze file --mines 0", "no layout"),
+        ("play", "terminal"),
+        ("dance", "dance"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(mines, tmp_path, words, message):
+    Path("file").write_text("1.\n")
+    code, out, err = mines(words)
+    assert (code, out, err.count("\n")) == (2, "", 1) and message in err
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_a_name_that_is_also_a_run_folder(mines):
+    mines("train --steps 1 --method imitation --out ppo")
+    assert "./ppo" in mines("eval --agent ppo --games 1").err
+    assert mines("eval --agent ./ppo --games 1").code == 0
+
+
+def test_a_cluster_that_does_not_answer(mines):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        code, _, err = mines(f"eval --agent random --ray 127.0.0.1:{closed.getsockname()[1]}")
+    assert code == 2 and "no Ray cluster answers" in err
+
+
+def test_watch_replays_a_game_of_an_evaluation(mines):
+    game = evaluate(load_agent("random"), BEGINNER, games=5, seed=100, diagnose=True).records[3]
+    out = mines("watch --agent random --seed 103").out
+    for number, action in enumerate(game.moves, 1):
+        assert f"Move {number}: x={action % 9}, y={action // 9}, " in out
+    assert f"Lost ({game.loss_class})" in out and out.count("a guess, risk") == game.guesses
+    assert mines("watch --agent random --seed 103 --heat --gif game.gif").code == 0
+    assert Image.open("game.gif").n_frames == len(game.moves) + 1
+
+
+def test_analyze(mines):
+    Path("game.mine").write_text("3x2x1\n1HH\nHFH\n")
+    result = json.loads(mines("analyze game.mine --json --png board.png").out)
+    assert np.allclose(result["probabilities"], [[0, 1 / 3, 0], [1 / 3, 1 / 3, 0]])
+    assert result["best_move"] in result["safe_cells"] == [{"x": 2, "y": 0}, {"x": 2, "y": 1}]
+    assert Image.open("board.png").format == "PNG"
+    assert "33%" in (out := mines("analyze game.mine").out) and "certainly safe" in out
+
+
+def test_play_with_keys_and_mouse():
+    async def play():
+        app = MinesweeperApp(BEGINNER, seed=0)
+        app.game, app.cursor = Minesweeper.from_layout(layout("*....", ".....", "....*")), (0, 0)
+        async with app.run_test() as pilot:
+            await pilot.press("left", "right", "space")
+            assert app.game.get_field_state(1, 0) == FieldState.OPENED_1
+            await pilot.click("#board", offset=(1, 0), button=3)
+            assert "Mines left 1" in str(app.query_one("#status").content)
+            await pilot.press("h")
+            await app.workers.wait_for_complete()
+            assert "Open x=" in app.message and not app.game.check_mine(*app.cursor)
+            await pilot.click("#board", offset=(4, 0))  # A chord, whose zeros clear the rest.
+            await pilot.click("#board", offset=(1, 2))
+            assert app.game.status == GameStatus.WON and "You won" in app.message
+            await pilot.press("n")
+            assert not app.game.state_layer.any()
+
+    asyncio.run(play())

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from mines_agents import evaluate, load_agent, load_recipe, plots
+from mines_env import Configuration
+
+NAME = r"_my $\nonsense{$ agent"
+RUN = Path(__file__).parents[1] / "fixtures" / "run-v1"
+
+
+@pytest.fixture
+def results():
+    boards = [Configuration(width=4, height=4, mines=mines) for mines in (3, 1)]
+    yield [evaluate(load_agent("random"), board, games=100, diagnose=True).named(NAME) for board in boards]
+    plt.close("all")
+
+
+def test_bars_show_the_results_and_names_stay_text(results):
+    ax = plots.plot_win_rates(results)
+    assert [bar.get_width() for bar in ax.patches] == [result.win_rate for result in results]
+    ax.figure.canvas.draw()
+    assert ax.get_yticklabels()[0].get_text().startswith(NAME)
+    assert sum(bar.get_width() for bar in plots.plot_loss_classes(results[:1]).patches) == pytest.approx(
+        1 - results[0].win_rate
+    )
+
+
+def test_lines_show_the_results_and_names_stay_text(results):
+    ax = plots.plot_density_curves(results)
+    assert ax.lines[0].get_xydata().tolist() == [[1 / 16, results[1].win_rate], [3 / 16, results[0].win_rate]]
+    ax.figure.canvas.draw()
+    assert ax.get_legend().get_texts()[0].get_text() == NAME
+    ax = plots.plot_learning_curves({NAME: [[(0, 0), (10, 1)], [(0, 0), (20, 1)]], "run": RUN})
+    assert ax.lines[2].get_xydata().tolist() == [[0, 0], [10, 0.75]]
+    assert ax.lines[-1].get_ydata()[-1] == load_recipe(RUN).curve[-1].win_rate

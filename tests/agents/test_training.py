@@ -1,0 +1,137 @@
+import json
+import os
+import pickle
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+from mines_agents import evaluate, load_agent, load_recipe, resume, train
+from mines_agents.learning.run_folder import claim, load_checkpoint
+from mines_env import Configuration
+
+SMALL = Configuration(width=5, height=5, mines=3)
+RUN_V1 = Path(__file__).parents[1] / "fixtures" / "run-v1"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(RUN_V1, tmp_path / "run")
+
+
+@pytest.mark.parametrize(("method", "steps"), [("ppo", 30_000), ("imitation", 8000)])
+def test_training_learns(tmp_path, method, steps):
+    recipe = train(tmp_path, SMALL, steps=steps, method=method)
+    assert evaluate(load_agent(tmp_path), SMALL, games=500).win_rate > 0.65
+    assert load_recipe(tmp_path) == recipe and recipe.versions["torch"]
+    rows = (tmp_path / "curve.csv").read_text().splitlines()
+    assert rows[0] == "steps,seconds,games,win_rate" and rows[-1].startswith(f"{recipe.steps_done},")
+
+
+@pytest.mark.parametrize(("method", "steps"), [("ppo", 2500), ("imitation", 100)])
+def test_a_budget_in_steps_repeats_with_its_seed(tmp_path, method, steps):
+    def weights(seed):
+        train(tmp_path, SMALL, steps=steps, method=method, seed=seed, overwrite=True)
+        return load_agent(tmp_path).weights_hash
+
+    assert weights(2**64 - 1) == weights(2**64 - 1) != weights(0)
+
+
+def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp_path):
+    def interrupt(recipe):
+        if recipe.steps_done:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, Configuration.from_level("beginner"), steps=4 * 2048, observer=interrupt)
+    assert load_recipe(tmp_path).steps_done == 2 * 2048
+    seen = []
+    assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * 2048
+    assert seen == [0.5, 0.75]
+    assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [4 * 8] * 2
+
+
+def test_a_version_1_run_opens_whole(run):
+    recipe = load_recipe(run)
+    assert recipe.to_json() == (run / "recipe.json").read_text()
+    assert evaluate(load_agent(run), SMALL, games=300).win_rate > 0.65
+    longer = resume(run, steps=recipe.steps_done + 1)
+    assert longer.steps_done > recipe.steps_done and longer.curve[:-1] == recipe.curve
+
+
+def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path):
+    recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", learning_rate=1e-5, rounds=7)
+    assert recipe.learned_from == "the solver's labels and reward" and recipe.started_from.method == "imitation"
+    assert evaluate(load_agent(tmp_path), Configuration.from_level("beginner"), games=200).win_rate > 0.8
+
+
+def test_a_run_is_never_overwritten_unasked_or_by_two_trainers(run):
+    before = contents(run)
+    with pytest.raises(ValueError, match="already holds a run"):
+        train(run, SMALL, steps=1)
+    with claim(run), pytest.raises(ValueError, match="another process"):
+        resume(run, steps=10**6)
+    assert contents(run) == before
+
+
+def test_a_failed_write_keeps_the_last_checkpoint(run, monkeypatch):
+    def fail(_):
+        raise OSError(28, "No space left on device")
+
+    before = contents(run)
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space"):
+        resume(run, steps=10**6)
+    assert contents(run) == before
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "recipe.json", "checkpoint.safetensors"])
+@pytest.mark.parametrize(
+    "damage", [None, lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:-5] + b"\xff" * 5]
+)
+def test_each_damaged_file_is_named(run, name, damage):
+    path = run / name
+    path.unlink() if damage is None else path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=name):
+        resume(run) if name.startswith("checkpoint") else load_agent(run)
+
+
+def test_resume_rebuilds_the_other_files_from_the_checkpoint(run):
+    expected = load_agent(run).weights_hash
+    for name in ("weights.safetensors", "recipe.json", "curve.csv"):
+        (run / name).write_bytes(b"?")
+    resume(run)
+    assert (
+        load_agent(run).weights_hash == expected
+        and (run / "curve.csv").read_text() == (RUN_V1 / "curve.csv").read_text()
+    )
+
+
+def test_foreign_weights_are_refused_and_a_pickle_never_runs(run, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "sprung",)
+
+    foreign = (
+        safetensors.torch.save({"weight": torch.ones(2)}),
+        pickle.dumps(Trap()),
+        (run / "checkpoint.safetensors").read_bytes(),
+    )
+    for content in foreign:
+        (run / "weights.safetensors").write_bytes(content)
+        with pytest.raises(ValueError, match=r"weights\.safetensors"):
+            load_agent(run)
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_a_newer_format_says_to_upgrade(run):
+    (run / "recipe.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(ValueError, match=r"version 99.*upgrade"):
+        load_agent(run)

@@ -1,0 +1,118 @@
+"""Slow, plain references that share no code with the product, and helpers to draw boards."""
+
+import functools
+import itertools
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+
+
+def layout(*rows):
+    return np.array([[cell == "*" for cell in row] for row in rows])
+
+
+def state(*rows):
+    return np.array([[".012345678F*".index(cell) for cell in row] for row in rows], np.uint8)
+
+
+def neighbours(shape, y, x):
+    steps = itertools.product((-1, 0, 1), repeat=2)
+    near = [(y + dy, x + dx) for dy, dx in steps if dy or dx]
+    return [(row, column) for row, column in near if 0 <= row < shape[0] and 0 <= column < shape[1]]
+
+
+def counts(mines):
+    return np.array(
+        [sum(mines[near] for near in neighbours(mines.shape, *cell)) for cell in np.ndindex(mines.shape)], int
+    ).reshape(mines.shape)
+
+
+class NaiveGame:
+    def __init__(self, mines):
+        self.mines, self.counts = mines, counts(mines)
+        self.opened, self.flags, self.hit = set(), set(), None
+
+    @property
+    def status(self):
+        return "LOST" if self.hit else "WON" if len(self.opened) == (~self.mines).sum() else "PLAYING"
+
+    def open(self, x, y):
+        if self.status != "PLAYING" or (y, x) in self.opened | self.flags:
+            return False
+        if self.mines[y, x]:
+            self.hit = (y, x)
+            return True
+        self.opened.add((y, x))
+        if self.counts[y, x] == 0:
+            for row, column in neighbours(self.mines.shape, y, x):
+                self.open(column, row)
+        return False
+
+    def toggle_flag(self, x, y):
+        if self.status == "PLAYING" and (y, x) not in self.opened:
+            self.flags ^= {(y, x)}
+
+    def chord(self, x, y):
+        around = neighbours(self.mines.shape, y, x)
+        if (y, x) not in self.opened or len(self.flags.intersection(around)) != self.counts[y, x]:
+            return False
+        return any(self.open(column, row) for row, column in around)
+
+    @property
+    def state_layer(self):
+        codes = np.zeros(self.mines.shape, np.uint8)
+        for cell in self.opened:
+            codes[cell] = self.counts[cell] + 1
+        for cell in self.flags:
+            codes[cell] = 10
+        if self.hit:
+            codes[self.hit] = 11
+        return codes
+
+
+def fitting_layouts(codes, mines):
+    """Every layout that fits a state layer, by trying them all."""
+    hidden = [cell for cell in np.ndindex(codes.shape) if codes[cell] in (0, 10)]
+    numbers = [
+        (neighbours(codes.shape, *cell), codes[cell] - 1) for cell in np.ndindex(codes.shape) if 1 <= codes[cell] <= 9
+    ]
+    left = mines - int((codes == 11).sum())
+    for chosen in itertools.combinations(hidden, left) if left >= 0 else ():
+        candidate = codes == 11
+        for cell in chosen:
+            candidate[cell] = True
+        if all(sum(candidate[near] for near in around) == count for around, count in numbers):
+            yield candidate
+
+
+def best_win_rate(codes, mines):
+    """The share of layouts that perfect play wins, by a search without pruning."""
+    layouts = [np.where(one, -1, counts(one))[codes == 0].tolist() for one in fitting_layouts(codes, mines)]
+
+    @functools.cache
+    def wins(members):
+        best = 1
+        for cell in range(len(layouts[0])):
+            outcomes = defaultdict(list)
+            for member in members:
+                outcomes[layouts[member][cell]].append(member)
+            if len(outcomes) > 1:
+                best = max(best, sum(wins(tuple(part)) for shown, part in outcomes.items() if shown >= 0))
+        return best
+
+    return Fraction(wins(tuple(range(len(layouts)))), len(layouts))
+
+
+def scattered_position(random, shape, density, clicks):
+    """A state layer after some safe clicks anywhere, and its mine count."""
+    mines = random.random(shape) < density
+    mines.flat[random.integers(mines.size)] = False
+    game = NaiveGame(mines)
+    for y, x in random.permutation(np.argwhere(~mines))[:clicks].tolist():
+        game.open(x, y)
+    return game.state_layer, int(mines.sum())
+
+
+def for_toollib(codes):
+    return np.where(codes == 0, 10, codes.astype(int) - 1).tolist()
