@@ -5,6 +5,7 @@ So the network is the same under all eight symmetries of a board, and has few we
 and the unopened cells beside them take turns to update from each other, for a number of rounds.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -68,6 +69,12 @@ def _sum_rows(rows: Tensor, links: Links) -> Tensor:
     return functional.embedding_bag(links.neighbours, rows, links.starts, mode="sum", include_last_offset=True)
 
 
+@functools.cache
+def _keep_heap_warm() -> None:
+    """Free one large block. glibc then stops returning smaller ones to the system, and faulting them in again."""
+    np.empty(30 * 2**20, np.uint8)
+
+
 class _Update(nn.Module):
     """A residual update of each cell from itself and the sum of its neighbours."""
 
@@ -105,6 +112,7 @@ class MinesweeperNetwork(nn.Module):
 
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None) -> Outputs:
         """Judge uint8 (boards, height, width) state layers, whose boards hold `mines` mines."""
+        _keep_heap_warm()
         device = self.risk.weight.device
         graph = build_graph(states, device)
         gather, scatter, among = (graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened)

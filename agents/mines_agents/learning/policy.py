@@ -68,17 +68,19 @@ class MinesweeperPolicy(ActorCriticPolicy):
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self._judge(obs)
         actions = distribution.get_actions(deterministic)
-        return actions, values, distribution.log_prob(actions)
+        return actions, _expected(values, distribution), distribution.log_prob(actions)
 
     def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The value is that of the cell that was opened, so that each return teaches the cell that earned it."""
         distribution, values = self._judge(obs)
-        return values, distribution.log_prob(actions), distribution.entropy()
+        return values.gather(1, actions.view(-1, 1)), distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: PyTorchObs) -> CategoricalDistribution:
         return self._judge(obs)[0]
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        return self._judge(obs)[1]
+        distribution, values = self._judge(obs)
+        return _expected(values, distribution)
 
     def _judge(self, obs: PyTorchObs) -> tuple[CategoricalDistribution, Tensor]:
         boards, mines = (
@@ -88,5 +90,10 @@ class MinesweeperPolicy(ActorCriticPolicy):
         outputs = self.network(states.to(torch.uint8).contiguous().cpu().numpy(), mines)
         distribution = CategoricalDistribution(outputs.logits.shape[1])
         # Unchecked, because rounding fails PyTorch's simplex check on boards of a thousand cells.
-        distribution.distribution = moves = Categorical(logits=outputs.logits, validate_args=False)
-        return distribution, (moves.probs.detach() * outputs.values).sum(dim=1, keepdim=True)
+        distribution.distribution = Categorical(logits=outputs.logits, validate_args=False)
+        return distribution, outputs.values
+
+
+def _expected(values: Tensor, distribution: Any) -> Tensor:
+    """A position's value: that of its cells, weighted by the policy."""
+    return (distribution.distribution.probs * values).sum(dim=1, keepdim=True)

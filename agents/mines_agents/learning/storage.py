@@ -52,9 +52,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
     if not {"format_version", "description", "sha256"} <= metadata.keys():
         raise ValueError(f"{path} was not written by mines-env")
     if (version := metadata["format_version"]) != str(RUN_FORMAT):
-        raise ValueError(
-            f"{path} has format version {version}, and this release reads {RUN_FORMAT}: upgrade mines-env"
-        )
+        raise ValueError(f"{path} has format version {version}, and this release reads {RUN_FORMAT}: upgrade mines-env")
     if metadata["sha256"] != checksum(tensors, metadata["description"]):
         raise ValueError(f"{path} is damaged: its content does not match its checksum")
     return tensors, metadata["description"]

@@ -4,8 +4,8 @@ import numpy as np
 
 from mines_agents.agent import check_states
 from mines_agents.search.choosing import Effort, solver_moves
+from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
-from mines_agents.search.lookahead import Outlook
 from mines_agents.search.safest import Reason, greedy_moves
 from mines_env.checks import check_integer
 from mines_env.config import Configuration
@@ -13,8 +13,10 @@ from mines_env.solver.probabilities import no_layout_error
 
 DEFAULT_EFFORT = 2
 EFFORTS = {
-    1: Effort(endgame_layouts=100, endgame_operations=10**7, depth=2, outlook=Outlook(breadth=8)),
-    2: Effort(endgame_layouts=2000, endgame_operations=10**10, depth=2, outlook=Outlook()),
+    1: Effort(margin=0.15, breadth=24, endgame_layouts=100, endgame_operations=10**7),
+    2: Effort(margin=0.2, breadth=96, endgame_layouts=2000, endgame_operations=10**10),
+    3: Effort(margin=0.2, breadth=96, endgame_layouts=15_000, endgame_operations=10**10),
+    4: Effort(margin=0.3, breadth=256, endgame_layouts=MOST_LAYOUTS, endgame_operations=10**10),
 }
 
 

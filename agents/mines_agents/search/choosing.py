@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_agents.search.coin_flips import forced_flip
+from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.endgame import solve_endgame
-from mines_agents.search.lookahead import Outlook, best_guess, rank_candidates
+from mines_agents.search.lookahead import BUDGET, best_guess, rank_candidates
 from mines_agents.search.safest import NO_SPOT, Reason, survey
-from mines_env.compiling import compiled
+from mines_env.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 
@@ -17,10 +17,10 @@ from mines_env.solver.counting import Odds
 class Effort(NamedTuple):
     """Limits on the solver's work. All count operations, so a move is the same on any machine."""
 
-    endgame_layouts: int
-    endgame_operations: int
-    depth: int
-    outlook: Outlook
+    margin: float  # A guess is weighed if it is within this share of the best safety,
+    breadth: int  # and among this many.
+    endgame_layouts: int  # A position with at most this many layouts is searched in full,
+    endgame_operations: int  # unless that takes more than this.
 
 
 @compiled
@@ -46,7 +46,8 @@ def _guess(position: Position, odds: Odds, effort: Effort) -> tuple[int, Reason]
         spot = solve_endgame(position, round(math.exp(odds.log_layouts)), effort.endgame_operations)[0]
         if spot != NO_SPOT:
             return spot, Reason.ENDGAME
-    spots, flips = rank_candidates(position, odds, effort.outlook)
-    if len(spots) == 1:
-        return spots[0], Reason.COIN_FLIP if flips[0] > 0 else Reason.LOOK_AHEAD
-    return best_guess(position, odds, spots, flips, effort.depth, effort.outlook)[0], Reason.LOOK_AHEAD
+    excused, spot = excused_risks(position, odds, int64(BUDGET))
+    if spot != NO_SPOT:
+        return spot, Reason.COIN_FLIP
+    candidates = rank_candidates(position, odds, excused, effort.margin, effort.breadth)
+    return best_guess(position, odds, excused, candidates), Reason.LOOK_AHEAD

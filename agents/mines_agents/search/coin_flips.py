@@ -14,6 +14,7 @@ from mines_env.compiling import compiled, inlined, int64
 from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, count_around, mark_mine, offsets, spots_with
 from mines_env.solver.counting import Odds, count_layouts
 
+_EXCUSED_SHARE, _SEAL_SHARE = 0.9, 0.5  # For a 50/50's own cells, and again for the mines that would seal it in.
 _WORTH_COUNTING = 0.004  # A 50/50 whose mines, taken as independent, are less likely than this is ignored.
 
 
@@ -60,13 +61,13 @@ def _is_sealed(position: Position, chain: np.ndarray, sides: np.ndarray) -> bool
 
 
 @compiled
-def flip_chances(position: Position, odds: Odds, budget: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """For each spot, the chance that it is a mine in a layout that a 50/50 would lose anyway.
+def excused_risks(position: Position, odds: Odds, budget: int) -> tuple[np.ndarray, int]:
+    """For each spot, roughly the chance that it is a mine in a layout that a 50/50 would lose anyway.
 
     Also return a spot that is a mine only as part of a 50/50, or else `NO_SPOT`.
     """
     clues, stride, _ = position
-    chances, enabling = np.zeros(len(clues)), np.zeros(len(clues))
+    excused = np.zeros(len(clues))
     # A pattern lists the cells of one filling, those of the other, and then the mines that seal them in.
     pattern = np.empty(8, np.int64)
     for spot in spots_with(clues, int64(HIDDEN)):
@@ -90,12 +91,11 @@ def flip_chances(position: Position, odds: Odds, budget: int) -> tuple[np.ndarra
             chance = _chance_of(position, odds, pattern, size, budget)
             for index, member in enumerate(pattern):
                 if index < 2 * size and chance >= odds.chances[member] * (1 - SAME_CHANCE):
-                    return chances, enabling, int64(member)
-                if index < 2 * size:
-                    chances[member] += chance
-                else:
-                    enabling[member] += chance
-    return chances, enabling, NO_SPOT
+                    return excused, int64(member)
+                excused[member] += chance * (1.0 if index < 2 * size else _SEAL_SHARE)
+    for spot in range(len(clues)):
+        excused[spot] = _EXCUSED_SHARE * min(excused[spot], odds.chances[spot], 1 - odds.chances[spot])
+    return excused, NO_SPOT
 
 
 @inlined

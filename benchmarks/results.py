@@ -1,0 +1,59 @@
+"""The win rates of docs/results.md. `python -m benchmarks.results [AGENT ...]` plays all agents, or some."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from benchmarks.tables import print_table
+from mines_agents import Evaluation, evaluate, load_agent
+from mines_agents.evaluation.results import LOSS_CLASSES
+from mines_agents.loading import AGENT_NAMES
+from mines_env import Configuration
+from mines_env.config import LEVELS
+
+RULES = ("safe", "opening", "any", "no_guess")
+SEARCH_GAMES = dict(zip(RULES, (200_000, 200_000, 10_000, 1000), strict=True))
+NETWORK_GAMES = dict(zip(RULES, (10_000, 10_000, 1000, 1000), strict=True))
+DIAGNOSED_GAMES = 10_000
+WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
+
+
+def cell(result: Evaluation) -> str:
+    digits = 2 if result.games > 10_000 else 1
+    rate, low, high = (f"{100 * value:.{digits}f}" for value in (result.win_rate, *result.interval))
+    return f"{rate} ({low} to {high})"
+
+
+def rows(name: str, diagnosed: list[Evaluation]) -> Iterator[list[str]]:
+    agent, is_network = load_agent(name), name in ("ppo", "imitation")
+    for rule, games in (NETWORK_GAMES if is_network or name == "random" else SEARCH_GAMES).items():
+        cells = []
+        for level in LEVELS:
+            config = Configuration.from_level(level, first_click=rule)
+            is_headline = (level, rule) == ("expert", "safe")
+            result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_headline and games == DIAGNOSED_GAMES)
+            if is_headline:
+                diagnosed.append(
+                    result
+                    if result.setup.diagnosed
+                    else evaluate(agent, config, DIAGNOSED_GAMES, workers=WORKERS, diagnose=True)
+                )
+            cells.append(cell(result))
+        yield [f"`{name}`", rule, f"{games:,}", *cells]
+
+
+def loss_row(result: Evaluation) -> list[str]:
+    counts = [f"{count:,}" for count in (result.wins, *result.losses.values())]
+    return [f"`{result.agent}`", *counts, f"{result.guesses_per_game:.2f}", f"{result.cleared.mean():.1%}"]
+
+
+def main(names: list[str]) -> None:
+    diagnosed: list[Evaluation] = []
+    headings = ["Agent", "First click", "Games", *map(str.capitalize, LEVELS)]
+    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed)))
+    headings = ["Agent", "Won", *map(str.capitalize, LOSS_CLASSES), "Guesses a game", "Cleared"]
+    print_table("Expert losses", headings, map(loss_row, diagnosed))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(AGENT_NAMES))

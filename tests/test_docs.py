@@ -1,0 +1,77 @@
+"""Everything that the manual shows is run."""
+
+import re
+import runpy
+import shlex
+
+import nbclient
+import nbformat
+import pytest
+
+from examples import EXAMPLES, ROOT, assert_beats_random
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# Examples run as written, but on small budgets.
+SMALLER = {
+    r"\b\d+_000\b": "40",
+    r"--games \d+": "--games 10",
+    r"--(minutes|steps) [\d.]+": "--steps 1",
+    r"--workers \d+": "",
+}
+# These need a terminal or another library, and have tests of their own.
+TESTED_ELSEWHERE = ("mines play", "mines collect", "--ray")
+
+
+def shrunk(code):
+    for pattern, replacement in SMALLER.items():
+        code = re.sub(pattern, replacement, code)
+    return code
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_run_and_its_links_lead_somewhere(page, mines):
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(shrunk(code), names)
+        for line in shrunk(code).splitlines() if language == "sh" else ():
+            if line.startswith("mines ") and not any(words in line for words in TESTED_ELSEWHERE):
+                outcome = mines("", *shlex.split(line, comments=True)[1:])
+                assert outcome.code == 0, f"{line}: {outcome.err}"
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
+    def pictures(notebook):
+        return sum(
+            "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+        )
+
+    notebook = nbformat.read(path, as_version=4)
+    committed = pictures(notebook)
+    parameters = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    parameters.source = "GAMES, STEPS = 4, 4000"
+    monkeypatch.delenv("MPLBACKEND")
+    nbclient.execute(notebook, cwd=tmp_path, timeout=600)
+    assert pictures(notebook) == committed > 1
+
+
+@pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py"])
+def test_a_training_example_beats_random(script):
+    assert_beats_random(script)
+
+
+def test_the_language_model_example_reports_on_any_function():
+    play = runpy.run_path(str(EXAMPLES / "language_model.py"))["play"]
+    board = {"width": 2, "height": 1, "mines": 1, "first_click": "any", "max_steps": 3}
+    assert play(lambda _: "no idea", 2, **board) == {
+        "win_rate": 0,
+        "replies": 6,
+        "invalid_replies": 6,
+        "losses": {"stalled": 2},
+    }
+    report = play(lambda _: "0 1", 20, **board)
+    assert report["losses"] == {"bad luck": round(20 * (1 - report["win_rate"]))} and report["invalid_replies"] == 0
