@@ -67,7 +67,7 @@ def test_a_version_1_run_opens_whole(run):
 
 
 def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path):
-    recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", learning_rate=1e-5, rounds=7)
+    recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", settings={"learning_rate": 1e-5}, rounds=7)
     assert recipe.learned_from == "the solver's labels and reward" and recipe.started_from.method == "imitation"
     assert evaluate(load_agent(tmp_path), Configuration.from_level("beginner"), games=200).win_rate > 0.8
 

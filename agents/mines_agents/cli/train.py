@@ -26,7 +26,9 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
     boards: Annotated[str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40.")] = None,
-    learning_rate: Annotated[float | None, Option(help="The peak of the schedule; 0.003 by default.")] = None,
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=NUMBER", help="Change a setting, as learning_rate=0.001.")
+    ] = None,
     rounds: Annotated[int | None, Option(help="The network's depth; 6 by default.")] = None,
     device: Annotated[str | None, Option(help="The PyTorch device; cpu by default.")] = None,
     threads: Annotated[int | None, Option(help="PyTorch's threads; 1 by default.")] = None,
@@ -45,7 +47,7 @@ def train(
     if resume and overwrite:
         raise ValueError("give --resume or --overwrite, not both")
     config = options.board(context.params) if not resume or options.given_board_options(context.params) else None
-    plan = options.given(method=method, seed=seed, learning_rate=learning_rate, rounds=rounds, boards=_boards(boards))
+    plan = options.given(method=method, seed=seed, settings=_settings(changes), rounds=rounds, boards=_boards(boards))
     command = shlex.join(["mines", *context.obj])
     running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
     begun = False
@@ -76,6 +78,17 @@ def train(
     tell(f"Done: {_status(recipe)}. Score it with: mines eval --agent {shlex.quote(str(out))}")
 
 
+def _settings(changes: list[str] | None) -> dict[str, float] | None:
+    settings: dict[str, float] = {}
+    for change in changes or ():
+        name, _, number = change.partition("=")
+        try:
+            settings[name] = int(number) if number.isdecimal() else float(number)
+        except ValueError:
+            raise ValueError(f"--set must be NAME=NUMBER, as in learning_rate=0.001, got {change!r}") from None
+    return settings or None
+
+
 def _boards(text: str | None) -> "list[Configuration] | None":
     from mines_env.config import Configuration
 
@@ -95,10 +108,10 @@ def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
         from mines_agents.learning.run_folder import load_checkpoint
     recipe = load_checkpoint(out)[0]
     stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
-    for name, value in asked.items():
-        if value != stored[name]:
+    for name, value in (asked | asked.get("settings", {})).items():
+        if name != "settings" and value != stored.get(name):
             raise ValueError(
-                f"--resume cannot change {name} from {stored[name]!r} to {value!r}: use --from and a new --out"
+                f"--resume cannot change {name} from {stored.get(name)!r} to {value!r}: use --from and a new --out"
             )
 
 

@@ -51,7 +51,7 @@ def train(
     seed: int = 0,
     start_from: str | os.PathLike[str] | None = None,
     boards: list[Configuration] | None = None,
-    learning_rate: float | None = None,
+    settings: dict[str, float] | None = None,
     rounds: int | None = None,
     device: str = "cpu",
     threads: int = 1,
@@ -66,16 +66,12 @@ def train(
         method: `"ppo"` or `"imitation"`.
         start_from: A shipped agent's name or a run folder, to fine-tune.
         boards: Boards to train on, in place of the default curriculum.
-        learning_rate: The peak of the schedule.
+        settings: Changes to the method's numbers, by their names in a recipe, such as `learning_rate`.
         rounds: The network's depth. It can change when fine-tuning too, since rounds share weights.
         command: Recorded in the recipe.
         observer: Called with the recipe after every update.
     """
-    settings = dict(_METHODS[check_choice("method", method, _METHODS)][1])
-    if learning_rate is not None:
-        if check_finite("learning_rate", learning_rate) <= 0:
-            raise ValueError(f"learning_rate must be above 0, got {learning_rate}")
-        settings["learning_rate"] = learning_rate
+    all_settings = _changed(_METHODS[check_choice("method", method, _METHODS)][1], settings or {})
     if start_from is not None and network_folder(start_from) is None:
         raise ValueError(f"the agent {start_from!r} has no network to start from: give ppo, imitation or a run folder")
     parent = None if start_from is None else load_agent(start_from)
@@ -91,7 +87,7 @@ def train(
         minutes=DEFAULT_MINUTES if minutes is None and steps is None else minutes,
         steps=steps,
         curriculum=curriculum,
-        settings=settings,
+        settings=all_settings,
         architecture=asdict(architecture if rounds is None else replace(architecture, rounds=rounds)),
         device=str(check_device(device)),
         threads=threads,
@@ -124,6 +120,18 @@ def resume(
         recipe = replace(recipe, device=device, threads=recipe.threads if threads is None else threads)
         _Run(Path(out), recipe, weights, optimizer_state).go(command, observer)
     return recipe
+
+
+def _changed(defaults: dict[str, Any], changes: dict[str, float]) -> dict[str, Any]:
+    numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
+    for name, value in changes.items():
+        if isinstance(defaults[check_choice("a setting", name, numbers)], int):
+            if isinstance(value, float):
+                raise ValueError(f"{name} must be a whole number, got {value}")
+            check_integer(name, value, _MOST_BOARDS if name in ("n_envs", "batch_size") else 1)
+        elif check_finite(name, value) < 0:
+            raise ValueError(f"{name} must be at least 0, got {value}")
+    return defaults | changes
 
 
 class _Run:
