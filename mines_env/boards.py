@@ -8,7 +8,8 @@ import numpy as np
 from mines_env.checks import MAX_SEED, check_integer, check_layout
 from mines_env.compiling import kernel
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, UNOPENED, Configuration
-from mines_env.rules import GAME, adopt_layout, new_scratch, open_cell, start_game
+from mines_env.rules import GAME, adopt_layout, open_cell, start_game
+from mines_env.scratch import new_scratch
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1

@@ -6,13 +6,14 @@ Work on a whole layer is written as plain loops without branches, which compile 
 Nothing here checks bounds; callers do.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mines_env.compiling import at, inlined, int64, kernel
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
 from mines_env.randomness import STREAM_STEP, scramble, stream_start
+from mines_env.scratch import STEP_COLUMNS, Scratch, carve
 
 GAME = np.dtype(
     [
@@ -33,37 +34,11 @@ GAME = np.dtype(
 ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
 
 
-# The marks of zeros during a spread. Nine that wait add up to less than one that is reached.
-_WAITING, _REACHED = 1, 10
-
-
-class _Scratch(NamedTuple):
-    """The parts of a scratch array. The last two have a margin of width + 1 cells at each end."""
-
-    queue: np.ndarray
-    has_left: np.ndarray  # 1 where a cell has a neighbour on that side.
-    has_right: np.ndarray
-    mines: np.ndarray
-    marks: np.ndarray
-
-
-def new_scratch(width: int, height: int) -> np.ndarray:
-    """Working memory for boards of one size, as one array, which is quick to pass. Each thread needs its own."""
-    cells = width * height
-    scratch = np.zeros(8 * (cells + 1) + 4 * width, np.uint8)
-    parts = _carve.py_func(scratch, cells, width)  # type: ignore[attr-defined]
-    parts.has_left.reshape(height, width)[:, 1:] = parts.has_right.reshape(height, width)[:, :-1] = 1
-    return scratch
+# Marks during a cascade: an unopened zero that it has yet to reach, and any cell that it has reached.
+_WAITING, _REACHED = 1, 2
 
 
 @inlined
-def _carve(scratch: np.ndarray, cells: int, width: int) -> _Scratch:
-    queue, rest = scratch[: 4 * (cells + 1)].view(np.uint32), scratch[4 * (cells + 1) :]
-    sides, layers, length = rest[: 2 * cells], rest[2 * cells :], cells + 2 * (width + 1)
-    return _Scratch(queue, sides[:cells], sides[cells:], layers[:length], layers[length:])
-
-
-@kernel
 def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int) -> None:
     """Go on to the seed's next game."""
     for cell in range(len(state)):
@@ -87,7 +62,7 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     depend on the click, so two safe first clicks give layouts that differ by at most one mine.
     On a board that is more than half mines the safe cells are drawn instead, so few draws are wasted.
     """
-    cells, parts = len(hidden), _carve(scratch, len(hidden), game.width)
+    cells, parts = len(hidden), carve(scratch, len(hidden), game.width)
     mines = parts.mines[game.width + 1 :]
     dense = 2 * game.mine_count > cells
     drawn = np.uint8(not dense)
@@ -129,14 +104,14 @@ def _fill_first_click(game: Any, mines: np.ndarray, first_cell: int, value: np.u
 @kernel
 def adopt_layout(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
     """Lay given mines, which `hidden` holds as 1 and 0."""
-    parts = _carve(scratch, len(hidden), game.width)
+    parts = carve(scratch, len(hidden), game.width)
     for cell in range(len(hidden)):
         parts.mines[game.width + 1 + cell] = hidden[cell]
     _count_mines(game, hidden, parts)
 
 
 @inlined
-def _count_mines(game: Any, hidden: np.ndarray, parts: _Scratch) -> None:
+def _count_mines(game: Any, hidden: np.ndarray, parts: Scratch) -> None:
     """Fill the hidden layer from the mines in the scratch array."""
     rows = _three_rows(parts.mines, game.width)
     for cell in range(len(hidden)):
@@ -152,7 +127,7 @@ def _three_rows(margined: np.ndarray, width: int) -> Any:
 
 
 @inlined
-def _sum_of_block(rows: Any, parts: _Scratch, cell: int) -> np.uint8:
+def _sum_of_block(rows: Any, parts: Scratch, cell: int) -> np.uint8:
     """The sum over a cell and its neighbours. The sides are masked, so that nothing wraps round."""
     above, beside, below = rows
     left = (above[cell] + beside[cell] + below[cell]) & np.uint8(-parts.has_left[cell])
@@ -160,7 +135,7 @@ def _sum_of_block(rows: Any, parts: _Scratch, cell: int) -> np.uint8:
     return np.uint8(left + above[cell + 1] + beside[cell + 1] + below[cell + 1] + right)
 
 
-@kernel
+@inlined
 def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, cell: int) -> int:
     """Open a cell, and return how many safe cells opened."""
     if game.status != PLAYING or state[at(cell)] != UNOPENED:
@@ -180,52 +155,45 @@ def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndar
 
 @kernel
 def _spread(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, width: int, first_zero: int) -> int:
-    """Find the zeros that are connected to one just opened, open all around them, and return how many opened."""
-    parts = _carve(scratch, len(state), width)
+    """Open the neighbours of a zero, and of each zero among them. Return how many cells opened."""
+    parts = carve(scratch, len(state), width)
     marks = parts.marks[width + 1 :]
     for cell in range(len(state)):
         marks[cell] = (state[cell] == UNOPENED) & (hidden[cell] == OPENED_0)
-    _reach_zeros(parts, width, first_zero)
-
-    rows, opens = _three_rows(parts.marks, width), scratch  # The queue's room is free again.
-    for cell in range(len(state)):
-        opens[cell] = (_sum_of_block(rows, parts, cell) >= _REACHED) & (state[cell] == UNOPENED)
+    _search(parts, width, first_zero)
     opened = np.int32(0)
     for cell in range(len(state)):
-        state[cell] |= hidden[cell] & np.uint8(-opens[cell])
-        opened = np.int32(opened + opens[cell])
+        opens = np.uint8((marks[cell] == _REACHED) & (state[cell] == UNOPENED))
+        state[cell] |= hidden[cell] & np.uint8(-opens)
+        opened = np.int32(opened + opens)
     return int64(opened)
 
 
 @inlined
-def _reach_zeros(parts: _Scratch, width: int, first_zero: int) -> None:
-    """Breadth-first search, which queues each zero once. It has no branches for the processor to mispredict."""
-    queue, (above, beside, below) = parts.queue, _three_rows(parts.marks, width)
-    beside[at(first_zero + 1)] = _REACHED
+def _search(parts: Scratch, width: int, first_zero: int) -> None:
+    """Mark the cells that a cascade reaches, breadth-first, queueing each zero once.
+
+    There are no branches for the processor to mispredict. A step off the side has length 0, a step off
+    the top or bottom lands in the margin, and a table gives the steps to the zeros that were waiting.
+    """
+    queue, (above, beside, below) = parts.queue, _three_rows(parts.marks[1:], width)
     queue[0], head, tail = first_zero, 0, 1
     while head < tail:
         zero = int64(queue[at(head)])
         head += 1
-        left, right = int64(parts.has_left[at(zero)]), int64(parts.has_right[at(zero)])
-        # All marks come before any queueing, so that no read waits for a write to an unknown place.
-        found = (
-            (_reach(above, zero, left), zero - width - 1),
-            (_reach(above, zero + 1, 1), zero - width),
-            (_reach(above, zero + 2, right), zero - width + 1),
-            (_reach(beside, zero, left), zero - 1),
-            (_reach(beside, zero + 2, right), zero + 1),
-            (_reach(below, zero, left), zero + width - 1),
-            (_reach(below, zero + 1, 1), zero + width),
-            (_reach(below, zero + 2, right), zero + width + 1),
+        left, right = zero - parts.has_left[at(zero)], zero + parts.has_right[at(zero)]
+        # In the order of DIRECTIONS. Straight steps come first, so that one of length 0 finds nothing new.
+        found = _reach(above, zero) + 2 * _reach(below, zero) + 4 * _reach(beside, left) + 8 * _reach(beside, right)
+        found += (
+            16 * _reach(above, left) + 32 * _reach(above, right) + 64 * _reach(below, left) + 128 * _reach(below, right)
         )
-        for is_new, cell in found:
-            queue[at(tail)] = cell
-            tail += is_new
+        for step in range(8):
+            queue[at(tail + step)] = zero + parts.steps[at(STEP_COLUMNS * found + step)]
+        tail += parts.steps[at(STEP_COLUMNS * found + 8)]
 
 
 @inlined
-def _reach(marks: np.ndarray, index: int, on_board: int) -> int:
-    """If a neighbour is on the board and is a waiting zero, mark it as reached and return 1."""
-    is_new = int64(marks[at(index)]) & on_board
-    marks[at(index)] += is_new * (_REACHED - _WAITING)
-    return is_new
+def _reach(marks: np.ndarray, index: int) -> int:
+    was_waiting = int64(marks[at(index)]) & _WAITING
+    marks[at(index)] = _REACHED
+    return was_waiting

@@ -8,7 +8,8 @@ import numpy as np
 from mines_env.compiling import compiled, int64
 from mines_env.config import OPENED_MINE, PLAYING, Configuration, SolverLimitError
 from mines_env.randomness import stream_start
-from mines_env.rules import new_scratch, open_cell, start_game
+from mines_env.rules import open_cell, start_game
+from mines_env.scratch import new_scratch
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 

@@ -58,10 +58,8 @@ def test_random_is_uniform_over_unopened_cells_and_blind_to_the_layout():
     )
     cells, counts = np.unique(actions, return_counts=True)
     assert cells.tolist() == [0, 3, 4, 5] and chisquare(counts).pvalue > 0.001
-    low, high = evaluate(
-        load_agent("random"), Configuration(width=2, height=2, mines=1, first_click="any"), games=8000
-    ).interval
-    assert low < 1 / 4 < high
+    result = evaluate(load_agent("random"), Configuration(width=2, height=2, mines=1, first_click="any"), games=40_000)
+    assert binomtest(result.wins, result.games, 1 / 4).pvalue > 0.001
 
 
 def test_a_constant_agent_is_truncated_and_the_report_says_why():
