@@ -13,7 +13,7 @@ from mines_env.config import LEVELS
 
 RULES = ("safe", "opening", "any", "no_guess")
 SEARCH_GAMES = dict(zip(RULES, (200_000, 200_000, 10_000, 1000), strict=True))
-NETWORK_GAMES = dict(zip(RULES, (10_000, 10_000, 1000, 1000), strict=True))
+NETWORK_GAMES = dict(zip(RULES, (10_000, 2500, 300, 300), strict=True))
 DIAGNOSED_GAMES = 10_000
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 

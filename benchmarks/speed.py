@@ -54,7 +54,7 @@ def races() -> dict[str, list[Race]]:
                 "1,024 boards, Expert, long games",
                 "Jumanji",
                 long_expert,
-                [peer("jumanji", resets="finished", steps=400, **long)],
+                [peer("jumanji", resets="finished", steps=10, **long)],
             ),
             Race(
                 "1,024 boards, Expert, long games",

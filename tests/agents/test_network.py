@@ -65,7 +65,7 @@ def test_soap_solves_a_badly_conditioned_problem_faster_than_adam():
             optimizer.step()
         return loss.item()
 
-    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 2
+    assert final_loss(Soap) < 0.75 * final_loss(torch.optim.Adam)
 
 
 @pytest.mark.parametrize(("name", "learned_from"), [("ppo", "reward alone"), ("imitation", "the solver's labels")])

@@ -26,7 +26,7 @@ PPO_SETTINGS: dict[str, Any] = {
     "ent_coef": 0.01,
     "vf_coef": 20.0,
     "max_grad_norm": 1.0,
-    "learning_rate": LinearSchedule(3e-3, 0.0, 1.0),
+    "learning_rate": LinearSchedule(3e-3, 1e-4, 1.0),
 }
 
 
