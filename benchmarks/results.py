@@ -12,8 +12,13 @@ from mines_env import Configuration
 from mines_env.config import LEVELS
 
 RULES = ("safe", "opening", "any", "no_guess")
-SEARCH_GAMES = dict(zip(RULES, (200_000, 200_000, 10_000, 1000), strict=True))
-NETWORK_GAMES = dict(zip(RULES, (10_000, 2500, 300, 300), strict=True))
+GAMES = {  # For each rule.
+    "random": (10_000, 10_000, 10_000, 1000),
+    "greedy": (200_000, 10_000, 10_000, 1000),
+    "solver": (200_000, 200_000, 10_000, 1000),
+    "ppo": (10_000, 2000, 300, 300),
+    "imitation": (10_000, 2000, 300, 300),
+}
 DIAGNOSED_GAMES = 10_000
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
@@ -25,8 +30,8 @@ def cell(result: Evaluation) -> str:
 
 
 def rows(name: str, diagnosed: list[Evaluation]) -> Iterator[list[str]]:
-    agent, is_network = load_agent(name), name in ("ppo", "imitation")
-    for rule, games in (NETWORK_GAMES if is_network or name == "random" else SEARCH_GAMES).items():
+    agent = load_agent(name)
+    for rule, games in zip(RULES, GAMES[name], strict=True):
         cells = []
         for level in LEVELS:
             config = Configuration.from_level(level, first_click=rule)

@@ -15,7 +15,7 @@ _MOST_LINES = 4 * MAX_SIDE
 _SEPARATOR = re.compile(r"[,;\t]")
 _EXCEL_HINT = re.compile(r"sep=.", re.IGNORECASE)
 _SYMBOL = re.compile(r"-1|\S")
-_WHOLE_FLOAT = re.compile(r"(-?\d)\.0+(?:e\+00)?")  # As NumPy and pandas write whole numbers.
+_WHOLE_FLOAT = re.compile(r"(-?\d)(?:\.0+)?(?:[eE]\+00)?")  # As NumPy and pandas write whole numbers.
 
 
 def parse(lines: list[tuple[int, str]]) -> np.ndarray:

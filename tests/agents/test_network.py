@@ -53,6 +53,12 @@ def test_padding_and_company_change_nothing_but_the_mine_count_does(logits):
     assert not np.allclose(logits(CODES[None], MINES + 5), logits(CODES[None]), atol=1e-4)
 
 
+def test_play_computes_what_training_does(logits):
+    with torch.no_grad():
+        at_play = logits(CODES[None])
+    assert np.allclose(at_play, logits(CODES[None]), atol=1e-4)
+
+
 def test_soap_solves_a_badly_conditioned_problem_faster_than_adam():
     def final_loss(optimizer_class):
         torch.manual_seed(0)

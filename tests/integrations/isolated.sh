@@ -11,5 +11,5 @@ fi
 home=$(mktemp -d)
 trap 'rm -rf "$home"' EXIT
 echo 'provider: {type: local}' > "$home/ray_bootstrap_config.yaml"
-HOME=$home RAY_TMPDIR=$home RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
+HOME=$home RAY_TMPDIR=$home RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
     "${namespaces[@]}" bash -c 'ip link set lo up && "$@"; exit $?' isolated "$@"

@@ -22,26 +22,22 @@ PROGRAMS = Path(sys.executable).parent
 
 @pytest.fixture(scope="module")
 def cluster():
-    """A head and a second node, with one processor each."""
+    """A head with two workers. `ray start` refuses a second node under the settings of isolated.sh."""
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     is_isolated = [name for _, name in socket.if_nameindex()] == ["lo"] and not routes
     if not (is_isolated and (Path.home() / "ray_bootstrap_config.yaml").exists()):
         pytest.fail("Ray is only started through tests/integrations/isolated.sh")
-    nodes = []
-    for role in (["--head", "--port=6399", "--include-dashboard=false"], [f"--address={ADDRESS}"]):
-        options = ["--block", "--num-cpus=1", "--node-ip-address=127.0.0.1", "--object-store-memory=200000000"]
-        node = subprocess.Popen(
-            [PROGRAMS / "ray", "start", *role, *options],
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | {"PYTHONUNBUFFERED": "1"},
-        )
-        nodes.append(node)
-        assert any("Ray runtime started" in line for line in node.stdout)
-    yield ADDRESS
-    for node in reversed(nodes):
-        node.terminate()
-        node.wait(60)
+    subprocess.run([PROGRAMS / "ray", "get-auth-token", "--generate"], check=True, capture_output=True)
+    options = ["--head", "--block", "--port=6399", "--node-ip-address=127.0.0.1", "--include-dashboard=false"]
+    resources = ["--num-cpus=2", "--object-store-memory=200000000"]
+    unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(
+        [PROGRAMS / "ray", "start", *options, *resources], stdout=subprocess.PIPE, text=True, env=unbuffered
+    ) as head:
+        assert any("Ray runtime started" in line for line in head.stdout)
+        yield ADDRESS
+        head.terminate()
+        head.communicate(timeout=60)
 
 
 def test_the_result_equals_the_local_one_although_a_worker_is_killed(cluster, tmp_path):
@@ -52,7 +48,7 @@ def test_the_result_equals_the_local_one_although_a_worker_is_killed(cluster, tm
 
         def act(self, states, config, seeds):
             with (tmp_path / "calls").open("a") as calls:
-                print(os.environ.get("RAY_RAYLET_PID", os.getppid()), file=calls)
+                print(os.getpid(), file=calls)
             if len((tmp_path / "calls").read_text().split()) >= 200 and not (tmp_path / "killed").exists():
                 (tmp_path / "killed").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -61,7 +57,7 @@ def test_the_result_equals_the_local_one_although_a_worker_is_killed(cluster, tm
 
     config = Configuration(width=5, height=5, mines=3)
     remote, local = (evaluate(Doomed(), config, 30_000, ray=cluster), evaluate(load_agent("random"), config, 30_000))
-    assert (tmp_path / "killed").exists() and len(set((tmp_path / "calls").read_text().split())) == 2
+    assert (tmp_path / "killed").exists() and len(set((tmp_path / "calls").read_text().split())) >= 3
     assert all(
         np.array_equal(ours.moves, theirs.moves) for ours, theirs in zip(remote.records, local.records, strict=True)
     )

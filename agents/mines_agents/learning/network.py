@@ -88,7 +88,16 @@ class _Update(nn.Module):
 
     def forward(self, cells: Tensor, around: Tensor) -> Tensor:
         hidden = self.own(cells).addmm_(around, self.around.weight.T).relu_()
-        return functional.layer_norm(torch.addmm(cells, hidden, self.out.weight.T), cells.shape[1:])
+        return _normalised(torch.addmm(cells, hidden, self.out.weight.T))
+
+
+def _normalised(rows: Tensor) -> Tensor:
+    if rows.requires_grad:
+        return functional.layer_norm(rows, rows.shape[1:])
+    # The same in place, which is about three times faster on rows this short.
+    average = rows.new_full((rows.shape[1], 1), 1 / rows.shape[1])
+    rows -= rows @ average
+    return rows.mul_((rows.square() @ average).add_(1e-5).rsqrt_())
 
 
 class MinesweeperNetwork(nn.Module):
