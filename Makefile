@@ -30,6 +30,7 @@ bench: .venv/dev .venv-peers/ready
 
 results: .venv/train
 	$(BIN)/python -m benchmarks.results
+	$(BIN)/python -m benchmarks.training
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
