@@ -10,7 +10,7 @@ from mines_env.boards import Boards
 from mines_env.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.game import Minesweeper, layout_config
-from mines_env.rendering.display import RENDER_FPS, RENDER_MODES, Display
+from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.stepping import start_single, step_single
 from mines_env.task import Task, layout_option, one_hot, warn_of_finished_game
 
@@ -35,7 +35,7 @@ class MinesweeperEnv(gymnasium.Env):
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
     """
 
-    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": OFFERED_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, *, render_mode: str | None = None, **keywords: Any) -> None:
         self._task = Task(**keywords)

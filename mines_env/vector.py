@@ -11,7 +11,7 @@ from mines_env.batch import Batch, Step
 from mines_env.boards import consecutive_seeds
 from mines_env.checks import check_choice, check_seed
 from mines_env.config import UNOPENED
-from mines_env.rendering.display import RENDER_FPS, RENDER_MODES, Display
+from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.task import Task, layout_option
 
 
@@ -28,7 +28,7 @@ class MinesweeperVectorEnv(VectorEnv):
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": list(RENDER_MODES),
+        "render_modes": OFFERED_MODES,
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }

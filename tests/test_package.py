@@ -59,6 +59,12 @@ def test_without_extras(words, code, said):
     assert run.returncode == code and said in run.stdout + run.stderr
 
 
+def test_check_env_passes_without_extras():
+    check = "from gymnasium.utils.env_checker import check_env; check_env(env.unwrapped)"
+    run = python(f"{WITHOUT_EXTRAS}; {FIRST_STEP}; {check}")
+    assert run.returncode == 0, run.stderr
+
+
 def test_a_damaged_cache_only_means_compiling_again(tmp_path):
     assert python(FIRST_STEP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0
     files = list(tmp_path.rglob("*.nb?"))

@@ -1,6 +1,7 @@
 """Gymnasium's render modes, for one board or a batch."""
 
 import warnings
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from mines_env.rendering.window import Window
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
+# Gymnasium's checker tries every mode that is offered, and "human" needs an extra.
+OFFERED_MODES = [mode for mode in RENDER_MODES if mode != "human" or find_spec("pygame")]
 RENDER_FPS = 4
 
 
