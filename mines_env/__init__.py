@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
+from mines_env._support.lazy import lazy_exports
 from mines_env.config import Configuration, FieldState, GameStatus, SolverLimitError
-from mines_env.lazy import lazy_exports
 from mines_env.version import __version__
 
 if TYPE_CHECKING:

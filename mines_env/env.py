@@ -6,12 +6,12 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from mines_env.boards import Boards
-from mines_env.checks import check_integer, check_seed
+from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
+from mines_env.engine.boards import Boards
+from mines_env.engine.stepping import start_single, step_single
 from mines_env.game import Minesweeper, layout_config
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
-from mines_env.stepping import start_single, step_single
 from mines_env.task import Task, layout_option, one_hot, warn_of_finished_game
 
 

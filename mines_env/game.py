@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env.boards import Boards
-from mines_env.checks import check_integer, check_layout, check_seed
+from mines_env._support.checks import check_integer, check_layout, check_seed
 from mines_env.config import (
     FLAG,
     OPENED_0,
@@ -18,6 +17,7 @@ from mines_env.config import (
     GameStatus,
     check_config,
 )
+from mines_env.engine.boards import Boards
 from mines_env.rendering.text import board_text
 
 

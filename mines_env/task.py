@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mines_env.boards import Boards
-from mines_env.checks import check_choice, check_finite, check_integer
+from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import OPENED_MINE, Configuration, FieldState
+from mines_env.engine.boards import Boards
 
 OBSERVATIONS = ("state", "one_hot")
 PLANES = len(FieldState)

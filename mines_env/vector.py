@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mines_env.batch import Batch, Step
-from mines_env.boards import consecutive_seeds
-from mines_env.checks import check_choice, check_seed
+from mines_env._support.checks import check_choice, check_seed
 from mines_env.config import UNOPENED
+from mines_env.engine.batch import Batch, Step
+from mines_env.engine.boards import consecutive_seeds
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.task import Task, layout_option
 

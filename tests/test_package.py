@@ -75,6 +75,6 @@ def test_a_damaged_cache_only_means_compiling_again(tmp_path):
 
 def test_it_runs_where_no_folder_is_writable():
     refuse = "import tempfile\ndef refuse(*_, **__): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
-    uncached = "from mines_env.stepping import step_single; assert step_single.stats.cache_path is None"
+    uncached = "from mines_env.engine.stepping import step_single; assert step_single.stats.cache_path is None"
     run = python(f"{refuse}{FIRST_STEP}; {uncached}")
     assert run.returncode == 0, run.stderr

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mines_env.checks import check_grid
+from mines_env._support.checks import check_grid
 from mines_env.config import OPENED_MINE, Configuration, check_config
 
 

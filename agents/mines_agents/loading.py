@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mines_agents.recipe import RECIPE_FILE, WEIGHTS_FILE, load_recipe
-from mines_env.lazy import needs_extra
+from mines_env._support.lazy import needs_extra
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
 SHIPPED = Path(__file__).parent / "weights"

@@ -5,9 +5,9 @@ import secrets
 import numpy as np
 
 from mines_agents.agent import check_states
-from mines_env.boards import consecutive_seeds
 from mines_env.config import UNOPENED, Configuration
-from mines_env.randomness import derive_seeds
+from mines_env.engine.boards import consecutive_seeds
+from mines_env.engine.randomness import derive_seeds
 
 
 class RandomAgent:

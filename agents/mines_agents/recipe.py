@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from mines_env.checks import check_choice, check_finite, check_integer, check_seed
+from mines_env._support.checks import check_choice, check_finite, check_integer, check_seed
 from mines_env.config import Configuration
 
 RUN_FORMAT = 1

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.atomic import write_atomically
-from mines_env.checks import check_layout
+from mines_env._support.atomic import write_atomically
+from mines_env._support.checks import check_layout
 from mines_env.config import MAX_SIDE
 from mines_env.files import grids, mbf, positions
 from mines_env.files.decoding import numbered_lines, read_limited

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from mines_env.checks import check_integer
+from mines_env._support.checks import check_integer
 from mines_env.config import FLAG, MAX_SIDE, OPENED_0, UNOPENED
 from mines_env.files.rows import Row, check_rows, is_title, without_titles
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mines_env.checks import check_grid
+from mines_env._support.checks import check_grid
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 from mines_env.rendering.image import board_image, cell_size_for, font

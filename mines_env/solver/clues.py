@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import at, compiled, inlined, kernel
+from mines_env._support.compiling import at, compiled, inlined, kernel
 from mines_env.config import OPENED_0, OPENED_MINE
 
 # Codes above the numbers 0 to 8.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import compiled
+from mines_env._support.compiling import compiled
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, find_frontier, order_groups
 from mines_env.solver.paths import (

@@ -5,11 +5,11 @@ Layouts are drawn as for an opening until one can be cleared, so all such layout
 
 import numpy as np
 
-from mines_env.compiling import compiled, int64
+from mines_env._support.compiling import compiled, int64
 from mines_env.config import OPENED_MINE, PLAYING, Configuration, SolverLimitError
-from mines_env.randomness import stream_start
-from mines_env.rules import open_cell, start_game
-from mines_env.scratch import new_scratch
+from mines_env.engine.randomness import stream_start
+from mines_env.engine.rules import open_cell, start_game
+from mines_env.engine.scratch import new_scratch
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.checks import check_grid, check_integer
-from mines_env.compiling import compiled
+from mines_env._support.checks import check_grid, check_integer
+from mines_env._support.compiling import compiled
 from mines_env.config import MAX_SIDE, OPENED_MINE, SolverLimitError
 from mines_env.solver.clues import read_position, settle_fully
 from mines_env.solver.counting import FULL_BUDGET, NO_LAYOUT, PAST_BUDGET, count_layouts

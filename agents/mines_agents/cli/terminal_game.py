@@ -14,7 +14,7 @@ from textual.widgets import Footer, Static
 
 from mines_agents.analysis import Cell, analyze
 from mines_agents.cli.output import CELL_WIDTH, coloured_board
-from mines_env.checks import MAX_SEED
+from mines_env._support.checks import MAX_SEED
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
 

@@ -102,7 +102,7 @@ def _boards(text: str | None) -> "list[Configuration] | None":
 
 def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
-    from mines_env.lazy import needs_extra
+    from mines_env._support.lazy import needs_extra
 
     with needs_extra("train", "mines train"):
         from mines_agents.learning.run_folder import load_checkpoint

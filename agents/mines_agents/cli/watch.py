@@ -46,7 +46,7 @@ def watch(
     from mines_agents import evaluate, load_agent
     from mines_agents.cli.output import tell
     from mines_env import Minesweeper
-    from mines_env.atomic import check_writable
+    from mines_env._support.atomic import check_writable
 
     config, seed = options.board(context.params), secrets.randbelow(10**6) if seed is None else seed
     if gif is not None:
@@ -107,7 +107,7 @@ def _write_gif(scenes: list[Scene], delay: float, path: Path) -> None:
     from PIL import Image, ImageOps
 
     from mines_agents.cli.output import tell
-    from mines_env.atomic import write_atomically
+    from mines_env._support.atomic import write_atomically
     from mines_env.rendering import heat_map
 
     def draw(scene: Scene) -> Image.Image:

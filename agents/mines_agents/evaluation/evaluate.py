@@ -14,7 +14,7 @@ from mines_agents.evaluation.playing import Deal
 from mines_agents.evaluation.records import RecordsFile
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_agents.evaluation.workers import play_locally, play_on_ray
-from mines_env.checks import check_integer, check_layout, check_seed
+from mines_env._support.checks import check_integer, check_layout, check_seed
 from mines_env.config import Configuration, check_config
 from mines_env.game import layout_config
 from mines_env.version import __version__

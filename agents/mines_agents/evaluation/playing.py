@@ -7,9 +7,9 @@ import numpy as np
 from mines_agents.agent import agent_name, takes_seeds
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.evaluation.results import STALLED, GameRecord
-from mines_env.boards import NO_MOVE, Boards, consecutive_seeds
 from mines_env.config import LOST, PLAYING, WON, Configuration
-from mines_env.randomness import derive_seeds
+from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
+from mines_env.engine.randomness import derive_seeds
 from mines_env.task import default_max_steps
 
 _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation, GameRecord, Setup
-from mines_env.atomic import check_writable, write_atomically
-from mines_env.checks import MAX_SEED
+from mines_env._support.atomic import check_writable, write_atomically
+from mines_env._support.checks import MAX_SEED
 from mines_env.config import Configuration
 from mines_env.files.decoding import decode_text
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, wilson_interval
-from mines_env.boards import consecutive_seeds
 from mines_env.config import Configuration
+from mines_env.engine.boards import consecutive_seeds
 
 LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
     "blunder",

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from mines_agents.evaluation.playing import Deal, play_games
 from mines_agents.evaluation.results import GameRecord
-from mines_env.lazy import needs_extra
+from mines_env._support.lazy import needs_extra
 
 Played = Generator[list[GameRecord], None, None]
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mines_env.compiling import at, compiled
+from mines_env._support.compiling import at, compiled
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
 from mines_env.solver.clues import offsets, sum_around
 

@@ -18,10 +18,10 @@ from mines_agents.learning.network import MASKED, MinesweeperNetwork
 from mines_agents.learning.optimizer import Soap
 from mines_agents.learning.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
-from mines_env.boards import Boards
-from mines_env.compiling import compiled, int64
+from mines_env._support.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED, Configuration
-from mines_env.rules import open_cell
+from mines_env.engine.boards import Boards
+from mines_env.engine.rules import open_cell
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 from mines_env.solver.probabilities import fill_chances
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mines_env.config import OPENED_MINE, Configuration
-from mines_env.randomness import derive_seeds
+from mines_env.engine.randomness import derive_seeds
 from mines_env.wrappers import mines_in_observation_space
 
 

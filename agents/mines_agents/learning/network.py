@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mines_agents.learning.graph import Links, build_graph
-from mines_env.checks import check_integer
+from mines_env._support.checks import check_integer
 from mines_env.config import OPENED_MINE, UNOPENED
 
 MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.

@@ -17,7 +17,7 @@ from torch import Tensor
 from mines_agents.learning.network import MinesweeperNetwork
 from mines_agents.learning.storage import load_tensors, save_network, save_tensors
 from mines_agents.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
-from mines_env.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
+from mines_env._support.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
 
 _RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
 

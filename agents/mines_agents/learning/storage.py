@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mines_agents.learning.network import Architecture, MinesweeperNetwork
 from mines_agents.recipe import RUN_FORMAT
-from mines_env.atomic import write_atomically
+from mines_env._support.atomic import write_atomically
 
 
 def check_device(name: str) -> torch.device:

@@ -21,9 +21,9 @@ from mines_agents.learning.network_agent import NetworkAgent, torch_threads
 from mines_agents.learning.storage import check_device
 from mines_agents.loading import load_agent, network_folder
 from mines_agents.recipe import CurvePoint, Recipe, Stage
-from mines_env.checks import check_choice, check_finite, check_integer
+from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import Configuration, check_config
-from mines_env.randomness import derive_seeds
+from mines_env.engine.randomness import derive_seeds
 
 DEFAULT_MINUTES = 5.0
 VALIDATION_SEED = 5 * 10**8

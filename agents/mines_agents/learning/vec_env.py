@@ -8,10 +8,10 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env.batch import Step
-from mines_env.boards import consecutive_seeds
-from mines_env.checks import check_seed
-from mines_env.randomness import derive_seeds
+from mines_env._support.checks import check_seed
+from mines_env.engine.batch import Step
+from mines_env.engine.boards import consecutive_seeds
+from mines_env.engine.randomness import derive_seeds
 from mines_env.task import layout_option
 from mines_env.vector import MinesweeperVectorEnv
 

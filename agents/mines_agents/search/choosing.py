@@ -9,7 +9,7 @@ from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.endgame import solve_endgame
 from mines_agents.search.lookahead import BUDGET, best_guess, rank_candidates
 from mines_agents.search.safest import NO_SPOT, Reason, survey
-from mines_env.compiling import compiled, int64
+from mines_env._support.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 

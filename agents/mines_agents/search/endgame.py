@@ -15,8 +15,8 @@ import numpy as np
 
 from mines_agents.search.layouts import MINE_BIT, MINE_SHIFT, list_layouts
 from mines_agents.search.safest import NO_SPOT
-from mines_env.compiling import compiled, int64, kernel
-from mines_env.randomness import STREAM_STEP, scramble
+from mines_env._support.compiling import compiled, int64, kernel
+from mines_env.engine.randomness import STREAM_STEP, scramble
 from mines_env.solver.clues import Position
 
 MOST_LAYOUTS = 2**16 - 1  # Tallies are uint16.

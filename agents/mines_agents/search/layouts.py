@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env.compiling import compiled, inlined
+from mines_env._support.compiling import compiled, inlined
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets
 from mines_env.solver.frontier import INTERIOR, find_frontier, order_groups
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE, opening_chance
-from mines_env.compiling import compiled, inlined, int64, kernel
+from mines_env._support.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, count_around, offsets, spots_with
 from mines_env.solver.counting import Odds, count_layouts
 

@@ -1,43 +1,17 @@
-"""The game as a conversation, for language models."""
+"""The environment whose observations are prompts, and whose actions are replies."""
 
-import re
 import string
 from typing import Any
 
 import gymnasium
 from gymnasium import spaces
 
-from mines_env.boards import NO_MOVE
-from mines_env.config import UNOPENED, GameStatus
+from mines_env.config import UNOPENED
+from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper
-from mines_env.rendering.text import labelled_board_text
-
-_RULES = """You are playing Minesweeper on a board of {height} rows and {width} columns with {mines} hidden mines.
-A digit is an opened cell, and says how many of its eight neighbours are mines. A "." is an unopened cell.
-You win when every cell without a mine is open, and you lose if you open a mine.{promise}
-Column numbers are above the board and row numbers are to its left. Both start at 0."""
-_PROMISES = {"any": "", "safe": " Your first move is safe."}
-_ZERO_PROMISE = " Your first move is safe, and so are its neighbours."
-_REQUEST = "Which cell do you open? End your reply with its row and then its column, as two numbers."
-_ENDINGS = {GameStatus.WON: "You have won.", GameStatus.LOST: "You opened a mine (*), and have lost."}
-
-# Matched against the reply reversed, so only its end is read. A minus is a sign unless it follows a digit.
-_REVERSED_INTEGER = re.compile(r"(\d++)([-\u2212](?!\d))?")
-_LONGEST_NUMBER = 9
-_HUGE = 10**_LONGEST_NUMBER
-
-
-def parse_reply(reply: str) -> tuple[int, int] | None:
-    """The last two integers of a reply, as (row, column), in linear time. None if it has fewer."""
-    found = []
-    for match in _REVERSED_INTEGER.finditer(reply[::-1]):
-        digits = match[1][::-1].lstrip("0") or "0"
-        size = int(digits) if len(digits) <= _LONGEST_NUMBER else _HUGE
-        found.append(-size if match[2] else size)
-        if len(found) == 2:
-            return found[1], found[0]
-    return None
+from mines_env.text.prompts import prompt_for
+from mines_env.text.replies import parse_reply
 
 
 class AnyText(spaces.Text):
@@ -114,11 +88,3 @@ class MinesweeperTextEnv(gymnasium.Env):
                 f"Your last reply opened nothing: row {row}, column {column} is not unopened.",
             )
         return row * width + column, ""
-
-
-def prompt_for(game: Minesweeper, complaint: str = "") -> str:
-    config = game.config
-    promise = _PROMISES.get(config.first_click, _ZERO_PROMISE)
-    rules = _RULES.format(height=config.height, width=config.width, mines=config.mines, promise=promise)
-    closing = _ENDINGS.get(game.status) or f"{complaint}\n{_REQUEST}".strip()
-    return f"{rules}\n\n{labelled_board_text(game.state_layer)}\n\n{closing}"

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.compiling import at, inlined, int64, kernel
+from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
-from mines_env.randomness import STREAM_STEP, scramble, stream_start
-from mines_env.scratch import STEP_COLUMNS, Scratch, carve
+from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
+from mines_env.engine.scratch import STEP_COLUMNS, Scratch, carve
 
 GAME = np.dtype(
     [

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.compiling import inlined
+from mines_env._support.compiling import inlined
 
 # As (dx, dy). A set of directions is a byte, in which the first is the lowest bit.
 DIRECTIONS = ((0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, -1), (-1, 1), (1, 1))

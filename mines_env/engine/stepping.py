@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.boards import NO_MOVE
-from mines_env.compiling import inlined, kernel
+from mines_env._support.compiling import inlined, kernel
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
-from mines_env.rules import open_cell, start_game
+from mines_env.engine.boards import NO_MOVE
+from mines_env.engine.rules import open_cell, start_game
 
 # Boards are stepped and then observed in blocks that fit the processor's first cache.
 _BLOCK_CELLS = 8192

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.checks import MAX_SEED, check_integer, check_layout
-from mines_env.compiling import kernel
+from mines_env._support.checks import MAX_SEED, check_integer, check_layout
+from mines_env._support.compiling import kernel
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, UNOPENED, Configuration
-from mines_env.rules import GAME, adopt_layout, open_cell, start_game
-from mines_env.scratch import new_scratch
+from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
+from mines_env.engine.scratch import new_scratch
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1

@@ -1,0 +1,1 @@
+"""The compiled rules, random streams, a batch's arrays and the step."""

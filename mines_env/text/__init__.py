@@ -1,0 +1,7 @@
+"""The game as a conversation, for language models."""
+
+from mines_env.text.env import AnyText, MinesweeperTextEnv
+from mines_env.text.prompts import prompt_for
+from mines_env.text.replies import parse_reply
+
+__all__ = ["AnyText", "MinesweeperTextEnv", "parse_reply", "prompt_for"]
