@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from mines_agents.evaluation.records import load_records, save_records
     from mines_agents.evaluation.results import Evaluation
     from mines_agents.evaluation.statistics import aggregate, compare
-    from mines_agents.learning.mixed_boards import MixedBoards
-    from mines_agents.learning.policy import PPO_SETTINGS, MinesweeperPolicy
-    from mines_agents.learning.ppo import to_sb3
-    from mines_agents.learning.training import resume, train
-    from mines_agents.learning.vec_env import make_vec_env
     from mines_agents.loading import load_agent
-    from mines_agents.recipe import load_recipe
+    from mines_agents.sb3.mixed_boards import MixedBoards
+    from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
+    from mines_agents.sb3.transfer import to_sb3
+    from mines_agents.sb3.vec_env import make_vec_env
+    from mines_agents.training.recipe import load_recipe
+    from mines_agents.training.runs import resume, train
 
 _HOMES = {
     "agent": ["Agent"],
@@ -26,14 +26,14 @@ _HOMES = {
     "evaluation.statistics": ["aggregate", "compare"],
     "loading": ["load_agent"],
     "plots": [],
-    "recipe": ["load_recipe"],
+    "training.recipe": ["load_recipe"],
 }
 _HOMES_WITH_TORCH = {
-    "learning.mixed_boards": ["MixedBoards"],
-    "learning.policy": ["PPO_SETTINGS", "MinesweeperPolicy"],
-    "learning.ppo": ["to_sb3"],
-    "learning.training": ["resume", "train"],
-    "learning.vec_env": ["make_vec_env"],
+    "sb3.mixed_boards": ["MixedBoards"],
+    "sb3.policy": ["PPO_SETTINGS", "MinesweeperPolicy"],
+    "sb3.transfer": ["to_sb3"],
+    "training.runs": ["resume", "train"],
+    "sb3.vec_env": ["make_vec_env"],
 }
 __all__ = [
     "PPO_SETTINGS",

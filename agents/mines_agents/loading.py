@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from mines_agents.recipe import RECIPE_FILE, WEIGHTS_FILE, load_recipe
+from mines_agents.training.recipe import RECIPE_FILE, WEIGHTS_FILE, load_recipe
 from mines_env._support.lazy import needs_extra
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
@@ -25,8 +25,8 @@ def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, devic
     if folder is not None:
         recipe = load_recipe(folder)
         with needs_extra("train", f"the agent {str(name)!r}"):
-            from mines_agents.learning.network_agent import NetworkAgent
-            from mines_agents.learning.storage import load_network
+            from mines_agents.network.agent import NetworkAgent
+            from mines_agents.network.storage import load_network
         return NetworkAgent(load_network(folder / WEIGHTS_FILE, device), str(name), recipe)
     if name == "random":
         from mines_agents.random_agent import RandomAgent

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.recipe import load_recipe
+from mines_agents.training.recipe import load_recipe
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")

@@ -10,7 +10,7 @@ from typer import Context, Option
 from mines_agents.cli import options
 
 if TYPE_CHECKING:
-    from mines_agents.recipe import Recipe
+    from mines_agents.training.recipe import Recipe
     from mines_env.config import Configuration
 
 
@@ -105,7 +105,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
     from mines_env._support.lazy import needs_extra
 
     with needs_extra("train", "mines train"):
-        from mines_agents.learning.run_folder import load_checkpoint
+        from mines_agents.training.run_folder import load_checkpoint
     recipe = load_checkpoint(out)[0]
     stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
     for name, value in (asked | asked.get("settings", {})).items():

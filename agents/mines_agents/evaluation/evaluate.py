@@ -97,7 +97,7 @@ def _as_agent(agent: Any) -> Any:
     if callable(getattr(agent, "act", None)):
         return agent
     if callable(getattr(agent, "predict", None)) and hasattr(agent, "observation_space"):
-        from mines_agents.learning.model_agent import agent_of_model
+        from mines_agents.sb3.model_agent import agent_of_model
 
         return agent_of_model(agent)
     raise TypeError(

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mines_agents.learning.graph import Links, build_graph
+from mines_agents.network.graph import Links, build_graph
 from mines_env._support.checks import check_integer
 from mines_env.config import OPENED_MINE, UNOPENED
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mines_agents.recipe import Stage
+from mines_agents.training.recipe import Stage
 from mines_env.config import Configuration
 
 _WARM_UP = ((6, 6, 6), (7, 7, 10))

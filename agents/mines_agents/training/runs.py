@@ -14,13 +14,13 @@ from typing import Any
 import torch
 
 from mines_agents.evaluation.evaluate import evaluate
-from mines_agents.learning import imitation, ppo, run_folder
-from mines_agents.learning.curriculum import default_curriculum
-from mines_agents.learning.network import Architecture, MinesweeperNetwork
-from mines_agents.learning.network_agent import NetworkAgent, torch_threads
-from mines_agents.learning.storage import check_device
 from mines_agents.loading import load_agent, network_folder
-from mines_agents.recipe import CurvePoint, Recipe, Stage
+from mines_agents.network.agent import NetworkAgent, torch_threads
+from mines_agents.network.module import Architecture, MinesweeperNetwork
+from mines_agents.network.storage import check_device
+from mines_agents.training import imitation, ppo, run_folder
+from mines_agents.training.curriculum import default_curriculum
+from mines_agents.training.recipe import CurvePoint, Recipe, Stage
 from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import Configuration, check_config
 from mines_env.engine.randomness import derive_seeds

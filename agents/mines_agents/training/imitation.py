@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mines_agents.learning.curriculum import slots_for
-from mines_agents.learning.mixed_boards import pad, padded_shape
-from mines_agents.learning.network import MASKED, MinesweeperNetwork
-from mines_agents.learning.optimizer import Soap
-from mines_agents.learning.vec_env import training_seeds
+from mines_agents.network.module import MASKED, MinesweeperNetwork
+from mines_agents.network.optimizer import Soap
+from mines_agents.sb3.mixed_boards import pad, padded_shape
+from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
+from mines_agents.training.curriculum import slots_for
 from mines_env._support.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.engine.boards import Boards

@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mines_agents.learning.network import Architecture, MinesweeperNetwork
-from mines_agents.recipe import RUN_FORMAT
+from mines_agents.network.module import Architecture, MinesweeperNetwork
+from mines_agents.training.recipe import RUN_FORMAT
 from mines_env._support.atomic import write_atomically
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mines_agents.learning.network_agent import NetworkAgent
-from mines_agents.learning.ppo import network_of
-from mines_agents.learning.storage import checksum
+from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.storage import checksum
+from mines_agents.sb3.transfer import network_of
 from mines_env.config import UNOPENED, Configuration
 from mines_env.task import PLANES, one_hot
 

@@ -4,10 +4,10 @@ import torch
 from torch.nn.functional import conv2d
 
 from mines_agents import evaluate, load_agent
-from mines_agents.learning.graph import build_graph
-from mines_agents.learning.mixed_boards import pad
-from mines_agents.learning.network import Architecture, MinesweeperNetwork, _NeighbourSum
-from mines_agents.learning.optimizer import Soap
+from mines_agents.network.graph import build_graph
+from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum
+from mines_agents.network.optimizer import Soap
+from mines_agents.sb3.mixed_boards import pad
 from mines_env import Configuration
 from references import scattered_position
 

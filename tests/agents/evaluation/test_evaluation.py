@@ -15,7 +15,7 @@ from references import layout, state
 
 BEGINNER = Configuration.from_level("beginner")
 SMALL = Configuration(width=4, height=4, mines=2)
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 class Scripted:

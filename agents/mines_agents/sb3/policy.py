@@ -12,8 +12,8 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor
 from torch.distributions import Categorical
 
-from mines_agents.learning.network import Architecture, MinesweeperNetwork
-from mines_agents.learning.optimizer import Soap
+from mines_agents.network.module import Architecture, MinesweeperNetwork
+from mines_agents.network.optimizer import Soap
 from mines_env.task import PLANES
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.

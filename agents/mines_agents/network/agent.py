@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from mines_agents.agent import check_states
-from mines_agents.learning.network import MinesweeperNetwork
-from mines_agents.learning.storage import checksum
-from mines_agents.recipe import Recipe
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.storage import checksum
+from mines_agents.training.recipe import Recipe
 from mines_env.config import Configuration
 
 _CELLS_AT_ONCE = 16_000  # About what keeps a layer's features in the processor's cache.

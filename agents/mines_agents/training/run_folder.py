@@ -14,9 +14,9 @@ import filelock
 import torch
 from torch import Tensor
 
-from mines_agents.learning.network import MinesweeperNetwork
-from mines_agents.learning.storage import load_tensors, save_network, save_tensors
-from mines_agents.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.storage import load_tensors, save_network, save_tensors
+from mines_agents.training.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
 from mines_env._support.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
 
 _RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)

@@ -10,11 +10,11 @@ import safetensors.torch
 import torch
 
 from mines_agents import evaluate, load_agent, load_recipe, resume, train
-from mines_agents.learning.run_folder import claim, load_checkpoint
+from mines_agents.training.run_folder import claim, load_checkpoint
 from mines_env import Configuration
 
 SMALL = Configuration(width=5, height=5, mines=3)
-RUN_V1 = Path(__file__).parents[1] / "fixtures" / "run-v1"
+RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
 
 def contents(folder):

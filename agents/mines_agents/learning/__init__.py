@@ -1,1 +1,0 @@
-"""Networks, and training them. Importing most of these modules needs the extra `train`."""

@@ -1,0 +1,1 @@
+"""Stable-Baselines3: the policy, the `VecEnv`s, and users' own models."""

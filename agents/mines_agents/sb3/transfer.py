@@ -1,0 +1,40 @@
+"""Moving a network's weights into a Stable-Baselines3 model."""
+
+from dataclasses import asdict
+from typing import Any
+
+from gymnasium import spaces
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
+
+
+def network_of(source: Any) -> MinesweeperNetwork | None:
+    """The network of a trained agent, of a `MinesweeperPolicy`, or of a model that uses one."""
+    for holder in (source, getattr(source, "policy", None)):
+        if isinstance(network := getattr(holder, "network", None), MinesweeperNetwork):
+            return network
+    return None
+
+
+def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
+    """A `PPO` model for `env`, of any board size, that starts from a copy of the weights of `source`.
+
+    Args:
+        source: A model with `MinesweeperPolicy`, or a trained agent from `load_agent`.
+        env: A Gymnasium environment or a `VecEnv`.
+        settings: Arguments of `PPO`, over `PPO_SETTINGS`.
+    """
+    network = network_of(source)
+    if network is None:
+        raise TypeError(f"source must be a trained agent or a model with MinesweeperPolicy, got {source!r}")
+    policy_kwargs: dict[str, Any] = {"architecture": asdict(network.architecture)}
+    if not isinstance(env.observation_space, spaces.Dict):
+        config = env.get_attr("config")[0] if isinstance(env, VecEnv) else env.get_wrapper_attr("config")
+        policy_kwargs["mines"] = config.mines
+    policy_kwargs |= settings.pop("policy_kwargs", {})
+    model = PPO(MinesweeperPolicy, env, policy_kwargs=policy_kwargs, **PPO_SETTINGS | settings)
+    model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]
+    return model

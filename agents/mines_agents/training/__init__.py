@@ -1,0 +1,1 @@
+"""Recipes, both learners and run folders."""

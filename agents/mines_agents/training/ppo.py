@@ -1,0 +1,45 @@
+"""Training by stock Stable-Baselines3 PPO, from reward alone."""
+
+from dataclasses import asdict
+from typing import Any
+
+from stable_baselines3.common.logger import Logger
+
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.sb3.mixed_boards import MixedBoards
+from mines_agents.sb3.policy import PPO_SETTINGS
+from mines_agents.sb3.transfer import to_sb3
+from mines_agents.sb3.vec_env import make_vec_env
+from mines_agents.training.curriculum import slots_for
+from mines_env.config import Configuration
+
+SETTINGS: dict[str, Any] = PPO_SETTINGS | {
+    "learning_rate": 3e-3,
+    "n_envs": 256,
+    # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
+    "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
+}
+
+
+class PpoLearner:
+    """Each `update` is one rollout and one round of PPO's updates on it."""
+
+    def __init__(
+        self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
+    ) -> None:
+        settings = dict(settings)
+        rewards, slots = settings.pop("rewards"), slots_for(boards, settings.pop("n_envs"))
+        parts = [
+            make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)
+        ]
+        self.network = network
+        self._model = to_sb3(self, MixedBoards(parts), **settings, seed=seed % 2**32, device=network.risk.weight.device)
+        self._model.set_logger(Logger(folder=None, output_formats=[]))
+        self.network = self._model.policy.network  # type: ignore[assignment]
+        self.optimizer = self._model.policy.optimizer
+
+    def update(self, learning_rate: float) -> int:
+        steps = self._model.n_steps * self._model.n_envs
+        self._model.lr_schedule = lambda _: learning_rate
+        self._model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
+        return steps
