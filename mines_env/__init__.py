@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
-from mines_env._support.lazy import lazy_exports
+from mines_env._support.extras import lazy_exports
 from mines_env.config import Configuration, FieldState, GameStatus, SolverLimitError
 from mines_env.version import __version__
 

@@ -7,11 +7,12 @@ from enum import IntEnum
 from fractions import Fraction
 from typing import Any, Self
 
-from mines_env._support.checks import check_choice, check_finite, check_integer
+from mines_env._support.checks import InputError, check_choice, check_finite, check_integer
 
 MAX_SIDE = 1024
 LEVELS = {"beginner": (9, 9, 10), "intermediate": (16, 16, 40), "expert": (30, 16, 99)}
 FIRST_CLICKS = ("any", "safe", "opening", "no_guess")
+ZERO_PROMISES = ("opening", "no_guess")
 
 
 class FieldState(IntEnum):
@@ -81,7 +82,7 @@ class Configuration:
         height = check_integer("height", height, 1, MAX_SIDE)
         check_choice("first_click", first_click, FIRST_CLICKS)
         if (mines is None) == (mine_rate is None):
-            raise ValueError(f"give exactly one of mines and mine_rate, got {mines=} and {mine_rate=}")
+            raise InputError(f"give exactly one of mines and mine_rate, got {mines=} and {mine_rate=}")
         name = "mines"
         if mine_rate is not None:
             mines = _nearest_count(mine_rate, width * height)
@@ -108,7 +109,7 @@ class Configuration:
         height = level_height if height is None else check_integer("height", height, 1, MAX_SIDE)
         if mines is None and mine_rate is None:
             if (width, height) != (level_width, level_height):
-                raise ValueError(
+                raise InputError(
                     f"a {width}x{height} board is not the size of level {level!r}, so it needs mines or mine_rate too"
                 )
             mines = level_mines
@@ -123,6 +124,11 @@ class Configuration:
     def cells(self) -> int:
         return self.width * self.height
 
+    @property
+    def promises_zero(self) -> bool:
+        """Whether the first click is sure to open a zero."""
+        return self.first_click in ZERO_PROMISES
+
     def __str__(self) -> str:
         return f"{self.width}x{self.height}/{self.mines}"
 
@@ -135,6 +141,6 @@ def check_config(config: Any) -> Configuration:
 
 def _nearest_count(mine_rate: float, cells: int) -> int:
     if not 0 <= check_finite("mine_rate", float(mine_rate) if isinstance(mine_rate, Decimal) else mine_rate) <= 1:
-        raise ValueError(f"mine_rate must be from 0 to 1, got {mine_rate}")
+        raise InputError(f"mine_rate must be from 0 to 1, got {mine_rate}")
     # Read as a decimal: in binary, 0.145 * 100 falls just short of 14.5.
     return math.floor(Fraction(str(mine_rate)) * cells + Fraction(1, 2))

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mines_env._support.checks import check_choice, check_seed
+from mines_env._support.checks import InputError, check_choice, check_seed
 from mines_env.config import UNOPENED
 from mines_env.engine.batch import Batch, Step
 from mines_env.engine.boards import consecutive_seeds
@@ -127,7 +127,7 @@ class MinesweeperVectorEnv(VectorEnv):
         if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
             return consecutive_seeds(check_seed(seed), self.num_envs), self._everyone
         if len(seed) != self.num_envs:
-            raise ValueError(f"seed must be one integer or a list of {self.num_envs}, got a list of {len(seed)}")
+            raise InputError(f"seed must be one integer or a list of {self.num_envs}, got a list of {len(seed)}")
         seeds = np.array([0 if one is None else check_seed(one) for one in seed], np.uint64)
         return seeds, np.array([one is not None for one in seed])
 
@@ -138,7 +138,7 @@ class MinesweeperVectorEnv(VectorEnv):
         if chosen.dtype != bool:
             raise TypeError(f"reset_mask must have dtype bool, got {chosen.dtype}")
         if chosen.shape != (self.num_envs,):
-            raise ValueError(f"reset_mask must have the shape ({self.num_envs},), got {chosen.shape}")
+            raise InputError(f"reset_mask must have the shape ({self.num_envs},), got {chosen.shape}")
         if not chosen.all():
             self.batch.require_reset()
         return chosen

@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
+from mines_env._support.checks import InputError
+
 
 class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
     """A `Dict` of the observation and the action mask, as RLlib, TorchRL and Tianshou want it.
@@ -25,7 +27,7 @@ class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
         flatten: bool = False,
     ) -> None:
         if observation_key == mask_key:
-            raise ValueError(f"observation_key and mask_key must differ, got {mask_key!r} for both")
+            raise InputError(f"observation_key and mask_key must differ, got {mask_key!r} for both")
         _require_cell_actions(env)
         RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key, flatten=flatten)
         super().__init__(env)

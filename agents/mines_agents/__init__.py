@@ -59,7 +59,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Even mines_env is imported late, so that `mines --help` does not wait for Gymnasium.
-    from mines_env._support.lazy import lazy_exports, needs_extra
+    from mines_env._support.extras import lazy_exports, needs_extra
 
     if any(name in names for names in _HOMES_WITH_TORCH.values()):
         with needs_extra("train", f"mines_agents.{name}"):

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mines_env._support.checks import check_grid
+from mines_env._support.checks import InputError, check_grid
 from mines_env.config import OPENED_MINE, Configuration, check_config
 
 
@@ -24,7 +24,7 @@ class Agent(Protocol):
 def check_states(states: Any, config: Configuration) -> np.ndarray:
     checked = check_grid("states", states, OPENED_MINE, ndim=3)
     if checked.shape[1:] != check_config(config).shape:
-        raise ValueError(f"states must have the shape (n, {config.height}, {config.width}), got {checked.shape}")
+        raise InputError(f"states must have the shape (n, {config.height}, {config.width}), got {checked.shape}")
     return checked
 
 

@@ -16,6 +16,7 @@ from minari.storage import get_dataset_path
 
 from mines_agents.agent import agent_name
 from mines_agents.evaluation.evaluate import evaluate
+from mines_env._support.checks import InputError
 from mines_env.config import Configuration
 
 _DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
@@ -38,10 +39,10 @@ def collect_dataset(
         slug = re.sub(r"\W+", "-", Path(name).name).strip("-") or "agent"
         dataset_id = f"minesweeper/{config.width}x{config.height}-{config.mines}-{config.first_click}/{slug}-v0"
     if not _DATASET_ID.fullmatch(dataset_id):
-        raise ValueError(f"dataset must look like NAMESPACE/NAME-v0, in letters, digits, - and _, got {dataset_id!r}")
+        raise InputError(f"dataset must look like NAMESPACE/NAME-v0, in letters, digits, - and _, got {dataset_id!r}")
     folder = get_dataset_path(dataset_id)
     if folder.exists():
-        raise ValueError(f"the dataset {dataset_id!r} already exists in {folder}: give another with --dataset")
+        raise InputError(f"the dataset {dataset_id!r} already exists in {folder}: give another with --dataset")
     env = gymnasium.make("Minesweeper-v0", observation=observation, **asdict(config))
     result = evaluate(agent, config, games, seed, workers, progress=progress)
     description = (

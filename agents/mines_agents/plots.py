@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.training.recipe import load_recipe
+from mines_env._support.checks import InputError
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -54,7 +55,7 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None) -
     by_agent: dict[str, list[tuple[float, ...]]] = {}
     for result in _listed(results):
         if result.config is None:
-            raise ValueError(f"the games of {result.agent!r} have no single mine density")
+            raise InputError(f"the games of {result.agent!r} have no single mine density")
         by_agent.setdefault(result.agent, []).append(
             (result.config.mines / result.config.cells, result.win_rate, *result.interval)
         )
@@ -78,7 +79,7 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
         for name, seeds in runs.items()
     }
     if not curves or not all(curves.values()):
-        raise ValueError("runs must give each of its names at least one run")
+        raise InputError("runs must give each of its names at least one run")
     ax = _line_axes(ax, "Training steps")
     lines = []
     for seeds, colour in zip(curves.values(), cycle(_COLOURS)):
@@ -100,14 +101,14 @@ def _curve(run: Any) -> np.ndarray:
     is_folder = isinstance(run, str | os.PathLike)
     points = [(point.steps, point.win_rate) for point in load_recipe(run).curve] if is_folder else list(run)
     if not points:
-        raise ValueError(f"the run {run!r} has no learning curve yet")
+        raise InputError(f"the run {run!r} has no learning curve yet")
     return np.transpose(points)
 
 
 def _listed(results: Iterable[Evaluation]) -> list[Evaluation]:
     listed: list[Evaluation] = [results] if isinstance(results, Evaluation) else list(results)
     if not listed:
-        raise ValueError("results must hold at least one evaluation, got none")
+        raise InputError("results must hold at least one evaluation, got none")
     return listed
 
 

@@ -4,6 +4,8 @@ import os
 import secrets
 from pathlib import Path
 
+from mines_env._support.checks import InputError
+
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -27,7 +29,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now what writing `path` would raise later, so that no work is done in vain."""
     target = Path(path)
     if target.is_dir():
-        raise ValueError(f"cannot write {target}: it is a folder")
+        raise InputError(f"cannot write {target}: it is a folder")
     probe = target.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
     try:
         write_atomically(probe, b"\n")

@@ -11,6 +11,10 @@ import numpy as np
 MAX_SEED = 2**64 - 1
 
 
+class InputError(ValueError):
+    """A bad value, file or option from the user. Any other `ValueError` is a fault in a program."""
+
+
 def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Return a Python int, a NumPy int or a 0-d integer array as an int from `low` to `high`."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
@@ -20,7 +24,7 @@ def check_integer(name: str, value: Any, low: int, high: int | None = None) -> i
         return int(value)
     allowed = f"an integer of at least {low}" if high is None else f"an integer from {low} to {high}"
     if is_integer:
-        raise ValueError(f"{name} must be {allowed}, got {value}")
+        raise InputError(f"{name} must be {allowed}, got {value}")
     raise TypeError(f"{name} must be {allowed}, got {reprlib.repr(value)}")
 
 
@@ -32,14 +36,14 @@ def check_finite(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a finite number, got {reprlib.repr(value)}")
     if not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, got {value}")
+        raise InputError(f"{name} must be a finite number, got {value}")
     return float(value)
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
-    error = ValueError if isinstance(value, str) else TypeError
+    error = InputError if isinstance(value, str) else TypeError
     raise error(f"{name} must be one of {', '.join(map(repr, choices))}, got {reprlib.repr(value)}")
 
 
@@ -49,14 +53,14 @@ def check_grid(name: str, value: Any, highest: int, ndim: int = 2) -> np.ndarray
     try:
         grid = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{name} must have the shape {shape}, got rows of different lengths") from None
+        raise InputError(f"{name} must have the shape {shape}, got rows of different lengths") from None
     if grid.ndim != ndim or 0 in grid.shape[-2:]:
-        raise ValueError(f"{name} must have the shape {shape}, got {grid.shape}")
+        raise InputError(f"{name} must have the shape {shape}, got {grid.shape}")
     if grid.dtype.kind not in "biu":
         raise TypeError(f"{name} must hold integers from 0 to {highest}, got dtype {grid.dtype}")
     if grid.size and (grid.min() < 0 or grid.max() > highest):
         stray = grid[(grid < 0) | (grid > highest)][0]
-        raise ValueError(f"{name} must hold integers from 0 to {highest}, got {stray}")
+        raise InputError(f"{name} must hold integers from 0 to {highest}, got {stray}")
     # One array type, so that each kernel compiles once.
     return np.require(grid, np.uint8, ["C", "W"])
 
@@ -65,5 +69,5 @@ def check_layout(layout: Any) -> np.ndarray:
     """Return a copy of a layout as bool (height, width), if it leaves a safe cell."""
     mines = check_grid("layout", layout, 1).astype(bool)
     if mines.all():
-        raise ValueError(f"layout must leave a safe cell, got mines in all {mines.size} cells")
+        raise InputError(f"layout must leave a safe cell, got mines in all {mines.size} cells")
     return mines

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.checks import check_integer
+from mines_env._support.checks import InputError, check_integer
 from mines_env._support.recycling import Recycler
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import first_off_board, observe, step_batch
@@ -94,10 +94,10 @@ class Batch:
         if given.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers from 0 to {last}, got dtype {given.dtype}")
         if given.shape != (self.size,):
-            raise ValueError(f"actions must have the shape ({self.size},), got {given.shape}")
+            raise InputError(f"actions must have the shape ({self.size},), got {given.shape}")
         cells = given.astype(np.int64)
         if (slot := first_off_board(cells, last + 1)) >= 0:
-            raise ValueError(f"actions must be integers from 0 to {last}, got {given[slot]} in slot {slot}")
+            raise InputError(f"actions must be integers from 0 to {last}, got {given[slot]} in slot {slot}")
         return cells
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:

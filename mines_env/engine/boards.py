@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.checks import MAX_SEED, check_integer, check_layout
+from mines_env._support.checks import MAX_SEED, InputError, check_integer, check_layout
 from mines_env._support.compiling import kernel
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, UNOPENED, Configuration
 from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
@@ -76,7 +76,7 @@ class Boards:
         """Check a user's layout against these boards."""
         checked = check_layout(layout)
         if checked.shape != self.config.shape:
-            raise ValueError(f"layout must have the shape {self.config.shape}, got {checked.shape}")
+            raise InputError(f"layout must have the shape {self.config.shape}, got {checked.shape}")
         return checked
 
     def state_layers(self) -> np.ndarray:

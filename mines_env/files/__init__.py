@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mines_env._support.atomic import write_atomically
-from mines_env._support.checks import check_layout
+from mines_env._support.checks import InputError, check_layout
 from mines_env.config import MAX_SIDE
 from mines_env.files import grids, mbf, positions
 from mines_env.files.decoding import numbered_lines, read_limited
@@ -24,7 +24,7 @@ def load_layout(path: FilePath) -> np.ndarray:
     """The mines in a `.mbf` or `.abf` file, or in a text or CSV grid, as bool (height, width)."""
     with _blaming(path):
         if _suffix(path) == ".mine":
-            raise ValueError("a .mine file holds a position and not a layout: use load_position")
+            raise InputError("a .mine file holds a position and not a layout: use load_position")
         content = read_limited(path)
         return _checked(
             mbf.parse(content) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(numbered_lines(content))
@@ -36,7 +36,7 @@ def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:
     files = [path for path in Path(folder).iterdir() if _suffix(path) in _LAYOUT_SUFFIXES and path.is_file()]
     layouts = {path.name: load_layout(path) for path in sorted(files) if not path.name.startswith((".", "~$"))}
     if not layouts:
-        raise ValueError(f"{folder} holds no layout files ({', '.join(_LAYOUT_SUFFIXES)})")
+        raise InputError(f"{folder} holds no layout files ({', '.join(_LAYOUT_SUFFIXES)})")
     return layouts
 
 
@@ -45,7 +45,7 @@ def save_layout(path: FilePath, layout: Any) -> None:
     with _blaming(path):
         mines, suffix = _checked(layout), _suffix(path)
         if suffix == ".mine":
-            raise ValueError("a .mine file holds a position and not a layout: use .txt, .csv or .mbf")
+            raise InputError("a .mine file holds a position and not a layout: use .txt, .csv or .mbf")
         separator = {".csv": ",", ".tsv": "\t"}.get(suffix, "")
         content = mbf.encode(mines) if suffix in _BINARY_SUFFIXES else grids.encode(mines, separator)
     write_atomically(path, content)
@@ -55,14 +55,14 @@ def load_position(path: FilePath, mines: int | None = None) -> tuple[np.ndarray,
     """The state layer and the mine count in a `.mine` file or a text grid. A grid needs `mines`."""
     with _blaming(path):
         if _suffix(path) in _BINARY_SUFFIXES:
-            raise ValueError("this format holds a layout and not a position: use load_layout")
+            raise InputError("this format holds a layout and not a position: use load_layout")
         return positions.parse(numbered_lines(read_limited(path)), mines)
 
 
 def _checked(layout: Any) -> np.ndarray:
     mines = check_layout(layout)
     if max(mines.shape) > MAX_SIDE:
-        raise ValueError(f"a board's sides must be from 1 to {MAX_SIDE}, got {mines.shape[1]}x{mines.shape[0]}")
+        raise InputError(f"a board's sides must be from 1 to {MAX_SIDE}, got {mines.shape[1]}x{mines.shape[0]}")
     return mines
 
 
@@ -75,4 +75,4 @@ def _blaming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
+        raise InputError(f"{os.fspath(path)}: {error}") from None

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from mines_env._support.checks import InputError
+
 MOST_BYTES = 16 * 2**20
 
 _MARKS = (
@@ -19,7 +21,7 @@ def read_limited(path: str | os.PathLike[str]) -> bytes:
     with Path(path).open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
-        raise ValueError("the file is over 16 MB, and no board needs that much")
+        raise InputError("the file is over 16 MB, and no board needs that much")
     return content
 
 

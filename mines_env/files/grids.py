@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
 from mines_env.files.rows import Row, check_rows, without_titles
 
@@ -20,7 +21,7 @@ _WHOLE_FLOAT = re.compile(r"(-?\d)(?:\.0+)?(?:[eE]\+00)?")  # As NumPy and panda
 
 def parse(lines: list[tuple[int, str]]) -> np.ndarray:
     if len(lines) > _MOST_LINES:
-        raise ValueError(f"line {lines[_MOST_LINES][0]}: a board has at most {MAX_SIDE} rows")
+        raise InputError(f"line {lines[_MOST_LINES][0]}: a board has at most {MAX_SIDE} rows")
     rows = [Row(number, _cells(line)) for number, line in lines if not _EXCEL_HINT.fullmatch(line.strip())]
     rows = without_titles([row for row in rows if row.cells], _SYMBOLS)
     if rows and all(row.cells[0] == "" for row in rows):  # A sheet whose first columns are empty.
@@ -33,7 +34,7 @@ def parse(lines: list[tuple[int, str]]) -> np.ndarray:
     layout = np.isin(grid, list(_MINES))
     if not layout.any() and len(counts := np.argwhere(~np.isin(grid, [".", "0"]))):
         y, x = counts[0]
-        raise ValueError(
+        raise InputError(
             f"line {rows[y].line}, cell {x + 1}: a count of {grid[y, x]}, but the grid has no mine; {_ALLOWED}. "
             "For a game in progress, use load_position"
         )

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from mines_env._support.checks import check_integer
+from mines_env._support.checks import InputError, check_integer
 from mines_env.config import FLAG, MAX_SIDE, OPENED_0, UNOPENED
 from mines_env.files.rows import Row, check_rows, is_title, without_titles
 
@@ -24,7 +24,7 @@ def parse(lines: list[tuple[int, str]], mines: int | None) -> tuple[np.ndarray, 
         if header := _HEADER.fullmatch(str(row.cells)):
             width, height, stated = map(int, header.groups())
             if mines is not None and mines != stated:
-                raise ValueError(f"line {row.line}: the header says {stated} mines, but mines={mines} was given")
+                raise InputError(f"line {row.line}: the header says {stated} mines, but mines={mines} was given")
             return _state(_rows_under_header(row, rows[index + 1 :], width, height), stated)
         if not _is_blank(row) and _is_clean(row):
             break
@@ -32,14 +32,14 @@ def parse(lines: list[tuple[int, str]], mines: int | None) -> tuple[np.ndarray, 
     rows = without_titles(_without_blanks(rows, width), _CODES)
     check_rows(rows, _CODES, _ALLOWED)
     if mines is None:
-        raise ValueError("there is no WIDTHxHEIGHTxMINES header, so the mine count must be given (mines=, or --mines)")
+        raise InputError("there is no WIDTHxHEIGHTxMINES header, so the mine count must be given (mines=, or --mines)")
     return _state(rows, mines)
 
 
 def _rows_under_header(header: Row, below: list[Row], width: int, height: int) -> list[Row]:
     promise = f"the header on line {header.line} says {width}x{height}"
     if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE):
-        raise ValueError(f"{promise}, and sides must be from 1 to {MAX_SIDE}")
+        raise InputError(f"{promise}, and sides must be from 1 to {MAX_SIDE}")
     below = [
         Row(line, str(cells[:width]) + str(cells[width:]).rstrip()) for line, cells in _without_blanks(below, width)
     ]
@@ -48,11 +48,11 @@ def _rows_under_header(header: Row, below: list[Row], width: int, height: int) -
     rows, after = below[:height], below[height : height + 1]
     for row in rows:
         if len(row.cells) != width:
-            raise ValueError(f"line {row.line} has {len(row.cells)} cells, but {promise}")
+            raise InputError(f"line {row.line} has {len(row.cells)} cells, but {promise}")
     if len(rows) < height:
-        raise ValueError(f"{promise}, but the file ends after {len(rows)} rows")
+        raise InputError(f"{promise}, but the file ends after {len(rows)} rows")
     if after and len(after[0].cells) == width and _is_clean(after[0]) and not _is_blank(after[0]):
-        raise ValueError(f"line {after[0].line} is one row too many: {promise}")
+        raise InputError(f"line {after[0].line} is one row too many: {promise}")
     check_rows(rows, _CODES, _ALLOWED)
     return rows
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
 
 
@@ -33,18 +34,18 @@ def without_titles(rows: list[Row], symbols: Collection[str]) -> list[Row]:
 def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
     """Refuse an empty or oversized grid, an unknown symbol and ragged rows."""
     if not rows:
-        raise ValueError("the file holds no rows")
+        raise InputError("the file holds no rows")
     if len(rows) > MAX_SIDE:
-        raise ValueError(f"line {rows[MAX_SIDE].line}: a board has at most {MAX_SIDE} rows")
+        raise InputError(f"line {rows[MAX_SIDE].line}: a board has at most {MAX_SIDE} rows")
     for row in rows:
         if len(row.cells) > MAX_SIDE:
-            raise ValueError(f"line {row.line}: a row has at most {MAX_SIDE} cells, got {len(row.cells)}")
+            raise InputError(f"line {row.line}: a row has at most {MAX_SIDE} cells, got {len(row.cells)}")
         for column, cell in enumerate(row.cells, 1):
             if cell not in symbols:
                 hint = "; this could be a mistyped row, so if it is a title, remove it" if row is rows[0] else ""
                 what = f"unknown symbol {cell[:20]!r}" if cell else "empty cell"
-                raise ValueError(f"line {row.line}, cell {column}: {what}; {allowed}{hint}")
+                raise InputError(f"line {row.line}, cell {column}: {what}; {allowed}{hint}")
         if len(row.cells) != len(rows[0].cells):
-            raise ValueError(
+            raise InputError(
                 f"line {row.line} has {len(row.cells)} cells, but line {rows[0].line} has {len(rows[0].cells)}"
             )

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from mines_env._support.lazy import lazy_exports
+from mines_env._support.extras import lazy_exports
 
 if TYPE_CHECKING:
     from mines_env.rendering.heat import heat_map

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mines_env._support.checks import check_choice
-from mines_env._support.lazy import needs_extra
+from mines_env._support.extras import needs_extra
 from mines_env.rendering.text import board_text
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mines_env._support.checks import check_grid
+from mines_env._support.checks import InputError, check_grid
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 from mines_env.rendering.image import board_image, cell_size_for, font
@@ -63,9 +63,9 @@ def heat_map(
 def _checked_values(values: Any, shape: tuple[int, ...]) -> np.ndarray:
     checked = np.asarray(values, float)
     if checked.shape != shape:
-        raise ValueError(f"values must have the shape of the state, {shape}, got {checked.shape}")
+        raise InputError(f"values must have the shape of the state, {shape}, got {checked.shape}")
     if len(stray := checked[~((checked >= 0) & (checked <= 1))]):
-        raise ValueError(f"values must be from 0 to 1, got {stray[0]}")
+        raise InputError(f"values must be from 0 to 1, got {stray[0]}")
     return checked
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.checks import check_grid, check_integer
+from mines_env._support.checks import InputError, check_grid, check_integer
 from mines_env._support.compiling import compiled
 from mines_env.config import MAX_SIDE, OPENED_MINE, SolverLimitError
 from mines_env.solver.clues import read_position, settle_fully
@@ -27,7 +27,7 @@ def mine_probabilities(state: Any, mines: int) -> np.ndarray:
     """
     grid = check_grid("state", state, OPENED_MINE)
     if max(grid.shape) > MAX_SIDE:
-        raise ValueError(f"state must have sides from 1 to {MAX_SIDE}, got the shape {grid.shape}")
+        raise InputError(f"state must have sides from 1 to {MAX_SIDE}, got the shape {grid.shape}")
     mines = check_integer("mines", mines, 0, grid.size)
     chances = np.empty(grid.shape)
     log_layouts = fill_chances(grid, mines, FULL_BUDGET, chances)
@@ -39,7 +39,7 @@ def mine_probabilities(state: Any, mines: int) -> np.ndarray:
 
 
 def no_layout_error(mines: int) -> ValueError:
-    return ValueError(f"no layout with mines={mines} fits the numbers of this position")
+    return InputError(f"no layout with mines={mines} fits the numbers of this position")
 
 
 @compiled

@@ -48,7 +48,7 @@ def _mistake(error: Exception) -> str | None:
         return error.format_message()
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    from mines_env._support.lazy import MissingExtraError
+    from mines_env._support.extras import MissingExtraError
     from mines_env.config import SolverLimitError
 
     return str(error) if isinstance(error, ValueError | OSError | SolverLimitError | MissingExtraError) else None

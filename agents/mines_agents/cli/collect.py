@@ -27,7 +27,7 @@ def collect(
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
     from mines_agents import load_agent
     from mines_agents.cli.output import progress_bar, tell
-    from mines_env._support.lazy import needs_extra
+    from mines_env._support.extras import needs_extra
 
     config = options.board(context.params)
     with needs_extra("minari", "mines collect"):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_env._support.checks import InputError
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -45,7 +46,7 @@ def evaluate(
 
     boards, total = _boards(context.params, layouts, games)
     if effort is not None and "solver" not in agent:
-        raise ValueError("--effort is only for --agent solver")
+        raise InputError("--effort is only for --agent solver")
     players = {
         name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device)
         for name in agent
@@ -81,7 +82,7 @@ def _boards(given: dict[str, Any], layouts: Path | None, games: int | None) -> t
         games = 10_000 if games is None else games
         return {"config": options.board(given), "games": games}, games
     if games is not None or options.given_board_options(given):
-        raise ValueError("--layouts fixes the boards and their number, so it takes no --games and no board options")
+        raise InputError("--layouts fixes the boards and their number, so it takes no --games and no board options")
     from mines_env.files import load_layouts
 
     loaded = load_layouts(layouts)

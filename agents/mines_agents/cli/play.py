@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_env._support.checks import InputError
 
 
 def play(
@@ -23,5 +24,5 @@ def play(
 
     game = MinesweeperApp(options.board(context.params), seed)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise ValueError("mines play needs a terminal, and its input or output is not one")
+        raise InputError("mines play needs a terminal, and its input or output is not one")
     game.run()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_env._support.checks import InputError
 
 if TYPE_CHECKING:
     from mines_agents.training.recipe import Recipe
@@ -25,11 +26,16 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
-    boards: Annotated[str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40.")] = None,
+    boards: Annotated[
+        str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40/opening.")
+    ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=NUMBER", help="Change a setting, as learning_rate=0.001.")
     ] = None,
     rounds: Annotated[int | None, Option(help="The network's depth; 6 by default.")] = None,
+    channels: Annotated[int | None, Option(help="The network's width; 32 by default.")] = None,
+    blocks: Annotated[int | None, Option(help="Sets of weights that the rounds take in turn; 2 by default.")] = None,
+    last_rounds: Annotated[int | None, Option(help="Last exchanges among unopened cells; 1 by default.")] = None,
     device: Annotated[str | None, Option(help="The PyTorch device; cpu by default.")] = None,
     threads: Annotated[int | None, Option(help="PyTorch's threads; 1 by default.")] = None,
     level: options.Level = None,
@@ -45,9 +51,10 @@ def train(
     from mines_agents.cli.output import progress_bar, tell
 
     if resume and overwrite:
-        raise ValueError("give --resume or --overwrite, not both")
+        raise InputError("give --resume or --overwrite, not both")
     config = options.board(context.params) if not resume or options.given_board_options(context.params) else None
-    plan = options.given(method=method, seed=seed, settings=_settings(changes), rounds=rounds, boards=_boards(boards))
+    plan = options.given(method=method, seed=seed, settings=_settings(changes), boards=_boards(boards, first_click))
+    plan |= options.given(rounds=rounds, channels=channels, blocks=blocks, last_rounds=last_rounds)
     command = shlex.join(["mines", *context.obj])
     running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
     begun = False
@@ -85,24 +92,33 @@ def _settings(changes: list[str] | None) -> dict[str, float] | None:
         try:
             settings[name] = int(number) if number.isdecimal() else float(number)
         except ValueError:
-            raise ValueError(f"--set must be NAME=NUMBER, as in learning_rate=0.001, got {change!r}") from None
+            raise InputError(f"--set must be NAME=NUMBER, as in learning_rate=0.001, got {change!r}") from None
     return settings or None
 
 
-def _boards(text: str | None) -> "list[Configuration] | None":
+def _boards(text: str | None, first_click: str | None) -> "list[Configuration] | None":
     from mines_env.config import Configuration
 
     if text is None:
         return None
-    matches = [re.fullmatch(r"\s*(\d+)x(\d+)/(\d+)\s*", part) for part in text.split(",")]
+    matches = [re.fullmatch(r"\s*(\d+)x(\d+)/(\d+)(?:/(\w+))?\s*", part) for part in text.split(",")]
     if not all(matches):
-        raise ValueError(f"--boards must list WIDTHxHEIGHT/MINES, as in 8x8/13,16x16/40, got {text!r}")
-    return [Configuration(width=int(match[1]), height=int(match[2]), mines=int(match[3])) for match in matches if match]
+        raise InputError(f"--boards must list WIDTHxHEIGHT/MINES[/RULE], as in 8x8/13,16x16/40/opening, got {text!r}")
+    return [
+        Configuration(
+            width=int(match[1]),
+            height=int(match[2]),
+            mines=int(match[3]),
+            first_click=match[4] or first_click or "safe",
+        )
+        for match in matches
+        if match
+    ]
 
 
 def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
-    from mines_env._support.lazy import needs_extra
+    from mines_env._support.extras import needs_extra
 
     with needs_extra("train", "mines train"):
         from mines_agents.training.run_folder import load_checkpoint
@@ -110,7 +126,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
     stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
     for name, value in (asked | asked.get("settings", {})).items():
         if name != "settings" and value != stored.get(name):
-            raise ValueError(
+            raise InputError(
                 f"--resume cannot change {name} from {stored.get(name)!r} to {value!r}: use --from and a new --out"
             )
 

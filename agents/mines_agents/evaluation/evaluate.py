@@ -14,7 +14,7 @@ from mines_agents.evaluation.playing import Deal
 from mines_agents.evaluation.records import RecordsFile
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_agents.evaluation.workers import play_locally, play_on_ray
-from mines_env._support.checks import check_integer, check_layout, check_seed
+from mines_env._support.checks import InputError, check_integer, check_layout, check_seed
 from mines_env.config import Configuration, check_config
 from mines_env.game import layout_config
 from mines_env.version import __version__
@@ -62,7 +62,7 @@ def evaluate(
     """
     agent, seed, workers = _as_agent(agent), check_seed(seed), check_integer("workers", workers, 1)
     if resume and records is None:
-        raise ValueError("resume needs records: the file to go on from")
+        raise InputError("resume needs records: the file to go on from")
     if layouts is None:
         config, games, given = check_config(config), check_integer("games", games, 1), []
     else:
@@ -108,11 +108,11 @@ def _as_agent(agent: Any) -> Any:
 
 def _checked_layouts(layouts: Any, config: Any) -> list[tuple[str, np.ndarray]]:
     if config is not None:
-        raise ValueError("give config or layouts, not both: a layout is its own board")
+        raise InputError("give config or layouts, not both: a layout is its own board")
     if not isinstance(layouts, Mapping):
         raise TypeError(f"layouts must map names to layouts, got {type(layouts).__name__}")
     if not layouts:
-        raise ValueError("layouts must hold at least one layout, got none")
+        raise InputError("layouts must hold at least one layout, got none")
     return [(str(name), check_layout(layout)) for name, layout in layouts.items()]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from mines_agents.agent import agent_name, takes_seeds
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.evaluation.results import STALLED, GameRecord
+from mines_env._support.checks import InputError
 from mines_env.config import LOST, PLAYING, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
@@ -67,7 +68,7 @@ def _checked(agent: Any, actions: Any, count: int, config: Configuration) -> np.
     if given.dtype.kind not in "iu":
         raise TypeError(f"{agent_name(agent)}.act must return integers, got dtype {given.dtype}")
     if given.shape != (count,):
-        raise ValueError(f"{agent_name(agent)}.act must return the shape ({count},), got {given.shape}")
+        raise InputError(f"{agent_name(agent)}.act must return the shape ({count},), got {given.shape}")
     if len(stray := given[(given < 0) | (given >= config.cells)]):
-        raise ValueError(f"{agent_name(agent)}.act must return actions from 0 to {config.cells - 1}, got {stray[0]}")
+        raise InputError(f"{agent_name(agent)}.act must return actions from 0 to {config.cells - 1}, got {stray[0]}")
     return given.astype(np.int64)

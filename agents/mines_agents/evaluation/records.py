@@ -10,7 +10,7 @@ import numpy as np
 
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation, GameRecord, Setup
 from mines_env._support.atomic import check_writable, write_atomically
-from mines_env._support.checks import MAX_SEED
+from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import Configuration
 from mines_env.files.decoding import decode_text
 
@@ -64,13 +64,13 @@ class RecordsFile:
             if result.setup[:4] != setup[:4]:
                 continue
             if not resume:
-                raise ValueError(
+                raise InputError(
                     f"{self._path} already holds games of {setup.agent!r} on these boards: resume, or use another file"
                 )
             if changed := [
                 name for name, old, new in zip(Setup._fields, result.setup, setup, strict=True) if old != new
             ]:
-                raise ValueError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
+                raise InputError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
             return list(result.records)
         return []
 
@@ -118,11 +118,11 @@ def _parse(content: bytes, path: str | os.PathLike[str], forgive_cut: bool = Fal
                 results.append(Evaluation(*runs[key]))
             setup, records = runs[key]
             if int(row["seed"]) != (due := (setup.seed + len(records)) & MAX_SEED):
-                raise ValueError(f"the game with seed {due} should come next, got {row['seed']}")
+                raise InputError(f"the game with seed {due} should come next, got {row['seed']}")
             records.append(_game(row))
         except (ValueError, KeyError, OverflowError) as error:
             reason = f"unexpected value {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"{path}, line {line}: {reason}") from None
+            raise InputError(f"{path}, line {line}: {reason}") from None
     return results
 
 
@@ -133,11 +133,11 @@ def _table(text: str, path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     header = [name.strip() for name in next(reader, [])]
     if missing := [column for column in COLUMNS if column not in header]:
-        raise ValueError(f"{path} is not a file of evaluation records: it has no column {missing[0]!r}")
+        raise InputError(f"{path} is not a file of evaluation records: it has no column {missing[0]!r}")
     for cells in reader:
         if any(cells):
             if len(cells) != len(header):
-                raise ValueError(
+                raise InputError(
                     f"{path}, line {reader.line_num}: cut off, or damaged: {len(cells)} of {len(header)} cells"
                 )
             yield reader.line_num, dict(zip(header, cells, strict=True))
@@ -145,7 +145,7 @@ def _table(text: str, path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[
 
 def _setup(row: dict[str, str]) -> Setup:
     if row["format_version"] != str(RECORDS_FORMAT):
-        raise ValueError(f"format version {row['format_version']!r}, and this release reads {RECORDS_FORMAT}")
+        raise InputError(f"format version {row['format_version']!r}, and this release reads {RECORDS_FORMAT}")
     config = None
     if row["width"]:
         width, height, mines = (int(row[column]) for column in ("width", "height", "mines"))
@@ -160,7 +160,7 @@ def _setup(row: dict[str, str]) -> Setup:
 def _game(row: dict[str, str]) -> GameRecord:
     moves = np.array(row["moves"].split(), np.int32)
     if len(moves) != int(row["move_count"]):
-        raise ValueError(f"move_count is {row['move_count']}, but {len(moves)} moves are listed")
+        raise InputError(f"move_count is {row['move_count']}, but {len(moves)} moves are listed")
     if row["class"] not in ("", *LOSS_CLASSES):
         raise KeyError(row["class"])
     won, truncated = _BOOLEANS[row["won"].lower()], _BOOLEANS[row["truncated"].lower()]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, wilson_interval
+from mines_env._support.checks import InputError
 from mines_env.config import Configuration
 from mines_env.engine.boards import consecutive_seeds
 
@@ -141,4 +142,4 @@ class Evaluation:
 
     def _require_diagnosis(self) -> None:
         if not self.setup.diagnosed:
-            raise ValueError("these games were not diagnosed: evaluate with diagnose=True")
+            raise InputError("these games were not diagnosed: evaluate with diagnose=True")

@@ -7,6 +7,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, mean_interval, paired_interval, wilson_interval
 from mines_agents.evaluation.results import Evaluation
+from mines_env._support.checks import InputError
 
 
 class Comparison(NamedTuple):
@@ -39,7 +40,7 @@ def aggregate(results: Iterable[Evaluation]) -> Aggregate:
     """
     results = list(results)
     if not results:
-        raise ValueError("results must hold at least one evaluation, got none")
+        raise InputError("results must hold at least one evaluation, got none")
     _require_same(results, ("boards",))
     rates = np.array([result.win_rate for result in results])
     mean, games = float(rates.mean()), sum(result.games for result in results)
@@ -57,7 +58,7 @@ def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
     for aspect in aspects:
         values = list(dict.fromkeys(_aspects(result)[aspect] for result in results))
         if len(values) > 1:
-            raise ValueError(f"these results come from different {aspect}: {values[0]!r} and {values[1]!r}")
+            raise InputError(f"these results come from different {aspect}: {values[0]!r} and {values[1]!r}")
 
 
 def _aspects(result: Evaluation) -> dict[str, Any]:

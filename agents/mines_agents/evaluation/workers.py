@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from mines_agents.evaluation.playing import Deal, play_games
 from mines_agents.evaluation.results import GameRecord
-from mines_env._support.lazy import needs_extra
+from mines_env._support.checks import InputError
+from mines_env._support.extras import needs_extra
 
 Played = Generator[list[GameRecord], None, None]
 
@@ -65,7 +66,7 @@ def _require_answer(address: str) -> None:
     except ValueError:
         host = port = None
     if host is None or port is None:
-        raise ValueError(f"ray must be a cluster's address as 'HOST:PORT', got {address!r}")
+        raise InputError(f"ray must be a cluster's address as 'HOST:PORT', got {address!r}")
     try:
         with socket.create_connection((host, port), timeout=_CONNECT_SECONDS) as connection:
             connection.recv(1)  # Ray's servers speak first, so silence means a hung head or another program.

@@ -1,68 +1,78 @@
 """A trained network as an agent."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from mines_agents.agent import check_states
-from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.architecture import MASKED
+from mines_agents.network.inference import Packed, judge, pack
+from mines_agents.network.moves import barred_by_fixed_start, levelled, promised_starts
 from mines_agents.network.storage import checksum
-from mines_agents.training.recipe import Recipe
+from mines_agents.network.weights import Weights
+from mines_env._support.extras import needs_extra
 from mines_env.config import Configuration
 
-_CELLS_AT_ONCE = 16_000  # About what keeps a layer's features in the processor's cache.
-_SAME_LOGIT = 1e-3
+if TYPE_CHECKING:
+    from mines_agents.network.module import MinesweeperNetwork
 
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+_CELLS_ON_A_DEVICE = 2**20
 
 
 class NetworkAgent:
-    """Plays the network's most likely move. It sees the visible board and the configuration alone.
+    """Plays a network's most likely move. It sees the visible board and the configuration alone.
 
-    An agent from a run folder, which has a `recipe`, starts at (2, 2) where a zero is promised.
+    Args:
+        network: Weights, which play without PyTorch, or a PyTorch module, whose changes the agent follows.
+        name: What tables and records call the agent.
     """
 
-    def __init__(self, network: MinesweeperNetwork, name: str = "network", recipe: Recipe | None = None) -> None:
-        self.network = network
+    def __init__(self, network: "Weights | MinesweeperNetwork", name: str = "network") -> None:
         self.name = name
-        self.recipe = recipe
+        self._source = network
+        self._packed: Packed | None = pack(network) if isinstance(network, Weights) else None
+
+    @property
+    def weights(self) -> Weights:
+        """The network's shape, and its weights as NumPy arrays."""
+        return self._source if isinstance(self._source, Weights) else self._source.weights()
 
     @property
     def weights_hash(self) -> str:
-        return checksum(self.network.state_dict())
+        """The SHA-256 of the weights, which evaluations record."""
+        return checksum(self.weights.tensors)
+
+    @property
+    def network(self) -> "MinesweeperNetwork":
+        """The network as a PyTorch module. This needs the extra `train`."""
+        if isinstance(self._source, Weights):
+            with needs_extra("train", "a network as a PyTorch module"):
+                from mines_agents.network.module import MinesweeperNetwork
+            self._source, self._packed = MinesweeperNetwork.from_weights(self._source), None
+        return self._source
+
+    @network.setter
+    def network(self, network: "MinesweeperNetwork") -> None:
+        self._source, self._packed = network, None
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
-        states = check_states(states, config)
-        logits = self._logits(states, config)
-        # Cells that are alike differ only by rounding, which depends on the batch. Take the first of them.
-        actions = (logits >= logits.amax(dim=1, keepdim=True) - _SAME_LOGIT).numpy().argmax(axis=1)
-        if self.recipe is not None and config.first_click in ("opening", "no_guess"):
-            # The network is not told the rule, and its corner would waste the promised zero.
-            start = min(2, config.height // 2) * config.width + min(2, config.width // 2)
-            actions[~states.any(axis=(1, 2))] = start
-        return actions
+        """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
+        return self._logits(check_states(states, config), config).argmax(axis=1)
 
     def policy(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """The probability that the network gives each move, as float32 (n, height, width)."""
         states = check_states(states, config)
-        return self._logits(states, config).softmax(dim=1).numpy().reshape(states.shape)
+        logits = self._logits(states, config)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return (odds / odds.sum(axis=1, keepdims=True)).reshape(states.shape)
 
-    def _logits(self, states: np.ndarray, config: Configuration) -> torch.Tensor:
-        logits = torch.empty(len(states), config.cells)
-        on_cpu = self.network.risk.weight.device.type == "cpu"
-        size = max(1, _CELLS_AT_ONCE * (1 if on_cpu else 64) // config.cells)
-        # The layers are too small to gain from threads; `evaluate` has worker processes instead.
-        with torch.no_grad(), torch_threads(1):
-            for first in range(0, len(states), size):
-                logits[first : first + size] = self.network(states[first : first + size], config.mines).logits
-        return logits
+    def _logits(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+        source = self._source
+        if not isinstance(source, Weights) and source.device.type != "cpu" and len(states):
+            parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
+            return levelled(np.concatenate([source.logits(part, config.mines, config.promises_zero) for part in parts]))
+        promised = promised_starts(states, config.promises_zero)
+        logits = judge(self._packed or pack(self.weights), states, config.mines, promised)[:, 0]
+        if source.architecture.start == "fixed" and promised.any():
+            logits[barred_by_fixed_start(states, promised)] = MASKED
+        return levelled(logits)

@@ -5,11 +5,9 @@ network's convolutions several times cheaper. An opened mine counts as off the b
 different sizes can share a batch, padded with that code.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from mines_env._support.compiling import at, compiled
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
@@ -21,27 +19,22 @@ _NUMBER = 16  # Beside 1 for an unopened cell, so that one sum counts both kinds
 class Links(NamedTuple):
     """Row i's neighbours are `neighbours[starts[i] : starts[i + 1]]`."""
 
-    neighbours: Tensor
-    starts: Tensor
+    neighbours: Any
+    starts: Any
 
 
 class Graph(NamedTuple):
-    """Unopened cells come in one list, with the frontier (those beside a number) first."""
+    """Unopened cells come in one list, with the frontier (those beside a number) first. Arrays or tensors."""
 
-    counts: Tensor  # What each number shows.
-    places: Tensor  # Each unopened cell's index in the flattened batch.
+    counts: Any  # What each number shows.
+    places: Any  # Each unopened cell's index in the flattened batch.
     number_to_frontier: Links
     frontier_to_number: Links
     unopened_to_unopened: Links
 
 
-def build_graph(states: np.ndarray, device: torch.device) -> Graph:
-    counts, places, *links = (torch.from_numpy(array).to(device) for array in _build(states))
-    return Graph(counts, places, Links(*links[:2]), Links(*links[2:4]), Links(*links[4:]))
-
-
 @compiled
-def _build(states: np.ndarray) -> tuple[np.ndarray, ...]:
+def build_graph(states: np.ndarray) -> Graph:
     boards, height, width = states.shape
     stride = width + 1  # One cell of border serves both sides, and one row serves two boards.
     kinds = np.zeros((boards * (height + 1) + 1) * stride + 2, np.uint8)
@@ -56,26 +49,34 @@ def _build(states: np.ndarray) -> tuple[np.ndarray, ...]:
     around = np.zeros(len(kinds), np.uint8)
     sum_around(kinds, stride, around)
 
-    numbers = np.flatnonzero((kinds == _NUMBER) & (around & (_NUMBER - 1) > 0))
-    frontier = np.flatnonzero((kinds == 1) & (around >= _NUMBER))
-    unopened = np.concatenate((frontier, np.flatnonzero((kinds == 1) & (around < _NUMBER))))
-    number_rows, unopened_rows = _rows(numbers, len(kinds)), _rows(unopened, len(kinds))
-    counts = states.reshape(states.size)[sources[numbers]].astype(np.int32) - np.int32(OPENED_0)
-    to_frontier = _links(numbers, unopened_rows, stride)
-    to_numbers = _links(frontier, number_rows, stride)
-    return (counts, sources[unopened]) + to_frontier + to_numbers + _links(unopened, unopened_rows, stride)  # noqa: RUF005
+    numbers, number_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
+    unopened, unopened_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
+    counts, places = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int64)
+    flat_states, number_count, frontier_count = states.reshape(states.size), 0, 0
+    for spot in range(len(kinds)):
+        if kinds[spot] == _NUMBER and around[spot] & (_NUMBER - 1):
+            numbers[number_count], number_rows[spot] = spot, number_count
+            counts[number_count] = flat_states[sources[spot]] - OPENED_0
+            number_count += 1
+        frontier_count += (kinds[spot] == 1) & (around[spot] >= _NUMBER)
+    next_frontier, next_interior = 0, frontier_count
+    for spot in range(len(kinds)):
+        if kinds[spot] == 1:
+            on_frontier = int(around[spot] >= _NUMBER)
+            row = next_frontier if on_frontier else next_interior
+            unopened[row], unopened_rows[spot], places[row] = spot, row, sources[spot]
+            next_frontier, next_interior = next_frontier + on_frontier, next_interior + 1 - on_frontier
+    return Graph(
+        counts[:number_count],
+        places[:next_interior],
+        _links(numbers[:number_count], unopened_rows, stride),
+        _links(unopened[:frontier_count], number_rows, stride),
+        _links(unopened[:next_interior], unopened_rows, stride),
+    )
 
 
 @compiled
-def _rows(spots: np.ndarray, size: int) -> np.ndarray:
-    rows = np.full(size, -1, np.int32)
-    for row, spot in enumerate(spots):
-        rows[spot] = row
-    return rows
-
-
-@compiled
-def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> Links:
     neighbours, starts = np.empty(8 * len(spots) + 1, np.int32), np.zeros(len(spots) + 1, np.int32)
     count = 0
     for index, spot in enumerate(spots):
@@ -83,4 +84,4 @@ def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> tuple[np.ndarray
             neighbours[at(count)] = row = rows[at(spot + offset)]
             count += row >= 0
         starts[index + 1] = count
-    return neighbours[:count], starts
+    return Links(neighbours[:count], starts)

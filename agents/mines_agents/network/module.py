@@ -1,46 +1,54 @@
-"""The network: fully convolutional, with one output for each unopened cell, for any board size.
-
-Each convolution has one 3x3 kernel of equal weights, a sum over the neighbours, followed by 1x1 layers.
-So the network is the same under all eight symmetries of a board, and has few weights to learn. Numbers
-and the unopened cells beside them take turns to update from each other, for a number of rounds.
-"""
+"""The network in PyTorch, for training and for devices other than the CPU. `architecture` describes it."""
 
 import functools
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mines_agents.network.graph import Links, build_graph
-from mines_env._support.checks import check_integer
+from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED, NORM_EPSILON, Architecture
+from mines_agents.network.graph import Graph, Links, build_graph
+from mines_agents.network.inference import judge, pack
+from mines_agents.network.moves import barred_by_fixed_start, promised_starts
+from mines_agents.network.weights import Weights
+from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, UNOPENED
 
-MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.
+
+def check_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.ones(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0]
+        raise InputError(f"device {name!r} is not available ({reason}); 'cpu' always is") from None
+    return device
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """A network's shape.
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
-    Attributes:
-        channels: Features for each cell.
-        rounds: Exchanges between numbers and unopened cells. Each widens the view by two cells.
-        blocks: Sets of weights, which the rounds take in turn.
-        mine_count: Whether the network is told how many mines the board has.
-    """
 
-    channels: int = 32
-    rounds: int = 6
-    blocks: int = 2
-    mine_count: bool = False
+def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
-    def __post_init__(self) -> None:
-        check_integer("channels", self.channels, 1, 1024)
-        check_integer("rounds", self.rounds, 1, 256)
-        check_integer("blocks", self.blocks, 1, self.rounds)
+
+def graph_on(device: torch.device, states: np.ndarray) -> Graph:
+    def moved(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device)
+
+    counts, places, *links = build_graph(states)
+    return Graph(moved(counts), moved(places), *(Links(*map(moved, one)) for one in links))
 
 
 class Outputs(NamedTuple):
@@ -88,19 +96,12 @@ class _Update(nn.Module):
 
     def forward(self, cells: Tensor, around: Tensor) -> Tensor:
         hidden = self.own(cells).addmm_(around, self.around.weight.T).relu_()
-        return _normalised(torch.addmm(cells, hidden, self.out.weight.T))
-
-
-def _normalised(rows: Tensor) -> Tensor:
-    if rows.requires_grad:
-        return functional.layer_norm(rows, rows.shape[1:])
-    # The same in place, which is about three times faster on rows this short.
-    average = rows.new_full((rows.shape[1], 1), 1 / rows.shape[1])
-    rows -= rows @ average
-    return rows.mul_((rows.square() @ average).add_(1e-5).rsqrt_())
+        return functional.layer_norm(torch.addmm(cells, hidden, self.out.weight.T), cells.shape[1:], eps=NORM_EPSILON)
 
 
 class MinesweeperNetwork(nn.Module):
+    """A network of the given `Architecture`, with random weights."""
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
@@ -115,15 +116,54 @@ class MinesweeperNetwork(nn.Module):
         self.last_update = _Update(channels)
         self.heads = nn.Linear(channels, 2)
         self.risk = nn.Linear(channels, 1)
+        self.further_updates = nn.ModuleList(_Update(channels) for _ in range(architecture.last_rounds - 1))
+        if architecture.start == "learned":
+            self.promise = nn.Parameter(0.3 * torch.randn(channels))
         self.number_codes.weight.data *= 0.3
         self.elbow_room.weight.data *= 0.3
         self.heads.weight.data *= 0.1
 
-    def forward(self, states: np.ndarray, mines: np.ndarray | int | None) -> Outputs:
-        """Judge uint8 (boards, height, width) state layers, whose boards hold `mines` mines."""
+    @classmethod
+    def from_weights(cls, weights: Weights) -> Self:
+        with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
+            network = cls(weights.architecture)
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.tensors.items()})
+        return network
+
+    def weights(self) -> Weights:
+        """The present weights. On the CPU they share the module's memory."""
+        return Weights(self.architecture, as_arrays(dict(self.named_parameters())))
+
+    @property
+    def device(self) -> torch.device:
+        return self.risk.weight.device
+
+    def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
+        """Judge uint8 (boards, height, width) state layers.
+
+        `mines` and `promises_zero`, as in `Configuration`, are one for all the boards or one for each.
+        """
+        if self.architecture.mine_count and mines is None:
+            raise InputError("this network needs the mine count: see MinesInObservation, or pass mines=")
+        states = np.require(states, np.uint8, ["C", "W"])
+        promised = promised_starts(states, promises_zero)
+        if torch.is_grad_enabled() or self.device.type != "cpu":
+            outputs = self._judge(states, mines, promised)
+        else:
+            outputs = Outputs(*torch.from_numpy(judge(pack(self.weights()), states, mines, promised)).unbind(1))
+        if self.architecture.start == "fixed" and promised.any():
+            barred = torch.from_numpy(barred_by_fixed_start(states, promised)).to(self.device)
+            return outputs._replace(logits=outputs.logits.masked_fill(barred, MASKED))
+        return outputs
+
+    @torch.no_grad()
+    def logits(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
+        return self(states, mines, promises_zero).logits.cpu().numpy()
+
+    def _judge(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         _keep_heap_warm()
-        device = self.risk.weight.device
-        graph = build_graph(states, device)
+        shape, device, layer = self.architecture, self.device, self.get_submodule
+        graph = graph_on(device, states)
         gather, scatter, among = (graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened)
         flat_states = states.reshape(len(states), -1)
         board_of = graph.places // flat_states.shape[1]
@@ -133,29 +173,30 @@ class MinesweeperNetwork(nn.Module):
 
         numbers = self._embed_numbers(graph.counts, gather.starts.diff())
         unopened = self._embed_boards(*totals).index_select(0, board_of)
-        frontier = self.frontier_updates[0](unopened[:frontier_size], _NeighbourSum.apply(numbers, scatter, gather))
-        rounds, blocks = self.architecture.rounds, self.architecture.blocks
-        for turn in range(rounds):
-            numbers = self.number_updates[turn % blocks](numbers, _NeighbourSum.apply(frontier, gather, scatter))
-            around = _NeighbourSum.apply(numbers, scatter, gather)
-            frontier = self.frontier_updates[(turn + 1) % blocks](frontier, around)
-            if turn == rounds - 3:  # Early enough for the balance to spread along the frontier.
+        around = _NeighbourSum.apply(numbers, scatter, gather)
+        frontier = layer(shape.frontier_update(-1))(unopened[:frontier_size], around)
+        for turn in range(shape.rounds):
+            numbers = layer(shape.number_update(turn))(numbers, _NeighbourSum.apply(frontier, gather, scatter))
+            frontier = layer(shape.frontier_update(turn))(frontier, _NeighbourSum.apply(numbers, scatter, gather))
+            if turn == shape.balance_turn:
                 frontier = frontier + self._balance(frontier, frontier_boards, totals).index_select(0, frontier_boards)
 
-        cells = torch.cat([frontier, unopened[frontier_size:]]) + self.elbow_room(among.starts.diff())
-        cells = cells + self._balance(frontier, frontier_boards, totals).index_select(0, board_of)
-        cells = self.last_update(cells, _NeighbourSum.apply(cells, among, among) * 0.3)
+        by_board = self._balance(frontier, frontier_boards, totals)
+        if shape.start == "learned":
+            by_board = by_board + torch.from_numpy(promised).to(device)[:, None] * self.promise
+        cells = torch.cat([frontier, unopened[frontier_size:]]) + by_board.index_select(0, board_of)
+        cells = cells + self.elbow_room.weight.index_select(0, among.starts.diff())
+        for name in shape.last_updates:
+            cells = layer(name)(cells, _NeighbourSum.apply(cells, among, among) * LAST_SUM_SCALE)
         outputs = torch.cat([self.heads(cells), self.risk(cells)], dim=1).T
         logits, values, risks = (
             outputs.new_zeros(3, states.size).index_copy(1, graph.places, outputs).view(3, len(states), -1)
         )
         opened = torch.from_numpy(flat_states != UNOPENED).to(device)
-        return Outputs((3 * logits).masked_fill(opened, MASKED), values, risks)
+        return Outputs((LOGIT_SCALE * logits).masked_fill(opened, MASKED), values, risks)
 
     def _totals(self, flat_states: np.ndarray, mines: Any, board_of: Tensor, frontier_size: int) -> Tensor:
         """For each board: its mines, cells, unopened cells, and those of them off the frontier."""
-        if self.architecture.mine_count and mines is None:
-            raise ValueError("this network needs the mine count: see MinesInObservation, or pass mines=")
         boards = len(flat_states)
         known = np.empty((2, boards), np.float32)
         known[0] = mines if self.architecture.mine_count else 0
@@ -165,7 +206,7 @@ class MinesweeperNetwork(nn.Module):
 
     def _embed_numbers(self, counts: Tensor, room: Tensor) -> Tensor:
         amounts = torch.stack([counts / 2, (room - counts) / 2, 2 * counts / room], dim=1)
-        return self.number_codes(9 * counts + room) + self.number_amounts(amounts)
+        return self.number_codes.weight.index_select(0, 9 * counts + room) + self.number_amounts(amounts)
 
     def _embed_boards(self, mines: Tensor, cells: Tensor, unopened: Tensor, interior: Tensor) -> Tensor:
         safe_left = (unopened - mines).clamp(min=0)

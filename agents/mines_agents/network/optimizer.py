@@ -58,11 +58,12 @@ def _basis(state: dict[str, Tensor], side: str, gradient: Tensor) -> Tensor:
     statistics, basis = f"{side}_statistics", f"{side}_basis"
     if statistics not in state:
         state[statistics] = gradient @ gradient.mT
-        state[basis] = torch.linalg.eigh(state[statistics].double())[1].flip(-1).float()
+        # Both factorisations run on the CPU, since Apple's MPS lacks them and float64.
+        state[basis] = torch.linalg.eigh(state[statistics].cpu().double())[1].flip(-1).float().to(gradient.device)
     else:
         state[statistics].mul_(_STATISTICS_DECAY).add_(gradient @ gradient.mT)
         if state["step"] % _STEPS_BETWEEN_BASES == 0:
             # Scaled and shifted, so that tiny or zero gradients leave the basis as it is.
             scaled = state[statistics] / state[statistics].amax((1, 2), keepdim=True).clamp(min=1e-30)
-            state[basis] = torch.linalg.qr(scaled @ state[basis] + 1e-8 * state[basis])[0]
+            state[basis] = torch.linalg.qr((scaled @ state[basis] + 1e-8 * state[basis]).cpu())[0].to(gradient.device)
     return state[basis]

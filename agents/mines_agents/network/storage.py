@@ -1,74 +1,59 @@
 """Tensors on disk: safetensors with a checksum. Loading never runs a pickle."""
 
 import hashlib
-import json
-from dataclasses import asdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor
+import safetensors.numpy
 
-from mines_agents.network.module import Architecture, MinesweeperNetwork
-from mines_agents.training.recipe import RUN_FORMAT
 from mines_env._support.atomic import write_atomically
+from mines_env._support.checks import InputError
+
+RUN_FORMAT = 2
 
 
-def check_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.ones(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
-        raise ValueError(f"device {name!r} is not available ({reason}); 'cpu' always is") from None
-    return device
+def unknown_format(path: Path, version: Any) -> InputError:
+    return InputError(
+        f"{path} has format version {version}, and this release reads 1 to {RUN_FORMAT}: upgrade mines-env"
+    )
 
 
-def checksum(tensors: dict[str, Tensor], text: str = "") -> str:
+def upgraded_architecture(fields: dict[str, Any], version: int) -> dict[str, Any]:
+    """The fields of an `Architecture`, as a file of this format version means them."""
+    return fields | {"start": "fixed"} if version == 1 else fields
+
+
+def checksum(tensors: Mapping[str, np.ndarray], text: str = "") -> str:
     digest = hashlib.sha256(text.encode())
     for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name}{tensor.dtype}{list(tensor.shape)}".encode())
-        digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().tobytes())
+        digest.update(f"{name}torch.{tensor.dtype}{list(tensor.shape)}".encode())  # Stored hashes spell types so.
+        digest.update(tensor.tobytes())
     return digest.hexdigest()
 
 
-def save_tensors(path: Path, tensors: dict[str, Tensor], description: str) -> None:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {"format_version": str(RUN_FORMAT), "description": description, "sha256": checksum(tensors, description)}
-    write_atomically(path, safetensors.torch.save(tensors, metadata))
+def save_tensors(path: Path, tensors: Mapping[str, np.ndarray], description: str) -> None:
+    ordered = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
+    metadata = {"format_version": str(RUN_FORMAT), "description": description, "sha256": checksum(ordered, description)}
+    write_atomically(path, safetensors.numpy.save(ordered, metadata))
 
 
-def load_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
-    """The tensors and the description that `save_tensors` wrote."""
+def load_tensors(path: Path) -> tuple[dict[str, np.ndarray], str, int]:
+    """The tensors and the description that `save_tensors` wrote, and the file's format version."""
     if not path.is_file():
-        raise ValueError(f"{path} is missing")
+        raise InputError(f"{path} is missing")
     try:
-        with safetensors.safe_open(path, "pt") as file:
+        with safetensors.safe_open(path, "np") as file:
             metadata, names = file.metadata() or {}, file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
+            if not {"format_version", "description", "sha256"} <= metadata.keys():
+                raise InputError(f"{path} was not written by mines-env")
+            if (version := metadata["format_version"]) not in map(str, range(1, RUN_FORMAT + 1)):
+                raise unknown_format(path, version)
+            tensors = {name: file.get_tensor(name).copy() for name in names}
     except safetensors.SafetensorError as error:
-        raise ValueError(f"{path} is damaged, cut off or not a safetensors file: {error}") from None
-    if not {"format_version", "description", "sha256"} <= metadata.keys():
-        raise ValueError(f"{path} was not written by mines-env")
-    if (version := metadata["format_version"]) != str(RUN_FORMAT):
-        raise ValueError(f"{path} has format version {version}, and this release reads {RUN_FORMAT}: upgrade mines-env")
+        raise InputError(f"{path} is damaged, cut off or not a safetensors file: {error}") from None
     if metadata["sha256"] != checksum(tensors, metadata["description"]):
-        raise ValueError(f"{path} is damaged: its content does not match its checksum")
-    return tensors, metadata["description"]
-
-
-def save_network(path: Path, network: MinesweeperNetwork) -> None:
-    save_tensors(path, network.state_dict(), json.dumps(asdict(network.architecture)))
-
-
-def load_network(path: Path, device: str = "cpu") -> MinesweeperNetwork:
-    checked_device = check_device(device)
-    weights, description = load_tensors(path)
-    try:
-        with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
-            network = MinesweeperNetwork(Architecture(**json.loads(description)))
-        network.load_state_dict(weights)
-    except (RuntimeError, TypeError, ValueError):
-        raise ValueError(f"{path} does not hold the weights of a mines-env network") from None
-    return network.to(checked_device)
+        raise InputError(f"{path} is damaged: its content does not match its checksum")
+    return tensors, metadata["description"], int(version)

@@ -14,6 +14,8 @@ from mines_env.config import OPENED_MINE, Configuration
 from mines_env.engine.randomness import derive_seeds
 from mines_env.wrappers import mines_in_observation_space
 
+RULE_KEY = "promises_zero"
+
 
 def padded_shape(configs: Sequence[Configuration]) -> tuple[int, int]:
     return max(config.height for config in configs), max(config.width for config in configs)
@@ -32,15 +34,23 @@ class MixedBoards(VecEnv):
     An action in the padding counts as one on the nearest cell of the board.
     """
 
-    def __init__(self, parts: Sequence[VecEnv], shape: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self, parts: Sequence[VecEnv], shape: tuple[int, int] | None = None, *, tell_rule: bool = False
+    ) -> None:
         self._parts = parts
         self._configs: list[Configuration] = [part.get_attr("config")[0] for part in parts]
         self._shape = shape or padded_shape(self._configs)
         sizes = [part.num_envs for part in parts]
         self._splits = list(accumulate(sizes))[:-1]
-        self._mines = np.repeat([config.mines for config in self._configs], sizes).astype(np.int32)[:, None]
+        self._facts = {"mines": np.repeat([config.mines for config in self._configs], sizes).astype(np.int32)[:, None]}
         cells = self._shape[0] * self._shape[1]
         space = mines_in_observation_space(spaces.Box(0, OPENED_MINE, self._shape, np.uint8), cells)
+        if tell_rule:
+            promises = np.repeat([config.promises_zero for config in self._configs], sizes)
+            self._facts[RULE_KEY], space[RULE_KEY] = (
+                promises.astype(np.uint8)[:, None],
+                spaces.Box(0, 1, (1,), np.uint8),
+            )
         super().__init__(sum(sizes), space, spaces.Discrete(cells))
 
     def seed(self, seed: int | None = None) -> list[int | None]:
@@ -60,11 +70,14 @@ class MixedBoards(VecEnv):
         finished, infos = np.concatenate(dones), [info for part in part_infos for info in part]
         for slot in finished.nonzero()[0].tolist():
             last = pad(infos[slot]["terminal_observation"][None], self._shape)[0]
-            infos[slot]["terminal_observation"] = {"observation": last, "mines": self._mines[slot].copy()}
+            infos[slot]["terminal_observation"] = {"observation": last} | {
+                key: rows[slot].copy() for key, rows in self._facts.items()
+            }
         return self._joined(states), np.concatenate(rewards), finished, infos
 
     def _joined(self, states: Sequence[Any]) -> dict[str, np.ndarray]:
-        return {"observation": np.concatenate([pad(part, self._shape) for part in states]), "mines": self._mines.copy()}
+        boards = np.concatenate([pad(part, self._shape) for part in states])
+        return {"observation": boards} | {key: rows.copy() for key, rows in self._facts.items()}
 
     def close(self) -> None:
         for part in self._parts:

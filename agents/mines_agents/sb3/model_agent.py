@@ -7,8 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.module import as_arrays
 from mines_agents.network.storage import checksum
 from mines_agents.sb3.transfer import network_of
+from mines_env._support.checks import InputError
 from mines_env.config import UNOPENED, Configuration
 from mines_env.task import PLANES, one_hot
 
@@ -24,7 +26,7 @@ class ModelAgent:
     def __init__(self, model: Any) -> None:
         self.name = type(model).__name__
         self._policy = getattr(model, "policy", model)  # Unlike the model, this can be sent to a worker.
-        self.weights_hash = checksum(self._policy.state_dict())
+        self.weights_hash = checksum(as_arrays(self._policy.state_dict()))
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         masks = states.reshape(len(states), -1) == UNOPENED
@@ -52,6 +54,6 @@ def _boards(space: spaces.Space, states: np.ndarray, config: Configuration) -> n
         return states.reshape(len(states), *space.shape)
     if space.shape in ((PLANES, *config.shape), (PLANES * config.cells,)):
         return one_hot(states).reshape(len(states), *space.shape)
-    raise ValueError(
+    raise InputError(
         f"the model was trained on observations of shape {space.shape}, which a {config} board does not give"
     )

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.distributions import CategoricalDistribution
@@ -12,8 +13,14 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor
 from torch.distributions import Categorical
 
-from mines_agents.network.module import Architecture, MinesweeperNetwork
+from mines_agents.network.architecture import Architecture
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.moves import levelled
 from mines_agents.network.optimizer import Soap
+from mines_agents.sb3.mixed_boards import RULE_KEY
+from mines_agents.sb3.rollouts import WEIGHT_KEY
+from mines_env._support.checks import InputError, check_choice
+from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
 from mines_env.task import PLANES
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
@@ -38,6 +45,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
     Args:
         architecture: The fields of an `Architecture`. By default the network uses the mine count if it can have it.
         mines: The board's mine count, for an observation that lacks it.
+        first_click: The board's first-click rule. By default a network that is given it learns where to start.
     """
 
     def __init__(
@@ -47,15 +55,18 @@ class MinesweeperPolicy(ActorCriticPolicy):
         lr_schedule: Schedule,
         architecture: dict[str, Any] | None = None,
         mines: int | None = None,
+        first_click: str | None = None,
         **keywords: Any,
     ) -> None:
         has_count = isinstance(observation_space, spaces.Dict) and "mines" in observation_space.spaces
         board = observation_space["observation"] if has_count else observation_space  # type: ignore[index]
         shape = board.shape or ()
         if not (len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)):
-            raise ValueError(f"MinesweeperPolicy needs the 'state' or 'one_hot' observation, got {observation_space}")
-        self.architecture = Architecture(**{"mine_count": has_count or mines is not None, **(architecture or {})})
+            raise InputError(f"MinesweeperPolicy needs the 'state' or 'one_hot' observation, got {observation_space}")
+        defaults = {"mine_count": has_count or mines is not None, "start": "learned" if first_click else "untold"}
+        self.architecture = Architecture(**defaults | (architecture or {}))
         self.mines = mines
+        self.first_click = first_click and check_choice("first_click", first_click, FIRST_CLICKS)
         super().__init__(observation_space, action_space, lr_schedule, **{"optimizer_class": Soap, **keywords})
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -63,17 +74,21 @@ class MinesweeperPolicy(ActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"architecture": asdict(self.architecture), "mines": self.mines}
+        own = {"architecture": asdict(self.architecture), "mines": self.mines, "first_click": self.first_click}
+        return super()._get_constructor_parameters() | own
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self._judge(obs)
-        actions = distribution.get_actions(deterministic)
+        actions = _choose(distribution, deterministic)
         return actions, _expected(values, distribution), distribution.log_prob(actions)
 
     def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The value is that of the cell that was opened, so that each return teaches the cell that earned it."""
         distribution, values = self._judge(obs)
-        return values.gather(1, actions.view(-1, 1)), distribution.log_prob(actions), distribution.entropy()
+        values = values.gather(1, actions.view(-1, 1))
+        if isinstance(obs, dict) and WEIGHT_KEY in obs:  # The same values, with their gradients weighted.
+            values = values.detach() + obs[WEIGHT_KEY][:, None] * (values - values.detach())
+        return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: PyTorchObs) -> CategoricalDistribution:
         return self._judge(obs)[0]
@@ -82,16 +97,37 @@ class MinesweeperPolicy(ActorCriticPolicy):
         distribution, values = self._judge(obs)
         return _expected(values, distribution)
 
+    def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:
+        return _choose(self.get_distribution(observation), deterministic)
+
     def _judge(self, obs: PyTorchObs) -> tuple[CategoricalDistribution, Tensor]:
-        boards, mines = (
-            (obs["observation"], obs["mines"].cpu().numpy()[:, 0]) if isinstance(obs, dict) else (obs, self.mines)
-        )
-        states = boards.argmax(dim=1) if boards.ndim == 4 else boards
-        outputs = self.network(states.to(torch.uint8).contiguous().cpu().numpy(), mines)
+        parts = obs if isinstance(obs, dict) else {"observation": obs}
+        boards = _codes(parts["observation"])
+        states = boards.argmax(axis=1) if boards.ndim == 4 else boards
+        mines = _codes(parts["mines"])[:, 0] if "mines" in parts else self.mines
+        promises = _codes(parts[RULE_KEY])[:, 0] > 0 if RULE_KEY in parts else self.first_click in ZERO_PROMISES
+        outputs = self.network(states, mines, promises)
         distribution = CategoricalDistribution(outputs.logits.shape[1])
         # Unchecked, because rounding fails PyTorch's simplex check on boards of a thousand cells.
         distribution.distribution = Categorical(logits=outputs.logits, validate_args=False)
         return distribution, outputs.values
+
+
+def _codes(observed: Tensor) -> np.ndarray:
+    values = observed.cpu().numpy()
+    if values.dtype.kind == "f" and ((values != values.round()).any() or values.min() < 0):
+        raise InputError(
+            "MinesweeperPolicy reads cell codes, and these observations are scaled: "
+            "with VecNormalize, pass norm_obs=False"
+        )
+    return values
+
+
+def _choose(distribution: Any, deterministic: bool) -> Tensor:
+    if not deterministic:
+        return distribution.sample()
+    logits = distribution.distribution.logits
+    return torch.from_numpy(levelled(logits.detach().cpu().numpy()).argmax(axis=1)).to(logits.device)
 
 
 def _expected(values: Tensor, distribution: Any) -> Tensor:

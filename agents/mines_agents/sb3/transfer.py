@@ -8,7 +8,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
 from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
+from mines_env._support.checks import InputError
 
 
 def network_of(source: Any) -> MinesweeperNetwork | None:
@@ -31,9 +33,14 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     if network is None:
         raise TypeError(f"source must be a trained agent or a model with MinesweeperPolicy, got {source!r}")
     policy_kwargs: dict[str, Any] = {"architecture": asdict(network.architecture)}
-    if not isinstance(env.observation_space, spaces.Dict):
-        config = env.get_attr("config")[0] if isinstance(env, VecEnv) else env.get_wrapper_attr("config")
-        policy_kwargs["mines"] = config.mines
+    configs = env.get_attr("config") if isinstance(env, VecEnv) else [env.get_wrapper_attr("config")]
+    keys = env.observation_space.keys() if isinstance(env.observation_space, spaces.Dict) else ()
+    if "mines" not in keys:
+        policy_kwargs["mines"] = configs[0].mines
+    if RULE_KEY not in keys:
+        if len({config.promises_zero for config in configs}) > 1 and network.architecture.start != "untold":
+            raise InputError("env's boards differ in their first-click rule: give MixedBoards tell_rule=True")
+        policy_kwargs["first_click"] = configs[0].first_click
     policy_kwargs |= settings.pop("policy_kwargs", {})
     model = PPO(MinesweeperPolicy, env, policy_kwargs=policy_kwargs, **PPO_SETTINGS | settings)
     model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]

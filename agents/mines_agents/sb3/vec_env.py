@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env._support.checks import check_seed
+from mines_env._support.checks import InputError, check_seed
 from mines_env.engine.batch import Step
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
@@ -21,10 +21,10 @@ _TRAINING_STREAM = 0x7EA1
 def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
     """A `VecEnv` of `n_envs` boards, with episode statistics and masks. `keywords` are the environment's."""
     if "autoreset_mode" in keywords:
-        raise ValueError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
+        raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
     envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
     if not isinstance(envs, MinesweeperVectorEnv):
-        raise ValueError(f"env_id must have a native batch, as Minesweeper-v0 does, got {env_id!r}")
+        raise InputError(f"env_id must have a native batch, as Minesweeper-v0 does, got {env_id!r}")
     adapter = MinesweeperVecEnv(envs)
     if seed is not None:
         adapter.seed(seed)

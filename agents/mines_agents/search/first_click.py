@@ -13,7 +13,7 @@ from mines_env.solver.clues import HIDDEN, SAFE, read_position
 
 def usual_first_click(config: Configuration) -> int:
     """A corner, which is likeliest to be a zero. Where a zero is promised, a few cells in, to reveal more."""
-    if config.first_click in ("any", "safe"):
+    if not config.promises_zero:
         return 0
     inset = 3 if config.mines > 0.18 * config.cells else 2
     return min(inset, config.height // 2) * config.width + min(inset, config.width // 2)

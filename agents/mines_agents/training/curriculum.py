@@ -6,7 +6,8 @@ from mines_agents.training.recipe import Stage
 from mines_env.config import Configuration
 
 _WARM_UP = ((6, 6, 6), (7, 7, 10))
-_DRILLS = {"ppo": ((7, 7, 10), (8, 8, 13), (10, 10, 20)), "imitation": ((8, 8, 13), (10, 10, 21), (14, 14, 42))}
+# The first drill has a first click that is promised a zero, so that a network learns both ways to start.
+_DRILLS = {"ppo": ((10, 10, 20), (7, 7, 10), (8, 8, 13)), "imitation": ((14, 14, 42), (8, 8, 13), (10, 10, 21))}
 _LARGEST_SIDE = 32
 
 
@@ -15,7 +16,8 @@ def default_curriculum(method: str, board: Configuration, from_scratch: bool) ->
     target = _trainable(board)
     if board.cells <= 36:
         return [Stage(1.0, [target])]
-    main = Stage(1.0, list(dict.fromkeys([*_boards(_DRILLS[method]), target])))
+    first, *others = _boards(_DRILLS[method])
+    main = Stage(1.0, list(dict.fromkeys([*others, replace(first, first_click="opening"), target])))
     return [Stage(0.1, _boards(_WARM_UP)), main] if from_scratch and method == "ppo" else [main]
 
 

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mines_agents.network.module import MASKED, MinesweeperNetwork
+from mines_agents.network.architecture import MASKED
+from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.mixed_boards import pad, padded_shape
 from mines_agents.sb3.vec_env import training_seeds
@@ -50,13 +51,15 @@ class ImitationLearner:
         self._shape = padded_shape(boards)
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
+        is_told = network.architecture.start == "learned"  # A fixed start would bar the teacher's.
+        self._promises = np.repeat([is_told and board.promises_zero for board in boards], slots)
         self._splits = np.cumsum(slots)[:-1]
         self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])
 
     def update(self, learning_rate: float) -> int:
         batch = next(self._batches)
         states = np.concatenate([pad(boards.state_layers(), self._shape) for boards in batch])
-        outputs = self.network(states, self._mines)
+        outputs = self.network(states, self._mines, self._promises)
         labels = np.concatenate([self._labels(boards) for boards in batch], axis=1).reshape(2, len(states), -1)
         risks, right_moves = torch.from_numpy(labels).to(outputs.logits.device)
         loss = _move_loss(outputs.logits, right_moves > 0)

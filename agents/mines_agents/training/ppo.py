@@ -8,6 +8,7 @@ from stable_baselines3.common.logger import Logger
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.policy import PPO_SETTINGS
+from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_agents.sb3.transfer import to_sb3
 from mines_agents.sb3.vec_env import make_vec_env
 from mines_agents.training.curriculum import slots_for
@@ -16,6 +17,7 @@ from mines_env.config import Configuration
 SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "learning_rate": 3e-3,
     "n_envs": 256,
+    "kept_share": 1.0,
     # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
     "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
 }
@@ -32,8 +34,11 @@ class PpoLearner:
         parts = [
             make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)
         ]
+        if (kept_share := settings.pop("kept_share", 1)) < 1:  # Runs of format version 1 keep every step.
+            settings |= {"rollout_buffer_class": SurprisingSteps, "rollout_buffer_kwargs": {"kept_share": kept_share}}
         self.network = network
-        self._model = to_sb3(self, MixedBoards(parts), **settings, seed=seed % 2**32, device=network.risk.weight.device)
+        envs = MixedBoards(parts, tell_rule=True)
+        self._model = to_sb3(self, envs, **settings, seed=seed % 2**32, device=network.device)
         self._model.set_logger(Logger(folder=None, output_formats=[]))
         self.network = self._model.policy.network  # type: ignore[assignment]
         self.optimizer = self._model.policy.optimizer

@@ -4,14 +4,14 @@ import csv
 import io
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from mines_env._support.checks import check_choice, check_finite, check_integer, check_seed
+from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
+from mines_env._support.checks import InputError, check_choice, check_finite, check_integer, check_seed
 from mines_env.config import Configuration
 
-RUN_FORMAT = 1
 RECIPE_FILE, WEIGHTS_FILE, CURVE_FILE = "recipe.json", "weights.safetensors", "curve.csv"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LEARNS_FROM = {"ppo": "reward alone", "imitation": "the solver's labels"}
@@ -35,7 +35,27 @@ class CurvePoint(NamedTuple):
 
 @dataclass
 class Recipe:
-    """A run's plan and its progress. The budget is `minutes` or `steps`, and the other is None."""
+    """A run's plan and its progress. `recipe.json` holds the same fields.
+
+    Attributes:
+        method: `"ppo"` or `"imitation"`.
+        board: The board that the run is for, and is scored on.
+        seed: Fixes the initial weights and the games.
+        minutes: The budget in time, or None.
+        steps: The budget in moves, or None.
+        curriculum: The boards that it trains on, in stages.
+        settings: The method's numbers, such as `learning_rate`.
+        architecture: The fields of the network's `Architecture`.
+        device: The PyTorch device.
+        threads: PyTorch's threads.
+        commands: The commands that trained it, the first and each resumption.
+        versions: Of the packages that trained it.
+        steps_done: Moves so far.
+        seconds_done: Time so far.
+        core_hours: Processor time so far.
+        curve: Win rates on validation games, from step 0.
+        started_from: The recipe of the network that this one fine-tunes.
+    """
 
     method: str
     board: Configuration
@@ -74,6 +94,16 @@ class Recipe:
             return "the solver's labels and reward"
         return LEARNS_FROM[self.method]
 
+    def with_budget(self, minutes: float | None, steps: int | None) -> Self:
+        """The same run with a new total. Stages that are over stay over."""
+        changed = replace(self, minutes=minutes, steps=steps)
+        scale = changed.progress / self.progress if self.progress else 1
+        *earlier, last = self.curriculum
+        stages = [
+            stage._replace(until=stage.until * scale) if stage.until < self.progress else stage for stage in earlier
+        ]
+        return replace(changed, curriculum=[*stages, last])
+
     def to_json(self) -> str:
         return json.dumps(self._to_fields(), indent=2) + "\n"
 
@@ -93,13 +123,11 @@ class Recipe:
         try:
             fields = json.loads(text)
             version = fields["format_version"]
-            if version == RUN_FORMAT:
+            if version in range(1, RUN_FORMAT + 1):
                 return cls._from_fields(fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise ValueError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
-        raise ValueError(
-            f"{source} has format version {version!r}, and this release reads {RUN_FORMAT}: upgrade mines-env"
-        )
+            raise InputError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
+        raise unknown_format(source, version)
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
@@ -109,10 +137,12 @@ class Recipe:
         rebuilt: dict[str, Any] = {
             "board": Configuration(**fields["board"]),
             "curriculum": stages,
+            "architecture": upgraded_architecture(fields["architecture"], fields["format_version"]),
             "curve": [CurvePoint(**point) for point in fields["curve"]],
             "started_from": fields["started_from"] and cls._from_fields(fields["started_from"]),
         }
-        return cls(**{name: fields[name] for name in cls.__dataclass_fields__} | rebuilt)
+        # A field that is newer than the file keeps its default.
+        return cls(**{name: fields[name] for name in cls.__dataclass_fields__ if name in fields} | rebuilt)
 
     def curve_csv(self) -> str:
         text = io.StringIO()
@@ -122,16 +152,16 @@ class Recipe:
 
 def check_budget(minutes: float | None, steps: int | None) -> None:
     if (minutes is None) == (steps is None):
-        raise ValueError(f"give exactly one of minutes and steps, got {minutes=} and {steps=}")
+        raise InputError(f"give exactly one of minutes and steps, got {minutes=} and {steps=}")
     if steps is not None:
         check_integer("steps", steps, 1)
     elif check_finite("minutes", minutes) <= 0:
-        raise ValueError(f"minutes must be above 0, got {minutes}")
+        raise InputError(f"minutes must be above 0, got {minutes}")
 
 
 def load_recipe(folder: str | os.PathLike[str]) -> Recipe:
     """The recipe of a folder that `mines train` wrote."""
     path = Path(folder) / RECIPE_FILE
     if not path.is_file():
-        raise ValueError(f"{folder} is not a run folder: it has no {RECIPE_FILE}")
+        raise InputError(f"{folder} is not a run folder: it has no {RECIPE_FILE}")
     return Recipe.from_json(path.read_bytes(), path)

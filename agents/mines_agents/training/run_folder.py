@@ -14,17 +14,19 @@ import filelock
 import torch
 from torch import Tensor
 
-from mines_agents.network.module import MinesweeperNetwork
-from mines_agents.network.storage import load_tensors, save_network, save_tensors
+from mines_agents.network.module import MinesweeperNetwork, as_arrays
+from mines_agents.network.storage import load_tensors, save_tensors
+from mines_agents.network.weights import save_weights
 from mines_agents.training.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
 from mines_env._support.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
+from mines_env._support.checks import InputError
 
 _RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
 
 
 def refuse_existing_run(folder: Path) -> None:
     if any((folder / name).exists() for name in _RUN_FILES):
-        raise ValueError(
+        raise InputError(
             f"{folder} already holds a run: go on with --resume, replace it with --overwrite, or pick another"
         )
 
@@ -33,13 +35,13 @@ def refuse_existing_run(folder: Path) -> None:
 def claim(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other trainers out of it."""
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file, and a run needs a folder")
+        raise InputError(f"{folder} is a file, and a run needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / CHECKPOINT_FILE)
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
     except filelock.Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
+        raise InputError(f"another process is training in {folder}") from None
     with lock:
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
@@ -50,8 +52,8 @@ def save_run(folder: Path, recipe: Recipe, network: MinesweeperNetwork, optimize
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    save_tensors(folder / CHECKPOINT_FILE, tensors, recipe.to_json())
-    save_network(folder / WEIGHTS_FILE, network)
+    save_tensors(folder / CHECKPOINT_FILE, as_arrays(tensors), recipe.to_json())
+    save_weights(folder / WEIGHTS_FILE, network.weights())
     write_atomically(folder / CURVE_FILE, recipe.curve_csv().encode())
     write_atomically(folder / RECIPE_FILE, recipe.to_json().encode())
 
@@ -60,14 +62,14 @@ def load_checkpoint(folder: Path) -> tuple[Recipe, dict[str, Tensor], dict[int, 
     """The recipe, the network's weights and the optimizer's state."""
     path = folder / CHECKPOINT_FILE
     if not path.is_file():
-        raise ValueError(f"there is no run to resume in {folder}: it has no {CHECKPOINT_FILE}")
-    tensors, description = load_tensors(path)
+        raise InputError(f"there is no run to resume in {folder}: it has no {CHECKPOINT_FILE}")
+    tensors, description, _ = load_tensors(path)
     weights: dict[str, Tensor] = {}
     optimizer_state: dict[int, dict[str, Tensor]] = defaultdict(dict)
     for name, tensor in tensors.items():
         match name.split("/"):
             case ["network", parameter]:
-                weights[parameter] = tensor
+                weights[parameter] = torch.from_numpy(tensor)
             case ["optimizer", index, entry]:
-                optimizer_state[int(index)][entry] = tensor
+                optimizer_state[int(index)][entry] = torch.from_numpy(tensor)
     return Recipe.from_json(description, path), weights, dict(optimizer_state)

@@ -1,0 +1,84 @@
+"""A network's shape, and what every way of running it shares.
+
+The network is fully convolutional, with one output for each unopened cell, for any board size. Each
+convolution is a sum over the neighbours, followed by 1x1 layers. So it is the same under all eight
+symmetries of a board, and has few weights to learn. It runs in three steps:
+
+1. Numbers and the frontier take turns to update from each other, for `rounds` rounds.
+2. The mines that its own beliefs leave over for the interior are fed back to it.
+3. All unopened cells update from each other, for `last_rounds` rounds.
+
+`module` computes that in PyTorch, `inference` in Numba and `export` in ONNX. Tests hold them together.
+"""
+
+from dataclasses import dataclass
+
+from mines_env._support.checks import check_choice, check_integer
+
+MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.
+SAME_LOGIT = 1e-3  # Cells that are alike differ by less, through rounding. The first of them is played.
+LOGIT_SCALE = 3
+LAST_SUM_SCALE = 0.3
+NORM_EPSILON = 1e-5
+FIXED_INSET = 2
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A network's shape. `MinesweeperPolicy` takes these fields as a dict, and a recipe records them.
+
+    Attributes:
+        channels: Features for each cell.
+        rounds: Exchanges between numbers and the frontier. Each widens the view by two cells.
+        blocks: Sets of weights, which the rounds take in turn.
+        mine_count: Whether the network is told how many mines the board has.
+        last_rounds: Exchanges among unopened cells at the end, each with its own weights.
+        start: What it does with a first click that is promised a zero. `"learned"`: it is told, and chooses.
+            `"fixed"`: it opens (2, 2), as weights of format version 1 do. `"untold"`: it plays as on any board.
+    """
+
+    channels: int = 32
+    rounds: int = 6
+    blocks: int = 2
+    mine_count: bool = False
+    last_rounds: int = 1
+    start: str = "untold"
+
+    def __post_init__(self) -> None:
+        check_integer("channels", self.channels, 1, 1024)
+        check_integer("rounds", self.rounds, 1, 256)
+        check_integer("blocks", self.blocks, 1, 256)
+        check_integer("last_rounds", self.last_rounds, 1, 256)
+        check_choice("start", self.start, ("learned", "fixed", "untold"))
+
+    def number_update(self, turn: int) -> str:
+        """The name of the weights by which numbers update in a round."""
+        return f"number_updates.{turn % self.blocks}"
+
+    def frontier_update(self, turn: int) -> str:
+        """The same for the frontier, which also updates once before the rounds, as turn -1."""
+        return f"frontier_updates.{(turn + 1) % self.blocks}"
+
+    @property
+    def last_updates(self) -> list[str]:
+        """The names of the weights of the last rounds."""
+        return ["last_update", *(f"further_updates.{turn}" for turn in range(self.last_rounds - 1))]
+
+    @property
+    def balance_turn(self) -> int:
+        """The round after which the mines left are fed back: early enough to spread along the frontier."""
+        return self.rounds - 3
+
+    def weight_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The name and shape of every weight."""
+        channels = self.channels
+        shapes: dict[str, tuple[int, ...]] = {"number_codes.weight": (81, channels), "elbow_room.weight": (9, channels)}
+        layers = {"number_amounts": (channels, 3), "board_facts": (channels, 4), "mine_balance": (channels, 4)}
+        layers |= {"heads": (2, channels), "risk": (1, channels)}
+        blocks = range(self.blocks)
+        for update in (*map(self.number_update, blocks), *map(self.frontier_update, blocks), *self.last_updates):
+            layers[f"{update}.own"] = (channels, channels)
+            shapes[f"{update}.around.weight"] = shapes[f"{update}.out.weight"] = (channels, channels)
+        for name, shape in layers.items():
+            shapes[f"{name}.weight"], shapes[f"{name}.bias"] = shape, shape[:1]
+        return shapes | ({"promise": (channels,)} if self.start == "learned" else {})

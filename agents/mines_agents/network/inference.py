@@ -1,0 +1,180 @@
+"""The network's forward pass without PyTorch, a board at a time, so that its features stay in the cache."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED
+from mines_agents.network.graph import Graph, build_graph
+from mines_agents.network.lanes import LANES
+from mines_agents.network.layers import Updates, Workspace, add_row, copy_row, dot_rows, new_rows, new_workspace, update
+from mines_agents.network.weights import Weights, number_table
+from mines_env._support.compiling import compiled, int64, kernel
+from mines_env.config import OPENED_MINE, UNOPENED
+
+_LOGIT, _VALUE, _RISK = range(3)
+_CELLS_A_CALL = 2**17  # Python sees Ctrl-C only between calls.
+
+
+class Packed(NamedTuple):
+    """Weights as compiled code wants them: a row for each input, and a last row for a layer's bias."""
+
+    updates: Updates
+    numbers: np.ndarray
+    board_facts: np.ndarray
+    mine_balance: np.ndarray
+    elbow_room: np.ndarray
+    promise: np.ndarray
+    heads: np.ndarray
+    head_biases: np.ndarray
+    rounds: int
+    balance_turn: int
+    mine_count: bool
+
+
+def pack(weights: Weights) -> Packed:
+    shape, tensors = weights
+    channels, width = shape.channels, -(-shape.channels // LANES) * LANES
+
+    def rows(*parts: np.ndarray) -> np.ndarray:
+        joined = np.vstack(parts)
+        padded = np.zeros((len(joined), width), np.float32)
+        padded[:, :channels] = joined
+        return padded
+
+    def matrices(names: list[str], part: str) -> np.ndarray:
+        padded = np.zeros((len(names), width, width), np.float32)
+        padded[:, :channels, :channels] = [tensors[f"{name}.{part}.weight"].T for name in names]
+        return padded
+
+    turns = [name for turn in range(shape.rounds) for name in (shape.number_update(turn), shape.frontier_update(turn))]
+    names = [shape.frontier_update(-1), *turns, *shape.last_updates]
+    inner = np.concatenate([matrices(names, "own"), matrices(names, "around")], axis=1)
+    inner[-shape.last_rounds :, width:] *= LAST_SUM_SCALE
+    biases = rows(*(tensors[f"{name}.own.bias"] for name in names))
+    return Packed(
+        Updates(inner, biases, matrices(names, "out"), rows(np.ones(channels)), channels),
+        rows(number_table(weights)),
+        rows(tensors["board_facts.weight"].T, tensors["board_facts.bias"]),
+        rows(tensors["mine_balance.weight"].T, tensors["mine_balance.bias"]),
+        rows(tensors["elbow_room.weight"]),
+        rows(tensors.get("promise", np.zeros(channels))),
+        rows(tensors["heads.weight"], tensors["risk.weight"]),
+        np.concatenate([tensors["heads.bias"], tensors["risk.bias"]]),
+        shape.rounds,
+        shape.balance_turn,
+        shape.mine_count,
+    )
+
+
+def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray) -> np.ndarray:
+    """Logits, values and risks, as float32 (boards, 3, cells), for checked state layers.
+
+    `promised` says for each board whether this move is a first click that is promised a zero.
+    """
+    count, cells = len(states), math.prod(states.shape[1:])
+    counts = np.broadcast_to(mines if network.mine_count else 0, count).astype(np.int64)
+    outputs = np.zeros((count, 3, cells), np.float32)
+    outputs[:, _LOGIT] = MASKED
+    size = max(1, _CELLS_A_CALL // cells)
+    for first in range(0, count, size):
+        part = slice(first, first + size)
+        _judge_boards(network, states[part], counts[part], promised[part], outputs[part])
+    return outputs
+
+
+@compiled
+def _judge_boards(
+    network: Packed, states: np.ndarray, mines: np.ndarray, promised: np.ndarray, outputs: np.ndarray
+) -> None:
+    cells, width = outputs.shape[2], network.heads.shape[1]
+    numbers, unopened, work = new_rows(cells, width), new_rows(cells, width), new_workspace(cells, width)
+    for board in range(len(states)):
+        graph, state = build_graph(states[board : board + 1]), states[board].reshape(cells)
+        _embed(network, graph, state, mines[board], numbers, unopened, work.hidden)
+        _think(network, graph, mines[board], promised[board], numbers, unopened, work)
+        for row, place in enumerate(graph.places):
+            for head in range(3):
+                outputs[board, head, place] = dot_rows(unopened, row, network.heads, head) + network.head_biases[head]
+            logit = outputs[board, _LOGIT, place]
+            outputs[board, _LOGIT, place] = LOGIT_SCALE * logit if state[place] == UNOPENED else MASKED
+
+
+@kernel
+def _embed(
+    network: Packed,
+    graph: Graph,
+    state: np.ndarray,
+    mines: int,
+    numbers: np.ndarray,
+    unopened: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    starts = graph.number_to_frontier.starts
+    for row, count in enumerate(graph.counts):
+        copy_row(numbers, row, network.numbers, int64(9 * count + starts[row + 1] - starts[row]))
+    cells, hidden = 0, len(graph.places)
+    for code in state:
+        cells += code != OPENED_MINE
+    interior = hidden - (len(graph.frontier_to_number.starts) - 1)
+    facts = (
+        5 * mines / max(cells, 1) - 1,
+        mines / max(hidden, 1),
+        2 / (1 + max(hidden - mines, 0)),
+        1 / (1 + interior),
+    )
+    _linear(network.board_facts, facts, spare)
+    for row in range(hidden):
+        copy_row(unopened, row, spare, int64(0))
+
+
+@kernel
+def _think(
+    network: Packed,
+    graph: Graph,
+    mines: int,
+    promised: bool,
+    numbers: np.ndarray,
+    unopened: np.ndarray,
+    work: Workspace,
+) -> None:
+    gather, scatter, among = graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened
+    updates = network.updates
+    update(unopened, numbers, scatter, updates, int64(0), work)
+    for turn in range(network.rounds):
+        update(numbers, unopened, gather, updates, 2 * turn + 1, work)
+        update(unopened, numbers, scatter, updates, 2 * turn + 2, work)
+        if turn == network.balance_turn:
+            _add_balance(network, graph, mines, unopened, len(scatter.starts) - 1, work.hidden)
+    _add_balance(network, graph, mines, unopened, len(graph.places), work.hidden)
+    for row in range(len(graph.places)):
+        add_row(unopened, row, network.elbow_room, int64(among.starts[row + 1] - among.starts[row]))
+        if promised:
+            add_row(unopened, row, network.promise, int64(0))
+    for step in range(2 * network.rounds + 1, len(updates.biases)):
+        update(unopened, unopened, among, updates, step, work)
+
+
+@kernel
+def _add_balance(network: Packed, graph: Graph, mines: int, unopened: np.ndarray, rows: int, spare: np.ndarray) -> None:
+    """Tell the first `rows` cells of the mines that the network's present beliefs leave over for the interior."""
+    if not network.mine_count:
+        return
+    frontier, left = len(graph.frontier_to_number.starts) - 1, float(mines)
+    for row in range(frontier):
+        left -= 1 / (1 + math.exp(-dot_rows(unopened, row, network.heads, int64(_RISK)) - network.head_biases[_RISK]))
+    interior = len(graph.places) - frontier
+    density = min(max(left / (1 + interior), -1.0), 2.0)
+    facts = (2 * density, math.tanh(left / 2), math.tanh((interior - left) / 2), 1 / (1 + interior))
+    _linear(network.mine_balance, facts, spare)
+    for row in range(rows):
+        add_row(unopened, row, spare, int64(0))
+
+
+@kernel
+def _linear(layer: np.ndarray, facts: tuple[float, float, float, float], out: np.ndarray) -> None:
+    for column in range(layer.shape[1]):
+        out[0, column] = layer[-1, column]
+        for index, fact in enumerate(facts):
+            out[0, column] += fact * layer[index, column]

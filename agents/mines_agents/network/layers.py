@@ -1,0 +1,133 @@
+"""The network's one kind of layer, compiled: each cell updates from itself and the sum of its neighbours.
+
+Features are float32 matrices with a row for each cell, padded with zeros to a whole number of lanes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mines_agents.network.architecture import NORM_EPSILON
+from mines_agents.network.graph import Links
+from mines_agents.network.lanes import LANES, Lanes, load, relu, store, total, zeros
+from mines_env._support.compiling import at, compiled, inlined, int64, kernel
+
+_TILE = 4  # Rows that share each load of the weights.
+
+
+class Updates(NamedTuple):
+    """The weights of all a network's updates, in the order in which they run."""
+
+    inner: np.ndarray  # (updates, 2 * width, width): for a cell's own features, and then for its neighbours' sum.
+    biases: np.ndarray  # (updates, width)
+    outer: np.ndarray  # (updates, width, width)
+    used: np.ndarray  # (1, width): 1 for a channel, and 0 for padding.
+    channels: int
+
+
+class Workspace(NamedTuple):
+    inputs: np.ndarray
+    hidden: np.ndarray
+    source_rows: np.ndarray  # For each cell, the row of `inputs` that stands for it.
+
+
+@compiled
+def new_workspace(cells: int, width: int) -> Workspace:
+    rows = cells + _TILE
+    return Workspace(np.zeros((rows, 2 * width), np.float32), new_rows(rows, width), np.empty(rows, np.int64))
+
+
+@compiled
+def new_rows(count: int, width: int) -> np.ndarray:
+    return np.empty((count, width), np.float32)
+
+
+@kernel
+def update(cells: np.ndarray, others: np.ndarray, links: Links, updates: Updates, step: int, work: Workspace) -> None:
+    """Update the rows of `cells` that `links` lists, in place, from their neighbours in `others`."""
+    count = _gather(cells, others, links, work)
+    inputs, hidden, width = work.inputs, work.hidden, cells.shape[1]
+    for row in range(0, count, _TILE):
+        for column in range(0, width, LANES):
+            bias = load(updates.biases, step, column)
+            for index, sums in enumerate(_tile_product(inputs, row, updates.inner[step], column)):
+                store(hidden, row + index, column, relu(sums + bias))
+        for column in range(0, width, LANES):
+            for index, sums in enumerate(_tile_product(hidden, row, updates.outer[step], column)):
+                store(inputs, row + index, column, sums + load(inputs, row + index, column))
+    for cell in range(len(links.starts) - 1):
+        _normalise(inputs, work.source_rows[cell], updates, cells, cell)
+
+
+@inlined
+def _gather(cells: np.ndarray, others: np.ndarray, links: Links, work: Workspace) -> int:
+    """Put each cell beside its neighbours' sum, and return the rows used. A run of equal cells takes one row."""
+    inputs, width, count = work.inputs, cells.shape[1], int64(0)
+    for cell in range(len(links.starts) - 1):
+        for column in range(0, width, LANES):
+            around = zeros()
+            for link in range(links.starts[cell], links.starts[cell + 1]):
+                around = around + load(others, int64(links.neighbours[at(link)]), column)
+            store(inputs, count, column, load(cells, cell, column))
+            store(inputs, count, width + column, around)
+        if count == 0 or not _repeats(inputs, count, width):
+            count += 1
+        work.source_rows[cell] = count - 1
+    return count
+
+
+@inlined
+def _repeats(inputs: np.ndarray, row: int, width: int) -> bool:
+    if inputs[at(row), at(width)] != inputs[at(row - 1), at(width)]:
+        return False
+    squares = zeros()
+    for column in range(0, 2 * width, LANES):
+        difference = load(inputs, row, column) - load(inputs, row - 1, column)
+        squares = squares + difference * difference
+    return total(squares) == 0
+
+
+@inlined
+def _tile_product(rows: np.ndarray, row: int, weights: np.ndarray, column: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    first = second = third = fourth = zeros()
+    for inner in range(len(weights)):
+        lanes = load(weights, inner, column)
+        first = first + lanes * rows[at(row), at(inner)]
+        second = second + lanes * rows[at(row + 1), at(inner)]
+        third = third + lanes * rows[at(row + 2), at(inner)]
+        fourth = fourth + lanes * rows[at(row + 3), at(inner)]
+    return first, second, third, fourth
+
+
+@inlined
+def _normalise(rows: np.ndarray, row: int, updates: Updates, cells: np.ndarray, cell: int) -> None:
+    sums = squares = zeros()
+    for column in range(0, cells.shape[1], LANES):
+        lanes = load(rows, row, column)
+        sums, squares = sums + lanes, squares + lanes * lanes
+    share = np.float32(1 / updates.channels)
+    mean = total(sums) * share
+    scale = np.float32(1) / np.float32(math.sqrt(abs(total(squares) * share - mean * mean) + np.float32(NORM_EPSILON)))
+    for column in range(0, cells.shape[1], LANES):
+        store(cells, cell, column, (load(rows, row, column) - mean) * scale * load(updates.used, int64(0), column))
+
+
+@inlined
+def add_row(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> None:
+    for column in range(0, rows.shape[1], LANES):
+        store(rows, row, column, load(rows, row, column) + load(table, entry, column))
+
+
+@inlined
+def copy_row(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> None:
+    for column in range(0, rows.shape[1], LANES):
+        store(rows, row, column, load(table, entry, column))
+
+
+@inlined
+def dot_rows(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> np.float32:
+    sums = zeros()
+    for column in range(0, rows.shape[1], LANES):
+        sums = sums + load(rows, row, column) * load(table, entry, column)
+    return total(sums)

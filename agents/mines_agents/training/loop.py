@@ -1,0 +1,116 @@
+"""The training loop: its schedule, stages, curve and checkpoints."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mines_agents.network.architecture import Architecture
+from mines_agents.network.module import MinesweeperNetwork, torch_threads
+from mines_agents.training import run_folder
+from mines_agents.training.methods import METHODS
+from mines_agents.training.recipe import Recipe, Stage
+from mines_agents.training.validation import plan_validation
+from mines_env._support.checks import InputError
+from mines_env.engine.randomness import derive_seeds
+
+_PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
+_SECONDS_BETWEEN_CHECKPOINTS = 10
+_WARM_UP_STEPS = 10_000
+
+Observer = Callable[[Recipe], None]
+
+
+class Loop:
+    """Trains until the recipe's budget is spent, and keeps the recipe up to date."""
+
+    def __init__(self, recipe: Recipe, weights: dict[str, Any] | None, optimizer_state: dict[int, Any]) -> None:
+        self._recipe = recipe
+        self._validation = plan_validation(recipe)
+        torch.manual_seed(recipe.seed)
+        network = MinesweeperNetwork(Architecture(**recipe.architecture)).to(recipe.device)
+        if weights is not None:
+            network.load_state_dict(weights)
+        self._enter_stage(network, optimizer_state)
+
+    def run(self, folder: Path, command: str | None, observer: Observer | None) -> None:
+        recipe = self._recipe
+        if recipe.progress < 1:
+            recipe.commands += [command] if command else []
+            recipe.versions = {package: version(package) for package in _PACKAGES}
+        with torch_threads(recipe.threads), _deferred_stop() as stop:
+            self._save(folder)
+            if recipe.steps_done == 0:
+                self._add_curve_point()
+            saved_at = last_wall = time.monotonic()
+            last_cpu, curve_at = time.process_time(), recipe.progress
+            while recipe.progress < 1 and not stop.is_set():
+                if observer is not None:
+                    observer(recipe)
+                self._update()
+                if recipe.progress - curve_at >= 1 / self._validation.points:
+                    self._add_curve_point()
+                    curve_at = recipe.progress
+                wall, cpu = time.monotonic(), time.process_time()
+                recipe.seconds_done += wall - last_wall
+                recipe.core_hours += (cpu - last_cpu) / 3600
+                last_wall, last_cpu = wall, cpu
+                if wall - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS:
+                    self._save(folder)
+                    saved_at = wall
+            self._save(folder)
+            if recipe.progress == 1:
+                self._add_curve_point()
+                self._save(folder)
+
+    def _update(self) -> None:
+        recipe = self._recipe
+        if self._current_stage() is not self._stage:
+            self._enter_stage(self._learner.network, self._learner.optimizer.state_dict()["state"])
+        # Warm up, hold, and then fall linearly to zero.
+        schedule = min(0.1 + recipe.steps_done / _WARM_UP_STEPS, 1.0, 1.3 * (1 - recipe.progress))
+        recipe.steps_done += self._learner.update(schedule * recipe.settings["learning_rate"])
+
+    def _current_stage(self) -> Stage:
+        return next(stage for stage in self._recipe.curriculum if self._recipe.progress <= stage.until)
+
+    def _enter_stage(self, network: MinesweeperNetwork, optimizer_state: dict[int, Any]) -> None:
+        recipe = self._recipe
+        self._stage = self._current_stage()
+        # New games for every stage, resumption and fine-tuning, all fixed by the run's seed.
+        inherited = recipe.started_from.steps_done if recipe.started_from else 0
+        seed = int(derive_seeds(recipe.seed, inherited + recipe.steps_done)[0])
+        self._learner = METHODS[recipe.method].learner(network, self._stage.boards, recipe.settings, seed)
+        optimizer = self._learner.optimizer
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
+
+    def _add_curve_point(self) -> None:
+        recipe = self._recipe
+        if not recipe.curve or recipe.curve[-1].steps < recipe.steps_done:
+            recipe.curve.append(self._validation.score(recipe, self._learner.network.weights()))
+
+    def _save(self, folder: Path) -> None:
+        if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):
+            raise InputError("training diverged; the last checkpoint is kept. Try a lower learning rate")
+        run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer)
+
+
+@contextmanager
+def _deferred_stop() -> Iterator[threading.Event]:
+    """Turn Ctrl-C or SIGTERM into a request to stop between updates, and raise it once the block has ended."""
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if stop.is_set():
+        raise KeyboardInterrupt

@@ -1,0 +1,55 @@
+"""The two ways to learn, and their settings."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import torch
+
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.training import imitation, ppo
+from mines_env._support.checks import InputError, check_choice, check_finite, check_integer
+from mines_env.config import Configuration
+
+MOST_BOARDS = 32
+
+_LARGEST_COUNT = 2**20
+_SHARES = ("gamma", "gae_lambda", "skip_obvious", "kept_share")
+_FINE_TUNING_RATE = 0.1  # The rate that trains from scratch would wreck what a network knows.
+
+
+class Learner(Protocol):
+    network: MinesweeperNetwork
+    optimizer: torch.optim.Optimizer
+
+    def update(self, learning_rate: float) -> int:
+        """Learn a little, and return the steps that it took."""
+        ...
+
+
+class Method(NamedTuple):
+    learner: Callable[[MinesweeperNetwork, list[Configuration], dict[str, Any], int], Learner]
+    settings: dict[str, Any]
+
+
+METHODS = {
+    "ppo": Method(ppo.PpoLearner, ppo.SETTINGS),
+    "imitation": Method(imitation.ImitationLearner, imitation.SETTINGS),
+}
+
+
+def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) -> dict[str, Any]:
+    """All of a method's settings, with the user's changes."""
+    defaults = dict(METHODS[check_choice("method", method, METHODS)].settings)
+    if fine_tuning:
+        defaults["learning_rate"] = round(defaults["learning_rate"] * _FINE_TUNING_RATE, 12)
+    numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
+    for name, value in changes.items():
+        if isinstance(defaults[check_choice("a setting", name, numbers)], int):
+            if isinstance(value, float):
+                raise InputError(f"{name} must be a whole number, got {value}")
+            check_integer(name, value, MOST_BOARDS if name in ("n_envs", "batch_size") else 1, _LARGEST_COUNT)
+        elif check_finite(name, value) < 0:
+            raise InputError(f"{name} must be at least 0, got {value}")
+        elif name in _SHARES and value > 1:
+            raise InputError(f"{name} must be from 0 to 1, got {value}")
+    return defaults | changes

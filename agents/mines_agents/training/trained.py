@@ -1,0 +1,42 @@
+"""The agent in a run folder, and where such folders are."""
+
+import os
+from pathlib import Path
+
+from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.weights import load_weights
+from mines_agents.training.recipe import RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
+from mines_env._support.checks import InputError
+
+AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
+SHIPPED = Path(__file__).parents[1] / "weights"
+
+
+class TrainedAgent(NetworkAgent):
+    """The network of a run folder, as `load_agent` gives it.
+
+    Attributes:
+        recipe: How it was trained.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.recipe: Recipe = load_recipe(folder)
+        super().__init__(load_weights(folder / WEIGHTS_FILE), name)
+
+
+def network_folder(name: str | os.PathLike[str]) -> Path | None:
+    """The folder that holds an agent's network, or None for a built-in agent that has none."""
+    if not isinstance(name, str | os.PathLike):
+        raise TypeError(f"name must be one of {', '.join(AGENT_NAMES)}, or a run folder, got {name!r}")
+    if name in AGENT_NAMES:
+        if (Path(name) / RECIPE_FILE).exists():
+            raise InputError(
+                f"{name!r} is both a built-in agent and a run folder here: write ./{name} for the folder, "
+                "or rename it to use the built-in one"
+            )
+        return SHIPPED / name if name in ("ppo", "imitation") else None
+    if not Path(name).is_dir():
+        raise InputError(
+            f"unknown agent {str(name)!r}: give one of {', '.join(AGENT_NAMES)}, or a run folder that exists"
+        )
+    return Path(name)
