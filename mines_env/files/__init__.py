@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.atomic import write_atomically
-from mines_env._support.checks import InputError, check_layout
-from mines_env.config import MAX_SIDE
+from mines_env._support.atomic import FilePath, write_atomically
+from mines_env._support.checks import InputError, check_grid, check_layout
+from mines_env.config import MAX_SIDE, OPENED_MINE
 from mines_env.files import grids, mbf, positions
-from mines_env.files.decoding import numbered_lines, read_limited
+from mines_env.files.decoding import decode_text
+from mines_env.files.lines import Line, numbered_lines
 
-FilePath = str | os.PathLike[str]
-
+_MOST_BYTES = 16 * 2**20
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BINARY_SUFFIXES = (".mbf", ".abf")
 _LAYOUT_SUFFIXES = (*_BINARY_SUFFIXES, ".txt", ".csv", ".tsv")
 
@@ -25,10 +26,7 @@ def load_layout(path: FilePath) -> np.ndarray:
     with _blaming(path):
         if _suffix(path) == ".mine":
             raise InputError("a .mine file holds a position and not a layout: use load_position")
-        content = read_limited(path)
-        return _checked(
-            mbf.parse(content) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(numbered_lines(content))
-        )
+        return _checked(mbf.parse(_read(path)) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(_lines(path)))
 
 
 def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:
@@ -41,29 +39,73 @@ def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:
 
 
 def save_layout(path: FilePath, layout: Any) -> None:
-    """Write a layout atomically: as `.mbf`, `.abf`, `.csv` or `.tsv` by the extension, and otherwise as text."""
+    """Write a layout, bool (height, width), atomically.
+
+    The format is `.mbf`, `.abf`, `.csv` or `.tsv` by the extension, and otherwise text.
+    """
     with _blaming(path):
         mines, suffix = _checked(layout), _suffix(path)
         if suffix == ".mine":
             raise InputError("a .mine file holds a position and not a layout: use .txt, .csv or .mbf")
-        separator = {".csv": ",", ".tsv": "\t"}.get(suffix, "")
-        content = mbf.encode(mines) if suffix in _BINARY_SUFFIXES else grids.encode(mines, separator)
+        content = mbf.encode(mines) if suffix in _BINARY_SUFFIXES else grids.encode(mines, _SEPARATORS.get(suffix, ""))
     write_atomically(path, content)
 
 
 def load_position(path: FilePath, mines: int | None = None) -> tuple[np.ndarray, int]:
-    """The state layer and the mine count in a `.mine` file or a text grid. A grid needs `mines`."""
+    """The position in a `.mine` file, or in a text or CSV grid.
+
+    Args:
+        path: The file.
+        mines: The board's mine count, for a file that does not give it.
+
+    Returns:
+        The state layer, uint8 (height, width), and the mine count.
+    """
     with _blaming(path):
-        if _suffix(path) in _BINARY_SUFFIXES:
-            raise InputError("this format holds a layout and not a position: use load_layout")
-        return positions.parse(numbered_lines(read_limited(path)), mines)
+        _refuse_binary(path)
+        return positions.parse(_lines(path), mines)
+
+
+def save_position(path: FilePath, state: Any, mines: int) -> None:
+    """Write a position atomically, as in a `.mine` file. In a `.csv` or `.tsv` file its cells are separated.
+
+    Args:
+        path: The file.
+        state: A state layer, (height, width).
+        mines: The board's mine count.
+    """
+    with _blaming(path):
+        _refuse_binary(path)
+        codes = _within_limits(check_grid("state", state, OPENED_MINE))
+        content = positions.encode(codes, mines, _SEPARATORS.get(_suffix(path), ""))
+    write_atomically(path, content)
+
+
+def _read(path: FilePath) -> bytes:
+    with Path(path).open("rb") as file:
+        content = file.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise InputError("the file is over 16 MB, and no board needs that much")
+    return content
+
+
+def _lines(path: FilePath) -> list[Line]:
+    return numbered_lines(decode_text(_read(path)))
+
+
+def _refuse_binary(path: FilePath) -> None:
+    if _suffix(path) in _BINARY_SUFFIXES:
+        raise InputError("this format holds a layout and not a position: use load_layout or save_layout")
 
 
 def _checked(layout: Any) -> np.ndarray:
-    mines = check_layout(layout)
-    if max(mines.shape) > MAX_SIDE:
-        raise InputError(f"a board's sides must be from 1 to {MAX_SIDE}, got {mines.shape[1]}x{mines.shape[0]}")
-    return mines
+    return _within_limits(check_layout(layout))
+
+
+def _within_limits(grid: np.ndarray) -> np.ndarray:
+    if max(grid.shape) > MAX_SIDE:
+        raise InputError(f"a board's sides must be from 1 to {MAX_SIDE}, got {grid.shape[1]}x{grid.shape[0]}")
+    return grid
 
 
 def _suffix(path: FilePath) -> str:
@@ -74,5 +116,5 @@ def _suffix(path: FilePath) -> str:
 def _blaming(path: FilePath) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from None

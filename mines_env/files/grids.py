@@ -6,27 +6,55 @@ import numpy as np
 
 from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
-from mines_env.files.rows import Row, check_rows, without_titles
+from mines_env.files.lines import Line, Row, check_size, find_separator, split_lines
+from mines_env.files.rows import (
+    check_rows,
+    check_size_line,
+    take_size_line,
+    touches,
+    trimmed,
+    without_labels,
+    without_margins,
+    without_titles,
+)
 
 _MINES = {"*", "x", "X", "m", "M", "-1"}
 _SYMBOLS = _MINES | set(".012345678")
 _ALLOWED = "a mine is *, x, m or -1, and a safe cell is . or a count"
-_MOST_LINES = 4 * MAX_SIDE
-
-_SEPARATOR = re.compile(r"[,;\t]")
-_EXCEL_HINT = re.compile(r"sep=.", re.IGNORECASE)
 _SYMBOL = re.compile(r"-1|\S")
-_WHOLE_FLOAT = re.compile(r"(-?\d)(?:\.0+)?(?:[eE]\+00)?")  # As NumPy and pandas write whole numbers.
 
 
-def parse(lines: list[tuple[int, str]]) -> np.ndarray:
-    if len(lines) > _MOST_LINES:
-        raise InputError(f"line {lines[_MOST_LINES][0]}: a board has at most {MAX_SIDE} rows")
-    rows = [Row(number, _cells(line)) for number, line in lines if not _EXCEL_HINT.fullmatch(line.strip())]
-    rows = without_titles([row for row in rows if row.cells], _SYMBOLS)
-    if rows and all(row.cells[0] == "" for row in rows):  # A sheet whose first columns are empty.
-        margin = min(next(index for index, cell in enumerate(row.cells) if cell) for row in rows)
-        rows = [Row(row.line, row.cells[margin:]) for row in rows]
+def parse(lines: list[Line]) -> np.ndarray:
+    check_size(lines)
+    titled = split_lines(lines, find_separator(lines))
+    untitled = without_titles(_side_by_side(titled), _SYMBOLS)
+    kept = {row.line for row in untitled}
+    rows, size = take_size_line([row for row in titled if row.line in kept])
+    layout = _with_blanks_safe(rows, titled)
+    if layout is None:
+        layout = _layout(without_labels(without_margins(_side_by_side(rows)), _SYMBOLS, may_be_bits=True))
+    check_size_line(size, layout.shape, int(layout.sum()))
+    return layout
+
+
+def encode(layout: np.ndarray, separator: str) -> bytes:
+    return "".join(separator.join(row) + "\n" for row in np.where(layout, "*", ".").tolist()).encode()
+
+
+def _side_by_side(rows: list[Row]) -> list[Row]:
+    """Take a row that is one word for symbols side by side."""
+    spread, cells = [], 0
+    for row in rows:
+        if len(filled := trimmed(row.cells)) == 1 and filled[0] not in _SYMBOLS:
+            symbols = _SYMBOL.findall(filled[0][: 2 * MAX_SIDE + 2])
+            row = Row(row.line, [*row.cells[: row.cells.index(filled[0])], *symbols])
+        spread.append(row)
+        if (cells := cells + len(row.cells)) > 2 * MAX_SIDE**2:
+            raise InputError(f"line {row.line}: a board has at most {MAX_SIDE} rows and columns")
+    return spread
+
+
+def _layout(rows: list[Row]) -> np.ndarray:
     check_rows(rows, _SYMBOLS, _ALLOWED)
     grid = np.array([row.cells for row in rows])
     if np.isin(grid, ["0", "1"]).all():
@@ -41,26 +69,27 @@ def parse(lines: list[tuple[int, str]]) -> np.ndarray:
     return layout
 
 
-def _cells(line: str) -> list[str]:
-    """A line's cells, without the empty ones that spreadsheets add at the end."""
-    if _SEPARATOR.search(line.strip()):
-        cells = [_unquoted(cell) for cell in _SEPARATOR.split(line)]
-    else:
-        cells = [_unquoted(cell) for cell in line.split()]
-    while cells and not cells[-1]:
-        cells.pop()
-    if sum(map(bool, cells)) == 1:  # Symbols side by side.
-        return cells[:-1] + _SYMBOL.findall(cells[-1])
-    return [_as_whole(cell) for cell in cells]
-
-
-def _unquoted(cell: str) -> str:
-    return cell.strip().strip("\"'").strip()
-
-
-def _as_whole(cell: str) -> str:
-    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else cell
-
-
-def encode(layout: np.ndarray, separator: str) -> bytes:
-    return "".join(separator.join(row) + "\n" for row in np.where(layout, "*", ".").tolist()).encode()
+def _with_blanks_safe(rows: list[Row], titled: list[Row]) -> np.ndarray | None:
+    """The layout of a sheet that leaves its safe cells empty, or its zeros. None for any other."""
+    filled = [index for index, row in enumerate(rows) if any(row.cells)]
+    if not filled:
+        return None
+    body = without_labels(rows, _SYMBOLS)
+    marks = {cell for row in body for cell in row.cells}
+    if "" not in marks or not marks <= (_SYMBOLS | {""}) - {".", "0"}:
+        return None
+    has_counts = marks != {"", "1"} and not marks <= _MINES | {""}
+    if has_counts and all(all(row.cells) for row in without_margins(body)):
+        return None
+    if len(rows) < len(titled) and not (any(rows[0].cells) and any(rows[-1].cells)):
+        raise InputError(
+            f"line {rows[0].line if not any(rows[0].cells) else rows[-1].line}: beside a title, an empty row could be "
+            "a gap or a row of safe cells; remove the title, or mark safe cells with ."
+        )
+    check_rows(body, _SYMBOLS | {""}, _ALLOWED)
+    grid = np.array([row.cells for row in body])
+    layout = np.isin(grid, list(_MINES)) if marks != {"", "1"} else grid == "1"
+    if has_counts and len(wrong := np.argwhere((grid == "") & touches(layout))):
+        y, x = wrong[0]
+        raise InputError(f"line {body[y].line}, cell {x + 1}: empty cell beside a mine, in a grid of counts")
+    return layout

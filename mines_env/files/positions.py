@@ -1,76 +1,193 @@
-"""Positions as text: a `.mine` file, or the same rows without its header. Case and spaces are data."""
+"""Positions as text: a `.mine` file, the same rows without its header, or a table of cells. Case is data."""
 
 import re
 
 import numpy as np
 
 from mines_env._support.checks import InputError, check_integer
-from mines_env.config import FLAG, MAX_SIDE, OPENED_0, UNOPENED
-from mines_env.files.rows import Row, check_rows, is_title, without_titles
-
-_CODES = (
-    {str(count): OPENED_0 + count for count in range(9)}
-    | dict.fromkeys("Hhm?.", UNOPENED)
-    | dict.fromkeys("FM", FLAG)
-    | {" ": OPENED_0}
+from mines_env.config import FLAG, MAX_SIDE, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED
+from mines_env.files.lines import SPACES, Line, Row, check_size, find_separator, plain_cell, sample_rows, split_lines
+from mines_env.files.rows import (
+    check_rows,
+    check_size_line,
+    is_title,
+    neighbours_among,
+    take_size_line,
+    touches,
+    without_labels,
+    without_margins,
+    without_titles,
 )
+
+_BLANK = 255  # Until it is known what a space or an empty cell stands for.
+_HIDDEN = dict.fromkeys("Hhm?.", UNOPENED) | dict.fromkeys("FM", FLAG)
+_CODES = {str(count): OPENED_0 + count for count in range(9)} | _HIDDEN | {"*": OPENED_MINE}
+_TEXT_CODES = _CODES | {" ": _BLANK}
+_TABLE_CODES = _CODES | {"": _BLANK, "-1": UNOPENED}
+_STATE_CODES = {str(code): code for code in range(OPENED_MINE + 1)}
+_SAVED_SYMBOLS = np.array(list("H012345678F*"))
 _ALLOWED = "a cell is 0 to 8 or a space if opened, H, h, m, ? or . if hidden, and F or M if flagged"
-_HEADER = re.compile(r"\s*([0-9]{1,9})[xX]([0-9]{1,9})[xX]([0-9]{1,9})\s*")
+_HEADER = re.compile(r'\s*"?([0-9]{1,9})[xX]([0-9]{1,9})[xX]([0-9]{1,9})"?[\s,;]*')
+_RISK = re.compile(r"[(\[]?[<>]?\d{1,3}%[)\]]?")  # How our commands print an unopened cell.
 
 
-def parse(lines: list[tuple[int, str]], mines: int | None) -> tuple[np.ndarray, int]:
-    rows = [Row(*line) for line in lines]
-    for index, row in enumerate(rows):
-        if header := _HEADER.fullmatch(str(row.cells)):
+def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
+    for index, line in enumerate(lines):
+        if header := _HEADER.fullmatch(line.text[:256]):
             width, height, stated = map(int, header.groups())
             if mines is not None and mines != stated:
-                raise InputError(f"line {row.line}: the header says {stated} mines, but mines={mines} was given")
-            return _state(_rows_under_header(row, rows[index + 1 :], width, height), stated)
-        if not _is_blank(row) and _is_clean(row):
+                raise InputError(f"line {line.number}: the header says {stated} mines, but mines={mines} was given")
+            return _checked(_under_header(line, lines[index + 1 :], width, height, stated), stated)
+        if not line.text.isspace() and set(line.text[:256]) <= _TEXT_CODES.keys():
             break
-    width = next((len(row.cells) for row in reversed(rows) if not _is_blank(row)), 0)
-    rows = without_titles(_without_blanks(rows, width), _CODES)
-    check_rows(rows, _CODES, _ALLOWED)
+    check_size(lines)
+    if separator := _separator(lines):
+        rows, size = take_size_line(_table_rows(lines, separator))
+        mines = int(size.cells[2]) if mines is None and size and len(size.cells) == 3 else mines
+        state = _table(rows, mines)
+        check_size_line(size, state.shape, mines)
+    else:
+        state = _text(lines)
     if mines is None:
         raise InputError("there is no WIDTHxHEIGHTxMINES header, so the mine count must be given (mines=, or --mines)")
-    return _state(rows, mines)
+    return _checked(state, mines)
 
 
-def _rows_under_header(header: Row, below: list[Row], width: int, height: int) -> list[Row]:
-    promise = f"the header on line {header.line} says {width}x{height}"
+def encode(state: np.ndarray, mines: int, separator: str) -> bytes:
+    _checked(state, mines)
+    rows = (separator.join(row) + "\n" for row in _SAVED_SYMBOLS[state].tolist())
+    return "".join([f"{state.shape[1]}x{state.shape[0]}x{mines}\n", *rows]).encode()
+
+
+def _separator(lines: list[Line]) -> str | None:
+    """What stands between cells, or None if they are side by side, where a space is a zero."""
+    if (separator := find_separator(lines)) != SPACES:
+        return separator
+    rows = [row.split() for row in sample_rows(lines)]
+    if rows and rows[0][0].startswith("[["):
+        return SPACES
+    words = {plain_cell(word.strip("[]")) for row in rows for word in (row[:-1] if len(row) > 8 else row)}
+    if any(len(word) > 1 and not _HIDDEN.keys().isdisjoint(word) for word in words):
+        return None
+    return SPACES if 2 * sum(len(row) > 1 for row in rows) > len(rows) else None
+
+
+def _under_header(header: Line, below: list[Line], width: int, height: int, mines: int) -> np.ndarray:
+    promise = f"the header on line {header.number} says {width}x{height}"
     if not (1 <= width <= MAX_SIDE and 1 <= height <= MAX_SIDE):
         raise InputError(f"{promise}, and sides must be from 1 to {MAX_SIDE}")
-    below = [
-        Row(line, str(cells[:width]) + str(cells[width:]).rstrip()) for line, cells in _without_blanks(below, width)
-    ]
-    if len(below) > height and is_title(below[0], _CODES, width):
-        below = below[1:]
-    rows, after = below[:height], below[height : height + 1]
+    first_rows = below[: height + 1]
+    fits_as_text = all(len(row.rstrip()) <= width for row in sample_rows(first_rows)[:height]) and width < 256
+    if (separator := _separator(first_rows)) and not (separator == SPACES and fits_as_text):
+        check_size(below)
+        state = _table(_table_rows(below, separator), mines)
+        if state.shape != (height, width):
+            raise InputError(f"{promise}, but the grid is {state.shape[1]}x{state.shape[0]}")
+        return state
+    rows = [Row(number, text[:width] + text[width:].rstrip()) for number, text in _without_blanks(below, width)]
+    if len(rows) > height and is_title(rows[0], _TEXT_CODES, width):
+        rows = rows[1:]
+    rows, after = rows[:height], rows[height : height + 1]
     for row in rows:
         if len(row.cells) != width:
             raise InputError(f"line {row.line} has {len(row.cells)} cells, but {promise}")
     if len(rows) < height:
         raise InputError(f"{promise}, but the file ends after {len(rows)} rows")
-    if after and len(after[0].cells) == width and _is_clean(after[0]) and not _is_blank(after[0]):
+    if after and len(after[0].cells) == width and {" "} != set(after[0].cells) <= _TEXT_CODES.keys():
         raise InputError(f"line {after[0].line} is one row too many: {promise}")
-    check_rows(rows, _CODES, _ALLOWED)
-    return rows
+    return _blanks_as(_grid(rows, _TEXT_CODES), OPENED_0)
 
 
-def _without_blanks(rows: list[Row], width: int) -> list[Row]:
+def _text(lines: list[Line]) -> np.ndarray:
+    """Cells side by side, with no header to give the size."""
+    filled = without_titles([Row(*line) for line in lines if not line.text.isspace()], _TEXT_CODES)
+    if len({len(row.cells) for row in filled}) > 1:  # Spaces after only some rows are no column of zeros.
+        stripped = [Row(line, str(cells).rstrip()) for line, cells in filled]
+        filled = stripped if len({len(row.cells) for row in stripped}) == 1 else filled
+    width = len(filled[-1].cells) if filled else 0
+    zeros = [Row(*line) for line in lines if line.text == " " * width]
+    grid = _grid(sorted(filled + zeros), _TEXT_CODES)
+    return _blanks_as(_without_false_zeros(grid), OPENED_0)
+
+
+def _without_blanks(lines: list[Line], width: int) -> list[Line]:
     """A line of spaces as long as a row is a row of zeros. Any other is blank."""
-    return [row for row in rows if not _is_blank(row) or row.cells == " " * width]
+    return [line for line in lines if not line.text.isspace() or line.text == " " * width]
 
 
-def _is_blank(row: Row) -> bool:
-    return str(row.cells).isspace()
+def _without_false_zeros(grid: np.ndarray) -> np.ndarray:
+    """Drop a blank margin that touches an unopened cell, since a zero would have opened that."""
+    for _ in range(4):
+        first = int((grid != _BLANK).any(axis=1).argmax())
+        if np.isin(grid[first], (UNOPENED, FLAG)).any():
+            grid = grid[first:]
+        grid = np.rot90(grid)
+    return np.ascontiguousarray(grid)
 
 
-def _is_clean(row: Row) -> bool:
-    return set(row.cells) <= _CODES.keys()
+def _table_rows(lines: list[Line], separator: str) -> list[Row]:
+    rows = split_lines(lines, separator)
+    risks = {cell: "." for cell in set().union(*(row.cells for row in rows)) if _RISK.fullmatch(cell)}
+    if risks:
+        rows = [Row(line, [risks.get(cell, cell) for cell in cells]) for line, cells in rows]
+    return without_titles(rows, _TABLE_CODES.keys() | _STATE_CODES.keys())
 
 
-def _state(rows: list[Row], mines: int) -> tuple[np.ndarray, int]:
-    state = np.array([[_CODES[cell] for cell in row.cells] for row in rows], np.uint8)
-    hidden = int(np.isin(state, (UNOPENED, FLAG)).sum())
-    return state, check_integer(f"mines, with {hidden} unopened cells,", mines, 0, min(hidden, state.size - 1))
+def _table(rows: list[Row], mines: int | None) -> np.ndarray:
+    full = without_labels(without_margins(rows), _CODES)
+    marks = set().union(*(row.cells for row in full))
+    if "" not in marks and len({len(row.cells) for row in full}) == 1:
+        if "0" in marks and UNOPENED in map(_TABLE_CODES.get, marks):
+            return _grid(full, _TABLE_CODES)
+        if marks <= _STATE_CODES.keys() and not marks.isdisjoint({"0", "10", "11"}) and mines != 0:
+            try:
+                return _state_layer(full)
+            except InputError:
+                if all(all(row.cells) for row in without_labels(rows, _CODES)):
+                    raise
+    # Either the zeros or the unopened cells have no symbol, so empty cells stand for them.
+    grid = _grid(without_labels(rows, _CODES), _TABLE_CODES)
+    if (grid == UNOPENED).any():
+        grid, blank, never_beside = _without_false_zeros(grid), OPENED_0, UNOPENED
+    else:
+        blank, never_beside = UNOPENED, OPENED_0
+    is_clear = (
+        (grid == never_beside).any()
+        and not (grid == blank).any()
+        and not ((grid == _BLANK) & touches(grid == never_beside)).any()
+    )
+    if is_clear or not (grid == _BLANK).any():
+        return _blanks_as(grid, blank)
+    raise InputError("it is not clear whether empty cells are opened zeros or unopened: write 0 or H in each")
+
+
+def _state_layer(rows: list[Row]) -> np.ndarray:
+    """Numbers alone leave no cell unopened for the mines, unless they are the codes of an observation."""
+    state = _grid(rows, _STATE_CODES)
+    room = neighbours_among(np.isin(state, (UNOPENED, FLAG, OPENED_MINE)))
+    is_number = (state >= OPENED_0) & (state <= OPENED_8)
+    wrong = (is_number & (state - OPENED_0 > room)) | ((state == OPENED_0) & touches(state == UNOPENED))
+    if wrong.any():
+        y, x = np.argwhere(wrong)[0]
+        raise InputError(
+            f"line {rows[y].line}, cell {x + 1}: a grid of numbers alone must be a state layer, in which 0 is unopened "
+            f"and a number is its count plus one, and {state[y, x]} cannot stand there; write H for unopened cells"
+        )
+    return state
+
+
+def _grid(rows: list[Row], codes: dict[str, int]) -> np.ndarray:
+    check_rows(rows, codes, _ALLOWED)
+    return np.array([list(map(codes.__getitem__, row.cells)) for row in rows], np.uint8)
+
+
+def _blanks_as(grid: np.ndarray, code: int) -> np.ndarray:
+    grid[grid == _BLANK] = code
+    return grid
+
+
+def _checked(state: np.ndarray, mines: int) -> tuple[np.ndarray, int]:
+    hit, hidden = int((state == OPENED_MINE).sum()), int(np.isin(state, (UNOPENED, FLAG)).sum())
+    if hit > 1:
+        raise InputError(f"a position has at most one opened mine (*), got {hit}: for a layout, use load_layout")
+    return state, check_integer(f"mines, with {hidden} unopened cells,", mines, hit, min(hidden + hit, state.size - 1))

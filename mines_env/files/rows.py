@@ -1,51 +1,164 @@
-"""What the text formats share: telling a title from a row, and checking the rows."""
+"""Finding the board among rows of cells: without titles, a size line, margins or labels."""
 
+import re
+import warnings
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from itertools import count
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
+from mines_env.files.lines import Row
 
-
-class Row(NamedTuple):
-    line: int
-    cells: Sequence[str]
+_SIZE = re.compile(r"\d{1,9}(?:[x, ]\d{1,9}){1,2}", re.IGNORECASE)
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 
 
 def is_title(row: Row, symbols: Collection[str], width: int) -> bool:
-    """Whether a line above a grid of `width` cells is surely text. One that could be a mistyped row is not."""
-    marks = [cell for cell in row.cells if cell.strip()]
+    """Whether a line beside a grid of `width` cells is surely text. One that could be a mistyped row is not."""
+    marks = [cell for cell in row.cells[:256] if cell.strip()]
+    if len(row.cells) == width and (are_labels(marks) or (len(marks) > 2 and are_labels(marks[1:]))):
+        return False
     strange = [cell for cell in marks if cell not in symbols]
-    letters = len({letter for cell in strange for letter in cell if letter.isalpha() and letter not in symbols})
-    if abs(len(row.cells) - width) <= 1:
+    letters = sum(letter.isalpha() and letter not in symbols for letter in set("".join(strange)[:256]))
+    if abs(len(row.cells) - width) <= 1 and len(marks) > 1:
         return letters >= 3 and 2 * len(strange) > len(marks)
     return letters >= 2 and 3 * len(strange) >= len(marks)
 
 
 def without_titles(rows: list[Row], symbols: Collection[str]) -> list[Row]:
-    """The rows from the first that is not a title."""
-    width = len(rows[-1].cells) if rows else 0
-    for index, row in enumerate(rows):
-        if not is_title(row, symbols, width):
-            return rows[index:]
-    return rows
+    """The rows without the text above and below them, and without blank rows among that text."""
+    clean = (row for row in reversed(rows) if any(row.cells) and all(not cell or cell in symbols for cell in row.cells))
+    width = len(next(clean, rows[-1]).cells) if rows else 0
+
+    def leading_titles(ordered: list[Row]) -> int:
+        titles = 0
+        for index, row in enumerate(ordered):
+            if is_title(row, symbols, width):
+                titles = index + 1
+            elif any(row.cells):
+                return titles
+        return 0  # Text alone is no board, and is reported as its first unknown symbol.
+
+    return rows[leading_titles(rows) : len(rows) - leading_titles(rows[::-1])]
+
+
+def take_size_line(rows: list[Row]) -> tuple[list[Row], Row | None]:
+    """Split off a first line that holds two sides, and perhaps the mines."""
+    first, *others = [row for row in rows if any(row.cells)] or [Row(0, "")]
+    words = trimmed(first.cells)
+    numbers = re.findall(r"\d+", text) if others and _SIZE.fullmatch(text := " ".join(words)) else []
+    if not numbers or "0" in numbers[:2]:
+        return rows, None
+    below = trimmed(others[0].cells)
+    is_side_by_side = len(below) == 1 and not all(map(str.isdecimal, words + below))
+    if len(first.cells) == len(others[0].cells) > 1 and not all(all(row.cells) for row in others):
+        return rows, None  # Among rows with empty cells, a short one is nothing special.
+    width = len(below[0]) if is_side_by_side else len(below)
+    could_be_a_row = len(text if len(words) == 1 else words) == width or (are_labels(words) and width == len(words) + 1)
+    # Of the sizes that fit their grid, only these two can be true counts along an edge.
+    fits = sorted(map(int, numbers[:2])) == sorted((width, len(others))) and text not in ("2 2", "2 3 2")
+    if could_be_a_row and not fits:
+        return rows, None
+    return rows[rows.index(first) + 1 :], Row(first.line, numbers)
+
+
+def check_size_line(size: Row | None, shape: tuple[int, ...], mines: int | None = None) -> None:
+    if size is None:
+        return
+    numbers = list(map(int, size.cells))
+    if sorted(numbers[:2]) != sorted(shape) or (mines is not None and numbers[2:] not in ([], [mines])):
+        found = f"{shape[1]} wide and {shape[0]} high" + ("" if mines is None else f", with {mines} mines")
+        raise InputError(f"line {size.line} is too short for a row, and is not the size of the grid, which is {found}")
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Cells without the empty ones at either end."""
+    filled = [index for index, cell in enumerate(cells) if cell]
+    return list(cells[filled[0] : filled[-1] + 1]) if filled else []
+
+
+def without_margins(rows: list[Row]) -> list[Row]:
+    """The rows without those that are blank, or the empty columns on either side."""
+    rows = [row for row in rows if any(row.cells)]
+    margin = min((next(index for index, cell in enumerate(row.cells) if cell) for row in rows), default=0)
+    return [Row(line, _without_tail(cells[margin:])) for line, cells in rows]
+
+
+def _without_tail(cells: Sequence[str]) -> Sequence[str]:
+    end = len(cells)
+    while not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def are_labels(cells: Sequence[str]) -> bool:
+    """Whether cells count up: as 0, 1, 2, as 1, 2, 3, as c0, c1, c2, or as a spreadsheet's A, B, C."""
+    if len(cells) < 2:
+        return False
+    if (first := _NUMBERED.fullmatch(cells[0])) and first[2] in ("0", "1"):
+        return all(cell == f"{first[1]}{number}" for cell, number in zip(cells, count(int(first[2]))))
+    return all(cell.upper() == _column_letters(index) for index, cell in enumerate(cells))
+
+
+def _column_letters(index: int) -> str:
+    return (_column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool = False) -> list[Row]:
+    """The rows without a first row or column of labels.
+
+    Those that count up cannot be true counts: along an edge, the last cell's neighbours are among those of the
+    cell before it. Only 0, 1 is in doubt, if the grid `may_be_bits`: it is then read as cells, with a warning.
+    """
+    if not rows:
+        return rows
+    head, body = list(rows[0].cells), rows[1:]
+    index = [row.cells[0] if row.cells else "" for row in body]
+    if body and (are_labels(index) or index in (["0"], ["1"])):
+        width = max(len(row.cells) for row in body) - 1
+        has_corner = bool(head) and head[0] not in symbols
+        columns = head[1:] if has_corner and len(head) > width else head
+        if len(columns) == width and (are_labels(columns) or (columns in (["0"], ["1"]) and (has_corner or index[1:]))):
+            return [Row(line, cells[1:]) for line, cells in body]
+    has_head = bool(body) and are_labels(head)
+    has_index = are_labels([*head[:1], *index]) and len(head) > 1
+    if may_be_bits and (has_head or has_index) and all(set(row.cells) <= {"0", "1"} for row in rows):
+        warnings.warn(
+            f"line {rows[0].line}: the first {'row' if has_head else 'column'}, 0 and 1, could be labels, and is read "
+            "as cells. To be clear, write mines as *, or save with both labels or with neither",
+            stacklevel=2,
+        )
+        return rows
+    return body if has_head else [Row(line, cells[1:]) for line, cells in rows] if has_index else rows
 
 
 def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
     """Refuse an empty or oversized grid, an unknown symbol and ragged rows."""
-    if not rows:
+    if not rows or not rows[0].cells:
         raise InputError("the file holds no rows")
     if len(rows) > MAX_SIDE:
         raise InputError(f"line {rows[MAX_SIDE].line}: a board has at most {MAX_SIDE} rows")
     for row in rows:
         if len(row.cells) > MAX_SIDE:
             raise InputError(f"line {row.line}: a row has at most {MAX_SIDE} cells, got {len(row.cells)}")
-        for column, cell in enumerate(row.cells, 1):
-            if cell not in symbols:
-                hint = "; this could be a mistyped row, so if it is a title, remove it" if row is rows[0] else ""
-                what = f"unknown symbol {cell[:20]!r}" if cell else "empty cell"
-                raise InputError(f"line {row.line}, cell {column}: {what}; {allowed}{hint}")
+        if strange := set(row.cells).difference(symbols):
+            column, cell = next((column, cell) for column, cell in enumerate(row.cells, 1) if cell in strange)
+            hint = "; this could be a mistyped row, so if it is a title, remove it" if row is rows[0] else ""
+            what = f"unknown symbol {cell[:20]!r}" if cell else "empty cell"
+            raise InputError(f"line {row.line}, cell {column}: {what}; {allowed}{hint}")
         if len(row.cells) != len(rows[0].cells):
             raise InputError(
                 f"line {row.line} has {len(row.cells)} cells, but line {rows[0].line} has {len(rows[0].cells)}"
             )
+
+
+def neighbours_among(marked: np.ndarray) -> np.ndarray:
+    """For each cell, how many of the nine cells around it, itself included, are marked."""
+    return sliding_window_view(np.pad(marked, 1), (3, 3)).sum(axis=(2, 3), dtype=np.uint8)
+
+
+def touches(marked: np.ndarray) -> np.ndarray:
+    return neighbours_among(marked) > 0

@@ -17,7 +17,7 @@ SAVED_AS = {
     "clean": str.encode,
     "mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "bare utf-16": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "windows": lambda text: text.replace("\n", "\r\n").encode(),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
@@ -142,4 +142,4 @@ def test_readers_give_a_board_or_a_value_error(tmp_path_factory, content, start,
     for given_mines in (None, 1):
         with contextlib.suppress(ValueError):
             codes, count = load_position(path, given_mines)
-            assert codes.ndim == 2 and codes.max() <= 10 and 0 <= count < codes.size
+            assert codes.ndim == 2 and (codes >= 11).sum() <= 1 and codes.max() <= 11 and 0 <= count < codes.size
