@@ -1,39 +1,20 @@
 """Minesweeper as a Gymnasium environment. Importing this package registers its ids."""
 
-from typing import TYPE_CHECKING
-
 import gymnasium
+import lazy_loader
 
-from mines_env._support.extras import lazy_exports
-from mines_env.config import Configuration, FieldState, GameStatus, SolverLimitError
-from mines_env.version import __version__
+from mines_env._support.moved import redirect
 
-if TYPE_CHECKING:
-    from mines_env.files import load_layout, load_position, save_layout
-    from mines_env.game import Minesweeper
-    from mines_env.solver.probabilities import mine_probabilities
+# The exports are listed in `__init__.pyi`. They load on use, so that an import does not wait for Numba.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = [
-    "Configuration",
-    "FieldState",
-    "GameStatus",
-    "Minesweeper",
-    "SolverLimitError",
-    "__version__",
-    "load_layout",
-    "load_position",
-    "mine_probabilities",
-    "save_layout",
-]
-__getattr__ = lazy_exports(
+# The module paths of version 0.1.
+redirect(
     __name__,
-    {
-        "files": ["load_layout", "load_position", "save_layout"],
-        "game": ["Minesweeper"],
-        "rendering": [],
-        "solver.probabilities": ["mine_probabilities"],
-        "wrappers": [],
-    },
+    __name__,
+    {name: f"_support.{name}" for name in ("atomic", "checks", "compiling", "recycling")}
+    | {name: f"engine.{name}" for name in ("batch", "boards", "randomness", "rules", "scratch", "stepping")}
+    | {"lazy": "_support.extras"},
 )
 
 for _id, _level in (

@@ -33,6 +33,8 @@ class FieldState(IntEnum):
 
 
 class GameStatus(IntEnum):
+    """Whether a game is running, won or lost."""
+
     PLAYING = 0
     WON = 1
     LOST = 2
@@ -122,6 +124,7 @@ class Configuration:
 
     @property
     def cells(self) -> int:
+        """The number of cells, and of actions."""
         return self.width * self.height
 
     @property

@@ -8,11 +8,10 @@ from gymnasium.error import ResetNeeded
 
 from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
-from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import start_single, step_single
-from mines_env.game import Minesweeper, layout_config
+from mines_env.game import Minesweeper, layout_config, new_boards
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
-from mines_env.task import Task, layout_option, one_hot, warn_of_finished_game
+from mines_env.task import Task, draw_seed, layout_option, one_hot, warn_of_finished_game
 
 
 class MinesweeperEnv(gymnasium.Env):
@@ -23,9 +22,12 @@ class MinesweeperEnv(gymnasium.Env):
 
     Args:
         level: `"beginner"`, `"intermediate"` or `"expert"`.
-        width, height, mines, mine_rate: Overrides for the level's board.
+        width: Columns, in place of the level's. A changed size needs `mines` or `mine_rate` too.
+        height: Rows, in place of the level's.
+        mines: The number of mines, in place of the level's.
+        mine_rate: The same, as a share of the cells.
         first_click: `"any"`, `"safe"`, `"opening"` or `"no_guess"`; see `Configuration`.
-        observation: `"state"`, the `FieldState` codes as (height, width), or `"one_hot"`,
+        observation: `"state"`, the `FieldState` codes as uint8 (height, width), or `"one_hot"`,
             the same as (12, height, width).
         reveal_reward: A move earns this times the share of the safe cells that it opened.
         win_reward: Added on the winning move.
@@ -37,20 +39,37 @@ class MinesweeperEnv(gymnasium.Env):
 
     metadata: dict[str, Any] = {"render_modes": OFFERED_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
-    def __init__(self, *, render_mode: str | None = None, **keywords: Any) -> None:
-        self._task = Task(**keywords)
+    def __init__(
+        self,
+        *,
+        level: str = "beginner",
+        width: int | None = None,
+        height: int | None = None,
+        mines: int | None = None,
+        mine_rate: float | None = None,
+        first_click: str = "safe",
+        observation: str = "state",
+        reveal_reward: float = 1.0,
+        win_reward: float = 1.0,
+        mine_reward: float = -1.0,
+        repeat_reward: float = -0.05,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self._task = Task.from_arguments(locals())
         self._display = Display(render_mode)
         self.render_mode = render_mode
         self.config = self._task.config
         self.observation_space = self._task.observation_space()
         self.action_space = self._task.action_space()
-        self._boards = Boards(self.config)
+        self._boards = new_boards(self.config)
         self._cells = self.config.cells
         self._mask = np.empty(self._cells, np.int8)
         self._full_mask = np.ones(self._cells, np.int8)
         self._game: Minesweeper | None = None
         self._layout: np.ndarray | None = None
         self._started = False
+        self._draws_seeds = False
         self._state = self._boards.state_layers()[0]
 
     @property
@@ -61,7 +80,23 @@ class MinesweeperEnv(gymnasium.Env):
             self._game = Minesweeper(self._boards, self.config if self._layout is None else layout_config(self._layout))
         return self._game
 
+    @property
+    def np_random_seed(self) -> int:
+        """The seed that replays the present game, and those after it."""
+        return self._boards.replay_seeds()[0]
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. Once it is set, each reset draws its game from it, until one is given a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        gymnasium.Env.np_random.fset(self, generator)  # type: ignore[attr-defined]
+        self._draws_seeds = True
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start the first game of `seed`, 0 to 2**64 - 1, or else the next game. Return the observation and info."""
         boards = self._boards
         seed = None if seed is None else check_seed(seed)
         self._layout = None if options is None else layout_option(boards, options)
@@ -71,6 +106,9 @@ class MinesweeperEnv(gymnasium.Env):
         if seed is not None:
             super().reset(seed=seed)
             boards.seed(seed)
+            self._draws_seeds = False
+        elif self._draws_seeds:
+            boards.seed(draw_seed(self.np_random))
         if self._layout is None:
             start_single(boards.games, boards.states, boards.hidden, boards.scratch, self.config.mines)
         else:
@@ -82,6 +120,7 @@ class MinesweeperEnv(gymnasium.Env):
         return observation, {"action_mask": self._full_mask.copy(), "is_success": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Open a cell. Return the observation, the reward, `terminated`, `truncated` and the info."""
         cell = int(action) if type(action) is np.int64 else action
         if type(cell) is not int or not 0 <= cell < self._cells:
             cell = check_integer("action", action, 0, self._cells - 1)
@@ -92,9 +131,11 @@ class MinesweeperEnv(gymnasium.Env):
         return self._boards.states[0] == UNOPENED
 
     def render(self) -> Any:
+        """The board as text, as uint8 (pixel rows, pixel columns, 3), or in a window, by `render_mode`."""
         return self._display.render(self._state[None])[0]
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -105,8 +146,8 @@ class MinesweeperEnv(gymnasium.Env):
         if not self._started:
             self._require_reset()
         boards, task = self._boards, self._task
-        if self.config.first_click == "no_guess":
-            boards.place_no_guess(np.array([cell]))
+        if boards.needs_preparing:
+            boards.prepare(np.array([cell]))
         reward, status, truncated, was_over = step_single(
             boards.games, boards.states, boards.hidden, boards.scratch, task.settings, self._mask, cell
         )

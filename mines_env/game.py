@@ -1,6 +1,5 @@
 """One game of Minesweeper, with flags and chording."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +30,7 @@ class Minesweeper:
     @classmethod
     def create_game(cls, config: Configuration, seed: int | None = None) -> Self:
         """A new game: the one that the environment plays after `reset(seed=seed)`."""
-        boards = Boards(check_config(config))
+        boards = new_boards(check_config(config))
         if seed is not None:
             boards.seed(check_seed(seed))
         boards.start()
@@ -41,16 +40,24 @@ class Minesweeper:
     def from_layout(cls, layout: Any) -> Self:
         """A game on the given mines: bool (height, width), True for a mine."""
         mines = check_layout(layout)
-        boards = Boards(layout_config(mines))
+        boards = new_boards(layout_config(mines))
         boards.start(layouts=mines)
         return cls(boards, boards.config)
 
+    @classmethod
+    def _copied_from(cls, boards: Boards, slot: int) -> Self:
+        own = boards.copy_of(slot)
+        is_given = own.games["given"][0]
+        return cls(own, layout_config(own.mine_layers()[0]) if is_given else own.config)
+
     @property
     def config(self) -> Configuration:
+        """The board. On a given layout it has that layout's mine count, and the rule `"any"`."""
         return self._config
 
     @property
     def status(self) -> GameStatus:
+        """Whether the game is running, won or lost."""
         return GameStatus(self._boards.games["status"][0])
 
     @property
@@ -95,6 +102,7 @@ class Minesweeper:
         return any(self.open(column, row) for row in rows for column in columns)
 
     def get_field_state(self, x: int, y: int) -> FieldState:
+        """What the player sees in a cell."""
         x, y = self._on_board(x, y)
         return FieldState(self._state[y, x])
 
@@ -122,7 +130,7 @@ class Minesweeper:
 
     def _detach(self) -> None:
         """Stop sharing a board with an environment that is about to reuse it."""
-        self._boards = copy.deepcopy(self._boards)
+        self._boards = self._boards.copy_of(0)
 
     @property
     def _state(self) -> np.ndarray:
@@ -130,6 +138,15 @@ class Minesweeper:
 
     def _on_board(self, x: int, y: int) -> tuple[int, int]:
         return check_integer("x", x, 0, self.config.width - 1), check_integer("y", y, 0, self.config.height - 1)
+
+
+def new_boards(config: Configuration, count: int = 1) -> Boards:
+    """Boards that keep the promise of the configuration's first-click rule."""
+    if config.first_click != "no_guess":
+        return Boards(config, count)
+    from mines_env.solver.no_guess import NoGuessBoards  # Late, so that the other rules never wait for the solver.
+
+    return NoGuessBoards(config, count)
 
 
 def layout_config(layout: np.ndarray) -> Configuration:

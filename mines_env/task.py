@@ -1,38 +1,25 @@
 """The learning task on top of the rules: its keywords, spaces, rewards and step limit."""
 
+import inspect
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import OPENED_MINE, Configuration, FieldState
+from mines_env.engine.batch import Batch
 from mines_env.engine.boards import Boards
+from mines_env.engine.stepping import SETTINGS
+from mines_env.game import new_boards
 
 OBSERVATIONS = ("state", "one_hot")
 PLANES = len(FieldState)
 NO_LIMIT = 2**63 - 1
 
-# What compiled code needs to know of a task.
-SETTINGS = np.dtype(
-    [
-        ("reveal_reward", np.float64),
-        ("win_reward", np.float64),
-        ("mine_reward", np.float64),
-        ("repeat_reward", np.float64),
-        ("max_steps", np.int64),
-        ("max_episode_steps", np.int64),
-        ("mines", np.int64),
-    ]
-)
-
 # Minari hands its own options to every reset.
 _MINARI_OPTIONS = ("minari_autoseed",)
-
-
-def default_max_steps(config: Configuration) -> int:
-    return 2 * config.cells
 
 
 def one_hot(states: np.ndarray) -> np.ndarray:
@@ -65,7 +52,7 @@ class Task:
         )
         self.is_one_hot = check_choice("observation", observation, OBSERVATIONS) == "one_hot"
         self.observation_shape = (PLANES, *config.shape) if self.is_one_hot else config.shape
-        max_steps = default_max_steps(config) if max_steps is None else max_steps
+        max_steps = 2 * config.cells if max_steps is None else max_steps
         settings = (
             check_finite("reveal_reward", reveal_reward),
             check_finite("win_reward", win_reward),
@@ -77,23 +64,33 @@ class Task:
         )
         self.settings = np.array([settings], SETTINGS)
 
+    @classmethod
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        """The task that an environment's `locals()` name."""
+        return cls(**{name: arguments[name] for name in KEYWORDS if name in arguments})
+
     def limit_episodes(self, max_episode_steps: int | None) -> None:
         """Add the outer limit of `gymnasium.make`, which truncates even a step that ends the game."""
         if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's two ways to say none.
             self.settings["max_episode_steps"] = check_integer("max_episode_steps", max_episode_steps, 1, NO_LIMIT)
 
-    def observation_space(self, num_envs: int | None = None) -> spaces.Box:
-        """The space of one observation, or of a batch of them."""
-        space = spaces.Box(0, 1 if self.is_one_hot else OPENED_MINE, self.observation_shape, np.uint8)
-        if num_envs is not None:
-            # Gymnasium's batch_space stores four bytes of bounds for every entry, twice what the boards take.
-            shape = space._shape = (num_envs, *self.observation_shape)
-            for bound in ("low", "high", "bounded_below", "bounded_above"):
-                setattr(space, bound, np.broadcast_to(getattr(space, bound), shape))
-        return space
+    def new_batch(self, size: int, num_threads: int = 1) -> Batch:
+        boards = new_boards(self.config, check_integer("num_envs", size, 1))
+        return Batch(boards, self.settings, self.observation_shape, num_threads)
+
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0, 1 if self.is_one_hot else OPENED_MINE, self.observation_shape, np.uint8)
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.config.cells)
+
+
+KEYWORDS = tuple(inspect.signature(Task).parameters)
+
+
+def draw_seed(generator: np.random.Generator) -> int:
+    """A game's seed from a generator that a user has set as `np_random`."""
+    return int(generator.integers(2**64, dtype=np.uint64))
 
 
 def layout_option(boards: Boards, options: Any, also_known: tuple[str, ...] = ()) -> np.ndarray | None:

@@ -8,11 +8,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mines_env._support.checks import InputError, check_choice, check_seed
+from mines_env._support.gymnasium_internals import lean_batch_space
 from mines_env.config import UNOPENED
-from mines_env.engine.batch import Batch, Step
+from mines_env.engine.batch import Endings
 from mines_env.engine.boards import consecutive_seeds
-from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
-from mines_env.task import Task, layout_option
+from mines_env.game import Minesweeper
+from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
+from mines_env.task import KEYWORDS, Task, draw_seed, layout_option, warn_of_finished_game
 
 
 class MinesweeperVectorEnv(VectorEnv):
@@ -23,8 +25,10 @@ class MinesweeperVectorEnv(VectorEnv):
         autoreset_mode: An `AutoresetMode`, or its string.
         max_episode_steps: An outer step limit, as in `gymnasium.make`.
         num_threads: Threads that share each step. The output does not depend on it.
+        render_mode: As in `MinesweeperEnv`, or `"ansi_list"` or `"rgb_array_list"`.
         disable_env_checker: Accepted, because `gymnasium.make_vec` passes it on. It has no effect.
-        keywords: Those of `MinesweeperEnv`.
+
+    The other keywords are those of `MinesweeperEnv`.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -37,39 +41,71 @@ class MinesweeperVectorEnv(VectorEnv):
         self,
         num_envs: int = 1,
         *,
+        level: str = "beginner",
+        width: int | None = None,
+        height: int | None = None,
+        mines: int | None = None,
+        mine_rate: float | None = None,
+        first_click: str = "safe",
+        observation: str = "state",
+        reveal_reward: float = 1.0,
+        win_reward: float = 1.0,
+        mine_reward: float = -1.0,
+        repeat_reward: float = -0.05,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         num_threads: int = 1,
-        render_mode: str | None = None,
         disable_env_checker: bool | None = None,
-        **keywords: Any,
     ) -> None:
-        task = Task(**keywords)
+        task = Task.from_arguments(locals())
         task.limit_episodes(max_episode_steps)
         if not isinstance(autoreset_mode, AutoresetMode):
             check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._display = Display(render_mode)
-        self.render_mode = render_mode
-        self.batch = Batch(task, num_envs, num_threads)
+        self.batch = task.new_batch(num_envs, num_threads)
         self.num_envs = self.batch.size
+        self._display = FrameLists(render_mode, self.num_envs) if render_mode in LIST_MODES else Display(render_mode)
+        self.render_mode = render_mode
         self.config = task.config
         self.single_observation_space = task.observation_space()
         self.single_action_space = task.action_space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = task.observation_space(self.num_envs)
+        self.observation_space = lean_batch_space(self.single_observation_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
+        self._generators: dict[int, np.random.Generator] = {}  # For the slots whose `np_random` was set.
+        self._attributes: dict[str, tuple[Any, ...]] = {}
 
     @property
     def mine_layers(self) -> np.ndarray:
         """A copy of the hidden mines, for training labels: bool (num_envs, height, width)."""
         return self.batch.boards.mine_layers()
 
+    @property
+    def np_random_seed(self) -> Any:
+        """What `reset(seed=)` takes to replay the present games: one seed if theirs are consecutive, or a tuple."""
+        seeds = self.batch.boards.replay_seeds()
+        return seeds[0] if seeds == consecutive_seeds(seeds[0], self.num_envs).tolist() else tuple(seeds)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. Once it is set, each `reset` draws its seeds from it, until one is given a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        VectorEnv.np_random.fset(self, generator)  # type: ignore[attr-defined]
+        self._generators = dict.fromkeys(range(self.num_envs), generator)
+
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start new games: in every slot, or in those of `options["reset_mask"]`."""
+        """Start new games: in every slot, or in those of `options["reset_mask"]`.
+
+        One `seed` gives slot `i` the games of `seed + i`. A list has a seed, or None, for each slot.
+        """
         boards = self.batch.boards
         seeds, seeded = self._checked_seeds(seed)
         layout = layout_option(boards, options, also_known=("reset_mask",))
@@ -77,19 +113,27 @@ class MinesweeperVectorEnv(VectorEnv):
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         boards.seed(seeds[seeded & chosen], seeded & chosen)
+        self._generators = {slot: own for slot, own in self._generators.items() if not (seeded[slot] and chosen[slot])}
+        for slot, generator in self._generators.items():
+            if chosen[slot]:
+                boards.seed(draw_seed(generator), slot)
         observations, masks = self.batch.reset(chosen, layout)
         masks[~chosen] = 0
-        if self.render_mode == "human":
-            self.render()
+        self._show(chosen)
         return observations, _info(masks, np.zeros(self.num_envs, bool), chosen)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        step = self.batch.step(actions, restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
-        info = _info(step.masks, step.won, self._everyone)
+        """Open a cell on each board: integers (num_envs,). Return Gymnasium's five results, a row a slot."""
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info |= self._restart_finished(step)
-        if self.render_mode == "human":
-            self.render()
+            step, endings = self.batch.step_and_restart(actions)
+            info = _info(step.masks, step.won, self._everyone) | self._final_info(endings)
+        else:
+            step = self.batch.step(actions, restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
+            info = _info(step.masks, step.won, self._everyone)
+            if step.were_over and self.autoreset_mode is AutoresetMode.DISABLED:
+                warn_of_finished_game()
+        if self.render_mode is not None:
+            self._show(self._everyone)
         return step.observations, step.rewards, step.terminated, step.truncated, info
 
     def action_masks(self) -> np.ndarray:
@@ -100,25 +144,68 @@ class MinesweeperVectorEnv(VectorEnv):
         """One frame for each board. In `"human"` mode the boards share a window."""
         return self._display.render(self.batch.boards.state_layers())
 
-    def close_extras(self, **_: Any) -> None:
-        self._display.close()
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """An attribute of each slot, or the result of its method, as in `SyncVectorEnv`. `"game"` gives copies."""
+        if name in ("action_masks", "render"):
+            return tuple(getattr(self, name)(*arguments, **keywords))
+        values = self._attributes[name] if name in self._attributes else self._slot_values(name)
+        return tuple(value(*arguments, **keywords) if callable(value) else value for value in values)
 
-    def _restart_finished(self, step: Step) -> dict[str, Any]:
-        """Reset the finished slots within this step, and return what they last showed."""
-        finished = step.terminated | step.truncated
-        if not finished.any():
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As `call`, without arguments."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set `np_random`, or an attribute of your own, to one value or to a list with one for each slot."""
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(f"values must be one value or a list of {self.num_envs}, got a list of {len(values)}")
+        if name == "np_random":
+            self._generators = dict(enumerate(values))
+        elif name in KEYWORDS or name == "game" or hasattr(self, name):
+            raise AttributeError(f"{name} cannot be set: the boards of a batch keep what they were made with")
+        else:
+            self._attributes[name] = values
+
+    def close_extras(self, **_: Any) -> None:
+        """Close the window and end the threads."""
+        self._display.close()
+        self.batch.close()
+
+    def _slot_values(self, name: str) -> Sequence[Any]:
+        slots = range(self.num_envs)
+        if name == "game":
+            self.batch.require_reset()
+            return [Minesweeper._copied_from(self.batch.boards, slot) for slot in slots]
+        if name == "np_random_seed":
+            return self.batch.boards.replay_seeds()
+        if name == "np_random":
+            return [self._generators.get(slot, self.np_random) for slot in slots]
+        if name in ("observation_space", "action_space"):
+            return [getattr(self, f"single_{name}")] * self.num_envs
+        if name in ("config", "metadata", "render_mode", "spec"):
+            return [getattr(self, name)] * self.num_envs
+        raise AttributeError(f"a slot of a batch has no attribute {name!r}")
+
+    def _show(self, changed: np.ndarray) -> None:
+        boards = self.batch.boards
+        if isinstance(self._display, FrameLists):
+            self._display.add(np.flatnonzero(changed), boards.state_layers(), boards.games["moves"] == 0)
+        elif self.render_mode == "human":
+            self.render()
+
+    def _final_info(self, endings: Endings) -> dict[str, Any]:
+        if not len(endings.slots):
             return {}
-        final_observations = np.full(self.num_envs, None, object)
-        final_observations[finished] = np.fromiter(step.observations[finished], object)
-        final_info = _info(step.masks * finished[:, None], step.won.copy(), finished)
-        self.batch.restart(finished, step)
-        step.won[:] = False
-        return {
-            "final_obs": final_observations,
-            "_final_obs": finished.copy(),
-            "final_info": final_info,
-            "_final_info": finished,
-        }
+        finished, won = np.zeros((2, self.num_envs), bool)
+        observations, masks = (
+            np.full(self.num_envs, None, object),
+            np.zeros((self.num_envs, self.config.cells), np.int8),
+        )
+        finished[endings.slots], won[endings.slots], masks[endings.slots] = True, endings.won, endings.masks
+        observations[endings.slots] = np.fromiter(endings.observations, object)
+        final = {"final_obs": observations, "final_info": _info(masks, won, finished)}
+        return final | {f"_{key}": finished.copy() for key in final}
 
     def _checked_seeds(self, seed: Any) -> tuple[np.ndarray, np.ndarray]:
         """A seed for each slot, and whether that slot was given one."""

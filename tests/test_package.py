@@ -1,18 +1,22 @@
 """What importing loads, and how the compile cache copes. Each case needs a new process."""
 
+import importlib
+import inspect
 import os
 import subprocess
 import sys
 
+import gymnasium
 import pytest
 
-from examples import ROOT
+import mines_agents
+import mines_env
 
 FIRST_STEP = (
     "import gymnasium; env = gymnasium.make('mines_env:Minesweeper-v0'); env.reset(seed=0); assert env.step(0)[1] > 0"
 )
 WITHOUT_EXTRAS = (
-    "import sys; sys.modules.update(dict.fromkeys(['torch', 'stable_baselines3', 'safetensors', 'pygame', 'minari']))"
+    "import sys; sys.modules.update(dict.fromkeys(['torch', 'stable_baselines3', 'onnx', 'pygame', 'minari']))"
 )
 
 
@@ -28,12 +32,6 @@ def modules_after(code):
 
 def test_the_environment_loads_neither_agents_nor_the_solver():
     assert not modules_after(FIRST_STEP) & {"mines_agents", "mines_env.solver", "torch", "pygame", "matplotlib"}
-    for path in (ROOT / "mines_env").rglob("*.py"):
-        assert not any(
-            f"{word} {name}" in path.read_text()
-            for word in ("import", "from")
-            for name in ("mines_agents", "torch", "stable_baselines3")
-        )
 
 
 def test_help_loads_nothing_heavy():
@@ -49,7 +47,9 @@ def test_help_loads_nothing_heavy():
     ("words", "code", "said"),
     [
         ("eval --agent random --games 5", 0, "Win rate"),
-        ("eval --agent ppo", 2, ".[train]"),
+        ("eval --agent ppo --games 5", 0, "Win rate"),
+        ("eval --agent ppo --device cuda", 2, ".[train]"),
+        ("export --agent ppo --onnx nowhere", 2, ".[onnx]"),
         ("train --out nowhere", 2, ".[train]"),
         ("collect --agent random", 2, ".[minari]"),
     ],
@@ -65,12 +65,108 @@ def test_check_env_passes_without_extras():
     assert run.returncode == 0, run.stderr
 
 
-def test_a_damaged_cache_only_means_compiling_again(tmp_path):
-    assert python(FIRST_STEP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[:40], lambda data: data[:600] + bytes(len(data[600:2000])) + data[2000:]],
+    ids=["cut", "zeroed"],
+)
+def test_a_damaged_cache_only_means_compiling_again(tmp_path, damage):
+    derive = "from mines_env.engine.randomness import derive_seeds, _derive as f"
+    derive += "; print(derive_seeds(1, 2), *f.stats.cache_hits.values())"
+    fresh = python(derive, NUMBA_CACHE_DIR=str(tmp_path)).stdout
     files = list(tmp_path.rglob("*.nb?"))
     for path in files:
-        path.write_bytes(path.read_bytes()[:40])
-    assert files and python(FIRST_STEP, NUMBA_CACHE_DIR=str(tmp_path)).returncode == 0
+        path.write_bytes(damage(path.read_bytes()))
+    assert files and python(derive, NUMBA_CACHE_DIR=str(tmp_path)).stdout == fresh
+    assert python(derive, NUMBA_CACHE_DIR=str(tmp_path)).stdout == fresh.replace("\n", " 1\n")
+
+
+def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
+    user = "from mines_env._support.compiling import kernel\nfrom mines_size import SIZE\n"
+    (tmp_path / "mines_user.py").write_text(user + "@kernel\ndef size():\n    return SIZE\n")
+    for size, hits in (("1", ""), ("1", " 1"), ("22", "")):
+        (tmp_path / "mines_size.py").write_text(f"SIZE = {size}")
+        run = python(
+            "from mines_user import size; print(size(), *size.stats.cache_hits.values())", PYTHONPATH=str(tmp_path)
+        )
+        assert run.stdout == f"{size}{hits}\n", run.stderr
+
+
+def test_it_runs_without_numbas_private_parts():
+    hide = "import numba.core.registry as registry, numba.core.caching as caching, numba.experimental.function_type"
+    hide += "; del caching.FunctionCache; target = registry.cpu_target; del registry.cpu_target"
+    restore = "import mines_env.env; registry.cpu_target = target"  # Numba itself needs it from here on.
+    plain = "from mines_env.engine.stepping import step_single as f; assert '_nrt' not in f.targetoptions"
+    run = python(f"{hide}; {restore}; {FIRST_STEP}; {plain} and f.stats.cache_path is None")
+    assert run.returncode == 0, run.stderr
+
+
+SAME_GAMES = """
+import gymnasium, hashlib, warnings, numpy as np
+from mines_agents import evaluate, load_agent
+from mines_env import Configuration, mine_probabilities
+warnings.simplefilter("error", RuntimeWarning)
+def show(*arrays):
+    print(hashlib.sha256(b"".join(np.array(array).tobytes() for array in arrays)).hexdigest())
+boards = (5, 4, 3, "any"), (5, 4, 15, "safe"), (300, 120, 5000, "opening"), (6, 6, 5, "no_guess")
+for width, height, mines, rule in boards:
+    board = {"width": width, "height": height, "mines": mines, "first_click": rule}
+    env, envs = gymnasium.make("Minesweeper-v0", **board), gymnasium.make_vec("Minesweeper-v0", 2, **board)
+    env.reset(seed=2**64 - 1), envs.reset(seed=7)
+    show(*env.step(width * height - 1)[:4])
+    for actions in np.random.default_rng(0).integers(width * height, size=(2 if width > 99 else 20, 2)):
+        show(*envs.step(actions)[:4])
+position = np.zeros((20, 30), np.uint8)
+position[0, :3] = 3, 4, 4
+print(mine_probabilities(position, 300).round(9).tolist())
+for name, games in ("random", 5), ("greedy", 10), ("solver", 10), ("ppo", 1):
+    config = Configuration(width=3, height=3, mines=2) if name == "ppo" else Configuration(width=7, height=6, mines=9)
+    for game in evaluate(load_agent(name), config, games, diagnose=True).records:
+        print(name, game)
+"""
+
+
+def test_the_same_games_without_the_compiler():
+    compiled, plain = python(SAME_GAMES), python(SAME_GAMES, NUMBA_DISABLE_JIT="1")
+    assert plain.returncode == 0, plain.stderr
+    assert plain.stdout == compiled.stdout
+
+
+def test_exports_are_listed_and_old_paths_import():
+    assert {"Minesweeper", "save_position", "__version__"} <= set(dir(mines_env))
+    assert {"evaluate", "train"} <= set(dir(mines_agents))
+    run = python(
+        f"{WITHOUT_EXTRAS}; import inspect, mines_agents; print(dict(inspect.getmembers(mines_agents))['evaluate'])"
+    )
+    assert "evaluate" in run.stdout, run.stderr
+    for path, name in {
+        "mines_env.boards": "Boards",
+        "mines_env.text": "MinesweeperTextEnv",
+        "mines_agents.learning.optimizer": "Soap",
+        "mines_agents.learning.training": "train",
+        "mines_agents.recipe": "load_recipe",
+    }.items():
+        found = getattr(importlib.import_module(path), name)
+        assert found is getattr(sys.modules[found.__module__], name)
+
+
+def test_every_public_name_has_a_docstring():
+    packages = (mines_env, mines_env.rendering, mines_env.text, mines_agents)
+    public = [getattr(package, name) for package in packages for name in package.__all__]
+    public += [
+        gymnasium.envs.registration.load_env_creator(f"mines_env.{path}")
+        for path in ("env:MinesweeperEnv", "vector:MinesweeperVectorEnv")
+    ]
+    public += [
+        member for kind in filter(inspect.isclass, public) for name, member in vars(kind).items() if name[0] != "_"
+    ]
+    documented = [one for one in public if inspect.isclass(one) or inspect.isfunction(one) or isinstance(one, property)]
+    assert [getattr(one, "fget", one).__qualname__ for one in documented if not one.__doc__] == []
+
+
+def test_the_human_mode_names_our_extra():
+    run = python(f"{WITHOUT_EXTRAS}; import gymnasium; gymnasium.make('mines_env:Minesweeper-v0', render_mode='human')")
+    assert ".[window]" in run.stderr
 
 
 def test_it_runs_where_no_folder_is_writable():

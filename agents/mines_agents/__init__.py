@@ -1,67 +1,23 @@
-"""Agents for mines-env, and the means to train and judge them."""
+"""Agents for mines-env, and the means to train and judge them. `__init__.pyi` lists the exports, which load on use."""
 
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from typing import Any
 
-if TYPE_CHECKING:
-    from mines_agents.agent import Agent
-    from mines_agents.analysis import analyze, replay
-    from mines_agents.evaluation.evaluate import evaluate
-    from mines_agents.evaluation.records import load_records, save_records
-    from mines_agents.evaluation.results import Evaluation
-    from mines_agents.evaluation.statistics import aggregate, compare
-    from mines_agents.loading import load_agent
-    from mines_agents.sb3.mixed_boards import MixedBoards
-    from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
-    from mines_agents.sb3.transfer import to_sb3
-    from mines_agents.sb3.vec_env import make_vec_env
-    from mines_agents.training.recipe import load_recipe
-    from mines_agents.training.runs import resume, train
+import lazy_loader
 
-_HOMES = {
-    "agent": ["Agent"],
-    "analysis": ["analyze", "replay"],
-    "evaluation.evaluate": ["evaluate"],
-    "evaluation.records": ["load_records", "save_records"],
-    "evaluation.results": ["Evaluation"],
-    "evaluation.statistics": ["aggregate", "compare"],
-    "loading": ["load_agent"],
-    "plots": [],
-    "training.recipe": ["load_recipe"],
-}
-_HOMES_WITH_TORCH = {
-    "sb3.mixed_boards": ["MixedBoards"],
-    "sb3.policy": ["PPO_SETTINGS", "MinesweeperPolicy"],
-    "sb3.transfer": ["to_sb3"],
-    "training.runs": ["resume", "train"],
-    "sb3.vec_env": ["make_vec_env"],
-}
-__all__ = [
-    "PPO_SETTINGS",
-    "Agent",
-    "Evaluation",
-    "MinesweeperPolicy",
-    "MixedBoards",
-    "aggregate",
-    "analyze",
-    "compare",
-    "evaluate",
-    "load_agent",
-    "load_recipe",
-    "load_records",
-    "make_vec_env",
-    "replay",
-    "resume",
-    "save_records",
-    "to_sb3",
-    "train",
-]
+_load, _names, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_FOR_TRAINING = {"MinesweeperPolicy", "MixedBoards", "PPO_SETTINGS", "make_vec_env", "resume", "to_sb3", "train"}
 
 
 def __getattr__(name: str) -> Any:
-    # Even mines_env is imported late, so that `mines --help` does not wait for Gymnasium.
-    from mines_env._support.extras import lazy_exports, needs_extra
+    if name not in _FOR_TRAINING:
+        return _load(name)
+    from mines_env._support.extras import needs_extra  # Late, so that `mines --help` does not wait for Gymnasium.
 
-    if any(name in names for names in _HOMES_WITH_TORCH.values()):
-        with needs_extra("train", f"mines_agents.{name}"):
-            return lazy_exports(__name__, _HOMES_WITH_TORCH)(name)
-    return lazy_exports(__name__, _HOMES)(name)
+    with needs_extra("train", f"mines_agents.{name}"):
+        return _load(name)
+
+
+def __dir__() -> list[str]:
+    # `help` fetches every name that is listed.
+    return [name for name in _names() if name not in _FOR_TRAINING or find_spec("stable_baselines3")]

@@ -1,23 +1,7 @@
-"""Exports that load on first use, so that importing a package loads neither Numba nor PyTorch."""
+"""Optional dependencies."""
 
-import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
-
-
-def lazy_exports(package: str, homes: dict[str, list[str]]) -> Callable[[str], Any]:
-    """A module-level `__getattr__`. `homes` lists the names that each submodule gives."""
-    home_of = {name: home for home, names in homes.items() for name in names}
-
-    def load(name: str) -> Any:
-        if name in homes:
-            return importlib.import_module(f"{package}.{name}")
-        if name not in home_of:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{package}.{home_of[name]}"), name)
-
-    return load
 
 
 class MissingExtraError(ImportError):

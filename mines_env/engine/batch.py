@@ -1,6 +1,5 @@
-"""A task played on many boards at once. The Gymnasium and Stable-Baselines3 adapters both wrap it."""
+"""Many boards, stepped at once. The Gymnasium and Stable-Baselines3 adapters and evaluation all play through it."""
 
-import functools
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,6 @@ from mines_env._support.checks import InputError, check_integer
 from mines_env._support.recycling import Recycler
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import first_off_board, observe, step_batch
-from mines_env.task import Task, warn_of_finished_game
 
 
 class Step(NamedTuple):
@@ -26,71 +24,103 @@ class Step(NamedTuple):
     terminated: np.ndarray
     truncated: np.ndarray
     won: np.ndarray
+    were_over: int  # How many games had ended before this step.
+
+
+class Endings(NamedTuple):
+    """How the games that a step ended last looked, a row for each of `slots`."""
+
+    slots: np.ndarray
+    observations: np.ndarray
+    masks: np.ndarray
+    won: np.ndarray
+    moves: np.ndarray
 
 
 class Batch:
-    def __init__(self, task: Task, size: int, num_threads: int = 1) -> None:
-        self.task = task
-        self.size = check_integer("num_envs", size, 1)
-        threads = min(check_integer("num_threads", num_threads, 1), self.size)
-        self.boards = Boards(task.config, self.size)
+    """Steps `boards` by one record of `stepping.SETTINGS`. `Task.new_batch` makes one."""
+
+    def __init__(
+        self, boards: Boards, settings: np.ndarray, observation_shape: tuple[int, ...], num_threads: int
+    ) -> None:
+        self.boards = boards
+        self.size = len(boards.games)
         self.started = False
+        self._settings, self._shape = settings, observation_shape
+        threads = min(check_integer("num_threads", num_threads, 1), self.size)
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
-        self._scratches = [self.boards.scratch, *(self.boards.scratch.copy() for _ in range(threads - 1))]
-        self._observations = Recycler(self.size * math.prod(task.observation_shape), np.uint8)
-        self._masks = Recycler(self.size * task.config.cells, np.int8)
+        self._scratches = [boards.scratch, *(boards.scratch.copy() for _ in range(threads - 1))]
+        self._pools: dict[
+            int, ThreadPoolExecutor
+        ] = {}  # By process: a forked child inherits a pool without its threads.
+        self._observations = Recycler(self.size * math.prod(observation_shape), np.uint8)
+        self._masks = Recycler(self.size * boards.config.cells, np.int8)
+        self._first_view: tuple[np.ndarray, np.ndarray] | None = None
 
     def reset(
-        self, chosen: np.ndarray | None = None, layout: np.ndarray | None = None
+        self, chosen: np.ndarray | None = None, layouts: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Start the next game on the chosen boards, and return every board's observation and mask."""
-        self.boards.start(chosen, layout)
+        self.boards.start(chosen, layouts)
         self.started = True
         observations, masks = self._new_outputs()
         observe(self.boards.states, observations, masks)
-        return self._shaped(observations), masks
+        observations = observations.reshape(self.size, *self._shape)
+        if self._first_view is None:  # The first reset starts every board.
+            self._first_view = observations[0].copy(), masks[0].copy()
+        return observations, masks
 
     def step(self, actions: Any, *, restart_finished: bool) -> Step:
-        """Play one action a board. A finished board starts anew, or else stays as it is and warns."""
+        """Play one action a board. A board whose game is over starts anew, or else stays as it is."""
         self.require_reset()
         cells = self._checked(actions)
         boards, size = self.boards, self.size
-        if boards.config.first_click == "no_guess":
-            boards.place_no_guess(cells)
+        boards.prepare(cells)
         observations, masks = self._new_outputs()
         results = (np.empty(size), np.empty(size, bool), np.empty(size, bool), np.empty(size, bool))
         rows = (boards.games, boards.states, boards.hidden, cells, observations, masks, *results)
-        if self._run(rows, restart_finished) and not restart_finished:
-            warn_of_finished_game()
-        return Step(self._shaped(observations), masks, *results)
+        were_over = self._run(rows, restart_finished)
+        return Step(observations.reshape(size, *self._shape), masks, *results, were_over)
 
-    def restart(self, finished: np.ndarray, step: Step) -> None:
-        """Start the next game on the finished boards, and show it in the step's observations and masks."""
+    def step_and_restart(self, actions: Any) -> tuple[Step, Endings]:
+        """Step, and start the next game at once where one ends. The step then shows the new game."""
+        step = self.step(actions, restart_finished=False)
+        finished = step.terminated | step.truncated
+        slots = finished.nonzero()[0]
+        last_views = (rows.take(slots, axis=0) for rows in (step.observations, step.masks, step.won))
+        endings = Endings(slots, *last_views, self.boards.games["moves"][slots])  # type: ignore[call-arg]
         self.boards.start(finished)
-        step.masks[finished] = 1
-        step.observations[finished] = 0
-        if self.task.is_one_hot:
-            step.observations[finished, 0] = 1
+        step.observations[slots], step.masks[slots] = self._first_view  # type: ignore[misc]
+        step.won[slots] = False
+        return step, endings
 
     def require_reset(self) -> None:
         if not self.started:
             raise ResetNeeded("there are no games yet: call reset() first")
 
+    def close(self) -> None:
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pools": {}}
+
     def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
         def run_share(thread: int) -> int:
             share = [array[self._shares[thread]] for array in rows]
-            return step_batch(*share, self._scratches[thread], self.task.settings, restart)  # type: ignore[call-arg]
+            return step_batch(*share, self._scratches[thread], self._settings, restart)  # type: ignore[call-arg]
 
         if len(self._shares) == 1:
-            return step_batch(*rows, self._scratches[0], self.task.settings, restart)  # type: ignore[call-arg]
-        pool = _thread_pool(os.getpid(), len(self._shares) - 1)
-        others = [pool.submit(run_share, thread) for thread in range(1, len(self._shares))]
+            return step_batch(*rows, self._scratches[0], self._settings, restart)  # type: ignore[call-arg]
+        if (process := os.getpid()) not in self._pools:
+            self._pools[process] = ThreadPoolExecutor(len(self._shares) - 1, thread_name_prefix="mines-env")
+        others = [self._pools[process].submit(run_share, thread) for thread in range(1, len(self._shares))]
         return run_share(0) + sum(other.result() for other in others)
 
     def _checked(self, actions: Any) -> np.ndarray:
         given = np.asarray(actions)
-        last = self.task.config.cells - 1
+        last = self.boards.config.cells - 1
         if given.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers from 0 to {last}, got dtype {given.dtype}")
         if given.shape != (self.size,):
@@ -101,14 +131,5 @@ class Batch:
         return cells
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
-        cells = self.task.config.cells
+        cells = self.boards.config.cells
         return self._observations.take().reshape(self.size, -1, cells), self._masks.take().reshape(self.size, cells)
-
-    def _shaped(self, observations: np.ndarray) -> np.ndarray:
-        return observations.reshape(self.size, *self.task.observation_shape)
-
-
-@functools.cache
-def _thread_pool(process_id: int, threads: int) -> ThreadPoolExecutor:
-    """A pool for each process, because a forked child inherits a pool without its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="mines-env")

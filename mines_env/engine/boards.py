@@ -1,13 +1,15 @@
 """A batch of boards: the arrays that the rules work on, and each board's seed."""
 
+import copy
 import secrets
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mines_env._support.checks import MAX_SEED, InputError, check_integer, check_layout
 from mines_env._support.compiling import kernel
-from mines_env.config import FIRST_CLICKS, OPENED_MINE, UNOPENED, Configuration
+from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
+from mines_env.engine.randomness import first_game_seed
 from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
 
@@ -23,11 +25,15 @@ def consecutive_seeds(first: int, count: int) -> np.ndarray:
 class Boards:
     """Boards of one configuration. Each has a random seed until `seed`, and no game until `start`.
 
+    `game.new_boards` makes them, since no-guess boards are of a subclass.
+
     Attributes:
         games: One `rules.GAME` record a board.
         states: uint8 (boards, cells), what the player sees.
         hidden: uint8 (boards, cells), what each cell will show. A row is stale until its game's mines are placed.
     """
+
+    needs_preparing = False  # Lets the single step, which counts its nanoseconds, skip `prepare`.
 
     def __init__(self, config: Configuration, count: int = 1) -> None:
         check_integer(f"num_envs for {config} boards (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // config.cells)
@@ -54,23 +60,26 @@ class Boards:
         _start_games(self.games, self.states, self.hidden, self.scratch, self.config.mines, chosen)
         if layouts is not None:
             self._lay(np.flatnonzero(chosen), layouts.reshape(-1, self.config.cells))
+            self.games["given"][chosen] = True
 
     def open(self, cells: np.ndarray) -> None:
         """Open one cell on each board: int64 (boards,), each on the board or `NO_MOVE`."""
-        if self.config.first_click == "no_guess":
-            self.place_no_guess(cells)
+        self.prepare(cells)
         _open_cells(self.games, self.states, self.hidden, self.scratch, cells)
 
-    def place_no_guess(self, cells: np.ndarray) -> None:
-        """Lay a no-guess layout wherever `cells` holds a first click. On failure nothing changes."""
-        games = self.games
-        waiting = np.flatnonzero(~games["placed"] & ~games["truncated"] & (cells != NO_MOVE))
-        waiting = waiting[self.states[waiting, cells[waiting]] == UNOPENED]
-        if len(waiting):
-            # Imported late, so that the other first-click rules never wait for the solver.
-            from mines_env.solver.no_guess import no_guess_layouts
+    def prepare(self, cells: np.ndarray) -> None:
+        """Called before `cells` are opened. The compiled rules need nothing more."""
 
-            self._lay(waiting, no_guess_layouts(self.config, games[waiting], cells[waiting]))
+    def replay_seeds(self) -> list[int]:
+        """For each board, the seed whose first game is its present one, or its next if it has none yet."""
+        return [first_game_seed(seed, max(number, 0)) for seed, number in self.games[["seed", "number"]].tolist()]
+
+    def copy_of(self, slot: int) -> Self:
+        """One board, sharing nothing with these."""
+        single = copy.copy(self)
+        vars(single).update({name: vars(self)[name][slot : slot + 1].copy() for name in ("games", "states", "hidden")})
+        single.scratch = self.scratch.copy()
+        return single
 
     def fitting_layout(self, layout: Any) -> np.ndarray:
         """Check a user's layout against these boards."""

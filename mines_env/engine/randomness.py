@@ -7,13 +7,15 @@ import numpy as np
 from mines_env._support.compiling import inlined, kernel
 
 STREAM_STEP = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_FACTOR, _SECOND_FACTOR = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_ROUNDS = ((30, _FIRST_FACTOR), (27, _SECOND_FACTOR), (31, 1))  # Those of `scramble`.
 
 
 @inlined
 def scramble(value: Any) -> Any:
     """Hash a uint64, one to one. The values of a stream are `scramble(start + k * STREAM_STEP)`."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(_FIRST_FACTOR)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(_SECOND_FACTOR)
     return value ^ (value >> np.uint64(31))
 
 
@@ -21,6 +23,19 @@ def scramble(value: Any) -> Any:
 def stream_start(seed: Any, number: Any) -> Any:
     """Where stream `number` of a seed starts. Neighbouring seeds and numbers give unrelated streams."""
     return scramble(scramble(seed + STREAM_STEP) + np.uint64(number) * STREAM_STEP)
+
+
+def first_game_seed(seed: int, number: int) -> int:
+    """The seed whose games are those of `seed` from game `number` on. It exists because `scramble` is one to one."""
+    step, wrap = int(STREAM_STEP), 2**64
+    value = (seed + step) % wrap
+    for shift, factor in _ROUNDS:
+        value = (value ^ value >> shift) * factor % wrap
+    value = (value + number * step) % wrap
+    for shift, factor in reversed(_ROUNDS):
+        value = value * pow(factor, -1, wrap) % wrap
+        value ^= value >> shift ^ value >> 2 * shift
+    return (value - step) % wrap
 
 
 def derive_seeds(seeds: Any, number: int) -> np.ndarray:

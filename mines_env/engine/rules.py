@@ -15,7 +15,7 @@ from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING,
 from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
 from mines_env.engine.scratch import STEP_COLUMNS, Scratch, carve
 
-GAME = np.dtype(
+_FIELDS = np.dtype(
     [
         ("seed", np.uint64),
         ("number", np.int64),  # Games since seeding, from 0.
@@ -28,9 +28,11 @@ GAME = np.dtype(
         ("status", np.uint8),
         ("placed", np.bool_),
         ("truncated", np.bool_),
+        ("given", np.bool_),  # Whether the layout is the user's.
     ],
     align=True,
 )
+GAME = np.dtype((np.record, _FIELDS))  # So that fields are attributes without the compiler too.
 ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
 
 
@@ -49,7 +51,7 @@ def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.nda
     game.moves = 0
     game.status = PLAYING
     game.truncated = False
-    game.placed = False
+    game.placed = game.given = False
     if game.first_click == ANY:
         _place_mines(game, hidden, scratch, int64(0))
 
@@ -62,8 +64,9 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     depend on the click, so two safe first clicks give layouts that differ by at most one mine.
     On a board that is more than half mines the safe cells are drawn instead, so few draws are wasted.
     """
-    cells, parts = len(hidden), carve(scratch, len(hidden), game.width)
-    mines = parts.mines[game.width + 1 :]
+    cells, width = len(hidden), int64(game.width)
+    parts = carve(scratch, cells, width)
+    mines = parts.mines[width + 1 :]
     dense = 2 * game.mine_count > cells
     drawn = np.uint8(not dense)
     for cell in range(cells):
@@ -72,11 +75,11 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     to_draw = cells - kept_clear - game.mine_count if dense else game.mine_count
 
     stream = stream_start(game.seed, game.number)
-    uneven = np.uint32(np.uint32(-cells) % np.uint32(cells))
+    uneven = np.uint32(np.uint32(2**32 - cells) % np.uint32(cells))
     while to_draw > 0:
         stream += STREAM_STEP
         scaled = (scramble(stream) >> np.uint64(32)) * np.uint64(cells)
-        if np.uint32(scaled) >= uneven:  # Lemire's test, which makes every cell exactly as likely.
+        if scaled & np.uint64(2**32 - 1) >= uneven:  # Lemire's test, which makes every cell exactly as likely.
             to_draw -= mines[scaled >> np.uint64(32)] != drawn
             mines[scaled >> np.uint64(32)] = drawn
 
@@ -92,11 +95,12 @@ def _fill_first_click(game: Any, mines: np.ndarray, first_cell: int, value: np.u
     if game.first_click == SAFE:
         mines[first_cell] = value
         return 1
-    y, x = divmod(first_cell, game.width)
+    width = int64(game.width)
+    y, x = divmod(first_cell, width)
     filled = 0
     for row in range(max(y - 1, 0), min(y + 2, game.height)):
-        for column in range(max(x - 1, 0), min(x + 2, game.width)):
-            mines[row * game.width + column] = value
+        for column in range(max(x - 1, 0), min(x + 2, width)):
+            mines[row * width + column] = value
             filled += 1
     return filled
 
@@ -104,16 +108,17 @@ def _fill_first_click(game: Any, mines: np.ndarray, first_cell: int, value: np.u
 @kernel
 def adopt_layout(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
     """Lay given mines, which `hidden` holds as 1 and 0."""
-    parts = carve(scratch, len(hidden), game.width)
+    width = int64(game.width)
+    parts = carve(scratch, len(hidden), width)
     for cell in range(len(hidden)):
-        parts.mines[game.width + 1 + cell] = hidden[cell]
+        parts.mines[width + 1 + cell] = hidden[cell]
     _count_mines(game, hidden, parts)
 
 
 @inlined
 def _count_mines(game: Any, hidden: np.ndarray, parts: Scratch) -> None:
     """Fill the hidden layer from the mines in the scratch array."""
-    rows = _three_rows(parts.mines, game.width)
+    rows = _three_rows(parts.mines, int64(game.width))
     for cell in range(len(hidden)):
         number = np.uint8(OPENED_0 + _sum_of_block(rows, parts, cell))
         hidden[cell] = np.uint8(OPENED_MINE) if rows[1][cell + 1] else number
@@ -146,7 +151,7 @@ def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndar
     if shown == OPENED_MINE:
         game.status = LOST
         return 0
-    opened = 1 + _spread(state, hidden, scratch, game.width, cell) if shown == OPENED_0 else 1
+    opened = 1 + _spread(state, hidden, scratch, int64(game.width), cell) if shown == OPENED_0 else 1
     game.safe_left -= opened
     if game.safe_left == 0:
         game.status = WON
@@ -181,15 +186,15 @@ def _search(parts: Scratch, width: int, first_zero: int) -> None:
     while head < tail:
         zero = int64(queue[at(head)])
         head += 1
-        left, right = zero - parts.has_left[at(zero)], zero + parts.has_right[at(zero)]
+        left, right = zero - int64(parts.has_left[at(zero)]), zero + int64(parts.has_right[at(zero)])
         # In the order of DIRECTIONS. Straight steps come first, so that one of length 0 finds nothing new.
         found = _reach(above, zero) + 2 * _reach(below, zero) + 4 * _reach(beside, left) + 8 * _reach(beside, right)
         found += (
             16 * _reach(above, left) + 32 * _reach(above, right) + 64 * _reach(below, left) + 128 * _reach(below, right)
         )
         for step in range(8):
-            queue[at(tail + step)] = zero + parts.steps[at(STEP_COLUMNS * found + step)]
-        tail += parts.steps[at(STEP_COLUMNS * found + 8)]
+            queue[at(tail + step)] = zero + int64(parts.steps[at(STEP_COLUMNS * found + step)])
+        tail += int64(parts.steps[at(STEP_COLUMNS * found + 8)])
 
 
 @inlined

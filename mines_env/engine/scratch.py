@@ -29,7 +29,7 @@ def new_scratch(width: int, height: int) -> np.ndarray:
     """Each thread needs its own."""
     cells = width * height
     scratch = np.zeros(_STEP_BYTES + 4 * (cells + _QUEUE_SPARE) + 4 * (cells + width + 1), np.uint8)
-    parts = carve.py_func(scratch, cells, width)  # type: ignore[attr-defined]
+    parts = getattr(carve, "py_func", carve)(scratch, cells, width)  # Not worth compiling.
     steps = np.array([dy * width + dx for dx, dy in DIRECTIONS])
     parts.steps[:] = np.column_stack([steps[_MEMBERS_FIRST], _IN_SET.sum(axis=1, dtype=int)]).ravel()
     parts.has_left.reshape(height, width)[:, 1:] = parts.has_right.reshape(height, width)[:, :-1] = 1
@@ -41,7 +41,7 @@ def carve(scratch: np.ndarray, cells: int, width: int) -> Scratch:
     sides = _STEP_BYTES + 4 * (cells + _QUEUE_SPARE)
     mines = sides + 2 * cells
     marks = mines + cells + 2 * (width + 1)
-    steps, queue = scratch[:_STEP_BYTES].view(np.int16), scratch[_STEP_BYTES:sides].view(np.uint32)
+    steps, queue = scratch[:_STEP_BYTES].view(np.int16), scratch[_STEP_BYTES:sides].view(np.int32)
     return Scratch(
         steps,
         queue,

@@ -4,10 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import inlined, kernel
+from mines_env._support.compiling import inlined, int64, kernel
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.rules import open_cell, start_game
+
+# What compiled code needs to know of a task.
+_SETTINGS = np.dtype(
+    [
+        ("reveal_reward", np.float64),
+        ("win_reward", np.float64),
+        ("mine_reward", np.float64),
+        ("repeat_reward", np.float64),
+        ("max_steps", np.int64),
+        ("max_episode_steps", np.int64),
+        ("mines", np.int64),
+    ]
+)
+SETTINGS = np.dtype((np.record, _SETTINGS))
 
 # Boards are stepped and then observed in blocks that fit the processor's first cache.
 _BLOCK_CELLS = 8192
@@ -66,7 +80,7 @@ def step_single(
     reward = 0.0 if was_over else _play(game, state, hidden[0], scratch, settings[0], cell)
     for index in range(len(state)):
         mask[index] = state[index] == UNOPENED
-    return reward, game.status, game.truncated, was_over
+    return float(reward), int64(game.status), bool(game.truncated), bool(was_over)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Gymnasium's render modes, for one board or a batch."""
 
 import warnings
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +15,30 @@ if TYPE_CHECKING:
     from mines_env.rendering.window import Window
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
-# Gymnasium's checker tries every mode that is offered, and "human" needs an extra.
-OFFERED_MODES = [mode for mode in RENDER_MODES if mode != "human" or find_spec("pygame")]
+
+
+class _Offered(list[str]):
+    """The modes to list, which Gymnasium's checker tries one by one. "human" is listed only with pygame.
+
+    It is a member even without, so that `gymnasium.make` hands it to us, and the error names our extra.
+    """
+
+    def __contains__(self, mode: object) -> bool:
+        return mode in RENDER_MODES
+
+
+OFFERED_MODES = _Offered(mode for mode in RENDER_MODES if mode != "human" or find_spec("pygame"))
 RENDER_FPS = 4
+LIST_MODES = ("ansi_list", "rgb_array_list")
 
 
 class Display:
     def __init__(self, mode: str | None) -> None:
         self._mode = None if mode is None else check_choice("render_mode", mode, RENDER_MODES)
         self._window: Window | None = None
+        if mode == "human":
+            with needs_extra("window", 'render_mode="human"'):
+                import_module("mines_env.rendering.window")
 
     def render(self, states: np.ndarray) -> tuple[Any, ...]:
         """A frame for each state layer: text, an image, or None where there is nothing to return."""
@@ -36,8 +52,8 @@ class Display:
         if self._mode == "rgb_array":
             return tuple(board_image(state) for state in states)
         if self._window is None:
-            with needs_extra("window", 'render_mode="human"'):
-                from mines_env.rendering.window import Window
+            from mines_env.rendering.window import Window
+
             self._window = Window(RENDER_FPS)
         self._window.show(contact_sheet(states))
         return (None,) * len(states)
@@ -49,3 +65,24 @@ class Display:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_mode": self._mode, "_window": None}  # A copy opens a window of its own.
+
+
+class FrameLists:
+    """A batch's `"ansi_list"` and `"rgb_array_list"`: each slot's frames since its reset, or the last `render`."""
+
+    def __init__(self, mode: str, count: int) -> None:
+        self._display = Display(mode.removesuffix("_list"))
+        self._states: list[list[np.ndarray]] = [[] for _ in range(count)]
+
+    def add(self, slots: np.ndarray, states: np.ndarray, are_new: np.ndarray) -> None:
+        for slot in slots:
+            if are_new[slot]:
+                self._states[slot].clear()
+            self._states[slot].append(states[slot].copy())
+
+    def render(self, _: np.ndarray) -> tuple[Any, ...]:
+        states, self._states = self._states, [[] for _ in self._states]
+        return tuple(list(self._display.render(np.array(own))) for own in states)
+
+    def close(self) -> None:
+        self._display.close()

@@ -1,5 +1,7 @@
 """A board with a value on each unopened cell, marks, a caption and a legend."""
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +27,7 @@ def heat_map(
     outlined: Sequence[tuple[int, int]] = (),
     cell_size: int | None = None,
     min_width: int = 0,
+    fade_small: bool | None = None,
 ) -> Image.Image:
     """A picture that shows itself in a notebook, and has `save(path)`.
 
@@ -35,13 +38,20 @@ def heat_map(
         caption: A line above the board.
         move: The (x, y) of a cell to frame in orange.
         outlined: Cells to frame in black.
+        cell_size: Pixels a cell; 32 by default, and fewer on a large board.
+        fade_small: Leave cells under 0.5% unpainted, so that a policy's choices stand out. By default, for values
+            in float32 that add up to 1, as a `policy` does.
         min_width: In pixels, so that frames with different captions can be one size.
     """
     codes = check_grid("state", state, OPENED_MINE)
     size = cell_size_for(codes.shape, cell_size)
-    board = Image.fromarray(board_image(codes, size))
+    pixels = board_image(codes, size)
     if values is not None:
-        _paint_values(board, codes, _checked_values(values, codes.shape), size)
+        checked = _checked_values(values, codes.shape)
+        if fade_small is None:
+            fade_small = np.asarray(values).dtype == np.float32 and math.isclose(checked.sum(), 1, abs_tol=1e-3)
+        _paint_values(pixels, codes, checked, size, fade_small)
+    board = Image.fromarray(pixels)
     for cells, colour in ((outlined, palette.INK), ([move] if move else [], palette.MARK)):
         for x, y in cells:
             box = (x * size, y * size, (x + 1) * size - 1, (y + 1) * size - 1)
@@ -69,17 +79,32 @@ def _checked_values(values: Any, shape: tuple[int, ...]) -> np.ndarray:
     return checked
 
 
-def _paint_values(board: Image.Image, codes: np.ndarray, values: np.ndarray, size: int) -> None:
-    draw, colours = ImageDraw.Draw(board), palette.heat_colours(values)
-    for y, x in np.argwhere((codes == UNOPENED) | (codes == FLAG)).tolist():
-        colour, left, top = tuple(colours[y, x].tolist()), x * size, y * size
-        draw.rectangle((left, top, left + size - 1, top + size - 1), palette.OPENED)
-        draw.rectangle((left, top, left + size - 2, top + size - 2), colour)
-        if codes[y, x] == FLAG:
-            draw.polygon([(left, top), (left + size // 3, top), (left, top + size // 3)], palette.ALARM)
-        if size >= _SMALLEST_LABELLED_CELL:
-            middle = (left + size // 2, top + size // 2)
-            draw.text(middle, palette.percent_label(values[y, x]), palette.ink_on(colour), font(size * 13 // 32), "mm")
+def _paint_values(pixels: np.ndarray, codes: np.ndarray, values: np.ndarray, size: int, fade_small: bool) -> None:
+    painted = ((codes == UNOPENED) | (codes == FLAG)) & ((values >= palette.LEAST_PERCENT) | (not fade_small))
+    # Cells of one value look alike, so each look is drawn once. The imaginary part marks a flag.
+    looks, which = np.unique(values[painted] + 1j * (codes[painted] == FLAG), return_inverse=True)
+    shares = looks.real
+    tiles = [
+        _tile(tuple(colour), palette.percent_label(share), look.imag > 0, size)
+        for colour, share, look in zip(
+            palette.heat_colours(shares).tolist(), shares.tolist(), looks.tolist(), strict=True
+        )
+    ]
+    if tiles:
+        cells = pixels.reshape(codes.shape[0], size, codes.shape[1], size, 3).swapaxes(1, 2)
+        cells[painted] = np.stack(tiles)[which]
+
+
+@functools.lru_cache(maxsize=1024)
+def _tile(colour: palette.Colour, label: str, is_flagged: bool, size: int) -> np.ndarray:
+    tile = Image.new("RGB", (size, size), palette.OPENED)
+    draw = ImageDraw.Draw(tile)
+    draw.rectangle((0, 0, size - 2, size - 2), colour)
+    if is_flagged:
+        draw.polygon([(0, 0), (size // 3, 0), (0, size // 3)], palette.ALARM)
+    if size >= _SMALLEST_LABELLED_CELL:
+        draw.text((size // 2, size // 2), label, palette.ink_on(colour), font(size * 13 // 32), "mm")
+    return np.asarray(tile)
 
 
 def _paint_legend(picture: Image.Image, legend: str, top: int) -> None:

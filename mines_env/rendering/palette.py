@@ -12,6 +12,8 @@ UNOPENED: Colour = (172, 181, 193)
 ALARM: Colour = (226, 45, 38)
 MARK: Colour = (255, 122, 0)
 
+LEAST_PERCENT = 0.005  # The least share that rounds to 1%.
+
 # The classic colours, indexed by count.
 NUMBERS: tuple[Colour, ...] = (
     OPENED,
@@ -42,4 +44,4 @@ def percent_label(value: float) -> str:
     """A share in whole percent. Only exact values read 0 and 100."""
     if value in (0, 1):
         return f"{100 * value:.0f}"
-    return "<1" if value < 0.005 else ">99" if value >= 0.995 else f"{100 * value:.0f}"
+    return "<1" if value < LEAST_PERCENT else ">99" if value >= 1 - LEAST_PERCENT else f"{100 * value:.0f}"

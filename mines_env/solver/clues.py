@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, inlined, kernel
+from mines_env._support.compiling import at, compiled, inlined, int64, kernel
 from mines_env.config import OPENED_0, OPENED_MINE
 
 # Codes above the numbers 0 to 8.
@@ -107,7 +107,7 @@ def settle(position: Position) -> Position:
     sum_around(marked, stride, around)
     for spot in range(len(clues)):
         marked[spot] = (clues[spot] == HIDDEN) & (around[spot] > 0)
-        mines -= marked[spot]
+        mines -= int64(marked[spot])
     sum_around(marked, stride, around)
     overdrawn = False
     for spot in range(len(clues)):

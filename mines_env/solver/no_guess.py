@@ -6,50 +6,65 @@ Layouts are drawn as for an opening until one can be cleared, so all such layout
 import numpy as np
 
 from mines_env._support.compiling import compiled, int64
-from mines_env.config import OPENED_MINE, PLAYING, Configuration, SolverLimitError
-from mines_env.engine.randomness import stream_start
+from mines_env.config import LOST, OPENED_MINE, UNOPENED, WON, SolverLimitError
+from mines_env.engine.boards import NO_MOVE, Boards
+from mines_env.engine.randomness import derive_seeds
 from mines_env.engine.rules import open_cell, start_game
-from mines_env.engine.scratch import new_scratch
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 
 # For one layout: each look at the board costs its cells, plus a fixed part.
 BUDGET = 10**9
+_WORK_A_CALL = 10**7  # Python sees Ctrl-C only between calls.
 _COST_OF_A_LOOK = 500
 _COUNTING_BUDGET = 2**13
 
 
-def no_guess_layouts(config: Configuration, games: np.ndarray, first_cells: np.ndarray) -> np.ndarray:
-    """A layout for each game record and its first click, as bool (games, cells)."""
-    hidden, scratch = np.empty((len(games), config.cells), np.uint8), new_scratch(config.width, config.height)
-    for index, cell in enumerate(first_cells):
-        if not _find_layout(games[index : index + 1].copy(), hidden[index], scratch, cell):
-            raise SolverLimitError(
-                f"no layout that needs no guess turned up for {config}, a mine density of "
-                f"{config.mines / config.cells:.1%}: use fewer mines, or first_click='opening'"
-            )
-    return hidden == OPENED_MINE
+class NoGuessBoards(Boards):
+    """Boards whose mines are laid just before the first click, with the solver's help."""
+
+    needs_preparing = True
+
+    def prepare(self, cells: np.ndarray) -> None:
+        """Lay a layout wherever `cells` holds a first click. On failure nothing changes."""
+        games = self.games
+        waiting = np.flatnonzero(~games["placed"] & ~games["truncated"] & (cells != NO_MOVE))
+        waiting = waiting[self.states[waiting, cells[waiting]] == UNOPENED]
+        if len(waiting):
+            self._lay(waiting, np.array([self._find_layout(slot, int(cells[slot])) for slot in waiting]))
+
+    def _find_layout(self, slot: int, first_cell: int) -> np.ndarray:
+        config, trials = self.config, self.games[slot : slot + 1].copy()
+        # Its trials are the games of a seed of their own.
+        trials["seed"], trials["number"], trials["status"] = derive_seeds(trials["seed"], trials["number"][0]), 0, LOST
+        state, hidden = np.empty((2, config.cells), np.uint8)
+        spent = 0
+        while trials["status"][0] != WON:
+            if spent >= BUDGET:
+                raise SolverLimitError(
+                    f"no layout that needs no guess turned up for {config}, a mine density of "
+                    f"{config.mines / config.cells:.1%}: use fewer mines, or first_click='opening'"
+                )
+            spent += _try_layouts(trials, state, hidden, self.scratch, first_cell)
+        return hidden == OPENED_MINE
 
 
 @compiled
-def _find_layout(games: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, first_cell: int) -> bool:
-    trial = games[0]
-    trial.seed = stream_start(trial.seed, trial.number)  # Its trials are the games of a seed of their own.
-    state = np.empty(len(hidden), np.uint8)
-    spent = 0
-    while spent < BUDGET:
-        start_game(trial, state, hidden, scratch, int64(trial.mine_count))
-        open_cell(trial, state, hidden, scratch, first_cell)
-        while trial.status == PLAYING and spent < BUDGET:
-            cells, looks = _certain_cells(state.reshape(trial.height, trial.width), int64(trial.mine_count))
-            spent += looks * (len(state) + _COST_OF_A_LOOK)
-            if len(cells) == 0:
-                break
-            for cell in cells:
-                open_cell(trial, state, hidden, scratch, cell)
-        if trial.status != PLAYING:
-            return True
-    return False
+def _try_layouts(trials: np.ndarray, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, first: int) -> int:
+    """Go on until a trial is won, or for a while, and return the work done. One that needs a guess is lost."""
+    trial, spent = trials[0], 0
+    while trial.status != WON and spent < _WORK_A_CALL:
+        if trial.status == LOST:
+            start_game(trial, state, hidden, scratch, int64(trial.mine_count))
+            open_cell(trial, state, hidden, scratch, first)
+            continue
+        cells, looks = _certain_cells(state.reshape(trial.height, trial.width), int64(trial.mine_count))
+        spent += looks * (len(state) + _COST_OF_A_LOOK)
+        if len(cells) == 0:
+            trial.status = LOST
+        for cell in cells:
+            open_cell(trial, state, hidden, scratch, cell)
+    return spent
 
 
 @compiled

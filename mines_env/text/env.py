@@ -4,54 +4,78 @@ import string
 from typing import Any
 
 import gymnasium
-from gymnasium import spaces
+import numpy as np
 
 from mines_env.config import UNOPENED
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper
+from mines_env.task import KEYWORDS
 from mines_env.text.prompts import prompt_for
 from mines_env.text.replies import parse_reply
-
-
-class AnyText(spaces.Text):
-    """Every string is a member. Samples are short and printable."""
-
-    def __init__(self) -> None:
-        super().__init__(max_length=16, min_length=0, charset=string.printable)
-
-    def contains(self, x: Any) -> bool:
-        return isinstance(x, str)
+from mines_env.text.spaces import AnyText, Prompt
 
 
 class MinesweeperTextEnv(gymnasium.Env):
     """`MinesweeperEnv` with a prompt for its observation and any string for its action.
 
     A reply's last pair of integers is the row and the column. One without a pair on the board earns
-    `repeat_reward`, counts as a step, and sets `info["invalid_reply"]`.
+    `repeat_reward`, counts as a step, and sets `info["invalid_reply"]`. The keywords are those of
+    `MinesweeperEnv`, but for `observation`.
     """
 
     metadata = MinesweeperEnv.metadata
 
-    def __init__(self, **keywords: Any) -> None:
-        if "observation" in keywords:
-            raise TypeError("observation is not a keyword of Minesweeper-Text-v0, whose observation is the prompt")
-        self._env = MinesweeperEnv(**keywords)
+    def __init__(
+        self,
+        *,
+        level: str = "beginner",
+        width: int | None = None,
+        height: int | None = None,
+        mines: int | None = None,
+        mine_rate: float | None = None,
+        first_click: str = "safe",
+        reveal_reward: float = 1.0,
+        win_reward: float = 1.0,
+        mine_reward: float = -1.0,
+        repeat_reward: float = -0.05,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
+        self._env = MinesweeperEnv(render_mode=render_mode, **keywords)
         self.config, self.render_mode = self._env.config, self._env.render_mode
         longest = 1000 + (self.config.height + 1) * (5 * self.config.width + 8)
-        self.observation_space = spaces.Text(longest, charset=string.printable)
+        self.observation_space = Prompt(longest, charset=string.printable)
         self.action_space = AnyText()
 
     @property
     def game(self) -> Minesweeper:
+        """The running game, until the next reset."""
         return self._env.game
 
+    @property
+    def np_random_seed(self) -> int:
+        """The seed that replays the present game."""
+        return self._env.np_random_seed
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """As in `MinesweeperEnv`."""
+        return self._env.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._env.np_random = generator
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        """Start a game, as `MinesweeperEnv` does. Return the prompt and the info."""
         _, info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
         return prompt_for(self.game), info | {"invalid_reply": False}
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
         if not isinstance(action, str):
             raise TypeError(f"action must be a string, such as '2 7', got {action!r}")
         cell, complaint = self._understand(action)
@@ -65,12 +89,15 @@ class MinesweeperTextEnv(gymnasium.Env):
         )
 
     def action_masks(self) -> Any:
+        """The unopened cells as flat bool."""
         return self._env.action_masks()
 
     def render(self) -> Any:
+        """As in `MinesweeperEnv`."""
         return self._env.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._env.close()
 
     def _understand(self, reply: str) -> tuple[int, str]:

@@ -15,6 +15,12 @@ _ENDINGS = {GameStatus.WON: "You have won.", GameStatus.LOST: "You opened a mine
 
 
 def prompt_for(game: Minesweeper, complaint: str = "") -> str:
+    """The prompt that `Minesweeper-Text-v0` gives for a game: the rules, the labelled board, and a request.
+
+    Args:
+        game: Any game. For one that is over, the prompt says how it ended, and asks for nothing.
+        complaint: A line before the request, such as why the last reply opened nothing.
+    """
     config = game.config
     promise = _PROMISES.get(config.first_click, _ZERO_PROMISE)
     rules = _RULES.format(height=config.height, width=config.width, mines=config.mines, promise=promise)

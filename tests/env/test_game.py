@@ -141,3 +141,11 @@ def test_layers_are_copies_and_a_layout_has_its_own_configuration():
 def test_bad_layouts(bad):
     with pytest.raises(ValueError, match="layout must"):
         Minesweeper.from_layout(bad)
+
+
+@pytest.mark.parametrize(
+    ("seed", "cells"), [(0, [2, 6, 8, 10, 17]), (7, [1, 4, 6, 10, 28]), (2**64 - 1, [1, 3, 5, 8, 12])]
+)
+def test_known_openings(seed, cells):
+    found = opened(Configuration(width=6, height=5, mines=5, first_click="opening"), seed, 2, 3).mine_layer
+    assert np.flatnonzero(found).tolist() == cells

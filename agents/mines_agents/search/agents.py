@@ -26,6 +26,7 @@ class GreedyAgent:
     name = "greedy"
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+        """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
         return self.explain(states, config)[0]
 
     def explain(self, states: np.ndarray, config: Configuration) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +36,9 @@ class GreedyAgent:
         begun = states.any(axis=(1, 2))
         if not begun.all():
             actions[~begun], reasons[~begun] = self._first_click(config), Reason.FIRST_CLICK
-        actions[begun], reasons[begun] = self._moves(states[begun], config.mines)
+        chosen = np.empty((2, np.count_nonzero(begun)), np.int64)
+        self._choose(states[begun], config.mines, *chosen)
+        actions[begun], reasons[begun] = chosen
         if Reason.NO_LAYOUT.value in reasons:
             raise no_layout_error(config.mines)
         return actions, reasons
@@ -43,8 +46,8 @@ class GreedyAgent:
     def _first_click(self, config: Configuration) -> int:
         return usual_first_click(config)
 
-    def _moves(self, states: np.ndarray, mines: int) -> tuple[np.ndarray, np.ndarray]:
-        return greedy_moves(states, mines)
+    def _choose(self, states: np.ndarray, mines: int, actions: np.ndarray, reasons: np.ndarray) -> None:
+        greedy_moves(states, mines, actions, reasons)
 
 
 class SolverAgent(GreedyAgent):
@@ -57,5 +60,5 @@ class SolverAgent(GreedyAgent):
     def _first_click(self, config: Configuration) -> int:
         return best_first_click(config, self._effort.endgame_layouts, self._effort.endgame_operations)
 
-    def _moves(self, states: np.ndarray, mines: int) -> tuple[np.ndarray, np.ndarray]:
-        return solver_moves(states, mines, self._effort)
+    def _choose(self, states: np.ndarray, mines: int, actions: np.ndarray, reasons: np.ndarray) -> None:
+        solver_moves(states, mines, self._effort, actions, reasons)

@@ -24,9 +24,8 @@ class Effort(NamedTuple):
 
 
 @compiled
-def solver_moves(states: np.ndarray, mines: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
-    """An action and a `Reason` for each state layer."""
-    actions, reasons = np.empty(len(states), np.int64), np.empty(len(states), np.int64)
+def solver_moves(states: np.ndarray, mines: int, effort: Effort, actions: np.ndarray, reasons: np.ndarray) -> None:
+    """Write an action and a `Reason` for each state layer."""
     for index in range(len(states)):
         position, odds, spot, reason = survey(states[index], mines)
         if reason == Reason.SAFEST:
@@ -34,7 +33,6 @@ def solver_moves(states: np.ndarray, mines: int, effort: Effort) -> tuple[np.nda
             if better != NO_SPOT:
                 spot, reason = better, better_reason
         actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
-    return actions, reasons
 
 
 @compiled

@@ -7,6 +7,7 @@ import numpy as np
 
 from mines_agents.search.endgame import solve_endgame
 from mines_agents.search.safest import NO_SPOT
+from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration
 from mines_env.solver.clues import HIDDEN, SAFE, read_position
 
@@ -40,7 +41,8 @@ def best_first_click(config: Configuration, most_layouts: int, operations: int) 
 
 
 def _win_rate(config: Configuration, cell: int, operations: int) -> float:
-    position = read_position(np.zeros(config.shape, np.uint8), config.mines)
+    with uninterrupted():
+        position = read_position(np.zeros(config.shape, np.uint8), config.mines)
     y, x = divmod(cell, config.width)
     reach = int(config.first_click == "opening")
     board = position.clues.reshape(-1, position.stride)[1:-1, 1:-1]

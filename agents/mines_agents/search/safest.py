@@ -39,13 +39,11 @@ class Reason(IntEnum):
 
 
 @compiled
-def greedy_moves(states: np.ndarray, mines: int) -> tuple[np.ndarray, np.ndarray]:
-    """An action and a `Reason` for each state layer."""
-    actions, reasons = np.empty(len(states), np.int64), np.empty(len(states), np.int64)
+def greedy_moves(states: np.ndarray, mines: int, actions: np.ndarray, reasons: np.ndarray) -> None:
+    """Write an action and a `Reason` for each state layer."""
     for index in range(len(states)):
         position, _, spot, reason = survey(states[index], mines)
         actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
-    return actions, reasons
 
 
 @compiled

@@ -1,0 +1,17 @@
+from . import files as files
+from . import game as game
+from . import rendering as rendering
+from . import text as text
+from . import wrappers as wrappers
+from ._support.checks import InputError as InputError
+from .config import Configuration as Configuration
+from .config import FieldState as FieldState
+from .config import GameStatus as GameStatus
+from .config import SolverLimitError as SolverLimitError
+from .files import load_layout as load_layout
+from .files import load_position as load_position
+from .files import save_layout as save_layout
+from .files import save_position as save_position
+from .game import Minesweeper as Minesweeper
+from .solver.probabilities import mine_probabilities as mine_probabilities
+from .version import __version__ as __version__
