@@ -1,7 +1,7 @@
 """What an agent is: anything that turns visible boards into moves."""
 
 import inspect
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,6 +21,25 @@ class Agent(Protocol):
         ...
 
 
+@runtime_checkable
+class PlaysAlone(Protocol):
+    """A user's model that needs an environment around it. Evaluation replays its moves to judge them."""
+
+    def play_alone(self, config: Configuration, seeds: np.ndarray, layouts: np.ndarray | None) -> list[list[int]]:
+        """The actions of the game of each seed, on its layout if there are any."""
+        ...
+
+
+class Model(Protocol):
+    """A Stable-Baselines3 model or policy, which `evaluate` takes in place of an agent."""
+
+    observation_space: Any
+
+    def predict(self, observation: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Actions for a batch of observations, and the model's memory."""
+        ...
+
+
 def check_states(states: Any, config: Configuration) -> np.ndarray:
     checked = check_grid("states", states, OPENED_MINE, ndim=3)
     if checked.shape[1:] != check_config(config).shape:
@@ -28,10 +47,10 @@ def check_states(states: Any, config: Configuration) -> np.ndarray:
     return checked
 
 
-def takes_seeds(agent: Any) -> bool:
+def takes_seeds(agent: Agent) -> bool:
     return "seeds" in inspect.signature(agent.act).parameters
 
 
-def agent_name(agent: Any) -> str:
+def agent_name(agent: Agent | PlaysAlone) -> str:
     name = getattr(agent, "name", None)
     return name if isinstance(name, str) else type(agent).__name__

@@ -10,8 +10,10 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, Configuration
 from mines_env.engine.randomness import derive_seeds
+from mines_env.task import PLANES, one_hot
 from mines_env.wrappers import mines_in_observation_space
 
 RULE_KEY = "promises_zero"
@@ -21,30 +23,50 @@ def padded_shape(configs: Sequence[Configuration]) -> tuple[int, int]:
     return max(config.height for config in configs), max(config.width for config in configs)
 
 
-def pad(states: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Put state layers in the top left of larger ones, whose other cells are neither open to play nor numbers."""
-    padded = np.full((len(states), *shape), OPENED_MINE, np.uint8)
-    padded[:, : states.shape[1], : states.shape[2]] = states
+def pad(boards: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Put a batch of observations in the top left of larger ones, whose other cells count as off the board."""
+    blank = np.full(shape, OPENED_MINE, np.uint8)
+    padded = np.repeat((one_hot(blank) if boards.ndim == 4 else blank)[None], len(boards), axis=0)
+    padded[..., : boards.shape[-2], : boards.shape[-1]] = boards
     return padded
 
 
 class MixedBoards(VecEnv):
-    """Joins results of `make_vec_env`. Observations are as `MinesInObservation` gives them, padded to one shape.
+    """Boards of several sizes as one `VecEnv`, whose slots are those of its parts, in order.
 
-    An action in the padding counts as one on the nearest cell of the board.
+    An observation is a `Dict`, as `MinesInObservation` gives it. `"observation"` is uint8 (height, width), or
+    (12, height, width) for one-hot parts, with the board in the top left and code 11 around it. `"mines"` is
+    int32 (1,). Action `y * width + x` counts in the padded width. Padding is masked; an action there counts as
+    one on the nearest cell of the board.
+
+    Args:
+        parts: Results of `make_vec_env`, with the same `observation` and `render_mode`.
+        shape: The padded (height, width); by default the least that holds every board.
+        tell_rule: Add `"promises_zero"`, uint8 (1,), so that a network can learn where to start under each rule.
     """
 
     def __init__(
         self, parts: Sequence[VecEnv], shape: tuple[int, int] | None = None, *, tell_rule: bool = False
     ) -> None:
-        self._parts = parts
+        self._parts = parts = list(parts)
+        if not parts:
+            raise InputError("parts must hold at least one VecEnv, got none")
         self._configs: list[Configuration] = [part.get_attr("config")[0] for part in parts]
-        self._shape = shape or padded_shape(self._configs)
+        least = padded_shape(self._configs)
+        self._shape = least if shape is None else (shape[0], shape[1])
+        if self._shape[0] < least[0] or self._shape[1] < least[1]:
+            raise InputError(f"shape must be at least {least}, which holds every board, got {shape}")
+        is_one_hot = _are_one_hot(parts, self._configs)
+        if len(modes := {part.render_mode for part in parts}) > 1:
+            raise InputError(f"parts must have the same render_mode, got {' and '.join(sorted(map(repr, modes)))}")
         sizes = [part.num_envs for part in parts]
         self._splits = list(accumulate(sizes))[:-1]
-        self._facts = {"mines": np.repeat([config.mines for config in self._configs], sizes).astype(np.int32)[:, None]}
+        self._facts: dict[str, np.ndarray] = {
+            "mines": np.repeat([config.mines for config in self._configs], sizes).astype(np.int32)[:, None]
+        }
         cells = self._shape[0] * self._shape[1]
-        space = mines_in_observation_space(spaces.Box(0, OPENED_MINE, self._shape, np.uint8), cells)
+        highest, board_shape = (1, (PLANES, *self._shape)) if is_one_hot else (OPENED_MINE, self._shape)
+        space = mines_in_observation_space(spaces.Box(0, highest, board_shape, np.uint8), cells)
         if tell_rule:
             promises = np.repeat([config.promises_zero for config in self._configs], sizes)
             self._facts[RULE_KEY], space[RULE_KEY] = (
@@ -52,20 +74,31 @@ class MixedBoards(VecEnv):
                 spaces.Box(0, 1, (1,), np.uint8),
             )
         super().__init__(sum(sizes), space, spaces.Discrete(cells))
+        self.metadata = parts[0].metadata
 
     def seed(self, seed: int | None = None) -> list[int | None]:
+        """Seed the next reset."""
         seeds = [None if seed is None else int(derive_seeds(seed, index)[0]) for index in range(len(self._parts))]
         return [used for part, one in zip(self._parts, seeds, strict=True) for used in part.seed(one)]
 
     def reset(self) -> dict[str, np.ndarray]:
+        """Start new games, with the options of `set_options`. A layout has the shape of its slot's own board."""
+        for part, first in zip(self._parts, [0, *self._splits], strict=True):
+            part.set_options(self._options[first : first + part.num_envs])
+        self._reset_options()
         return self._joined([part.reset() for part in self._parts])
 
     def step_async(self, actions: np.ndarray) -> None:
+        """Take an action for each slot."""
+        actions = np.asarray(actions)
+        if len(stray := actions[(actions < 0) | (actions >= self._shape[0] * self._shape[1])]):
+            raise InputError(f"actions must be from 0 to {self._shape[0] * self._shape[1] - 1}, got {stray[0]}")
         for part, config, own in zip(self._parts, self._configs, np.split(actions, self._splits), strict=True):
             y, x = np.divmod(own, self._shape[1])
             part.step_async(np.minimum(y, config.height - 1) * config.width + np.minimum(x, config.width - 1))
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play the actions, and start the next game where one ends."""
         states, rewards, dones, part_infos = zip(*(part.step_wait() for part in self._parts), strict=True)
         finished, infos = np.concatenate(dones), [info for part in part_infos for info in part]
         for slot in finished.nonzero()[0].tolist():
@@ -79,22 +112,59 @@ class MixedBoards(VecEnv):
         boards = np.concatenate([pad(part, self._shape) for part in states])
         return {"observation": boards} | {key: rows.copy() for key, rows in self._facts.items()}
 
+    def action_masks(self) -> np.ndarray:
+        """The unopened cells as bool (num_envs, padded cells)."""
+        masks = [
+            pad(np.reshape(part.env_method("action_masks"), (-1, *config.shape)), self._shape) == 1
+            for part, config in zip(self._parts, self._configs, strict=True)
+        ]
+        return np.concatenate(masks).reshape(self.num_envs, -1)
+
+    def get_images(self) -> list[np.ndarray | None]:
+        """Each slot's picture, on white of one size."""
+        images: list[Any] = [image for part in self._parts for image in part.get_images()]
+        size = np.max([image.shape for image in images], axis=0)
+        return [np.pad(image, [(0, gap) for gap in size - image.shape], constant_values=255) for image in images]
+
+    def render(self, mode: str | None = None) -> Any:
+        """One picture of all slots, or in other modes a frame for each."""
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        return tuple(self.env_method("render"))
+
     def close(self) -> None:
+        """Close the parts."""
         for part in self._parts:
             part.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute of each slot."""
+        if attr_name in ("action_masks", "observation_space", "action_space"):
+            return [getattr(self, attr_name) for _ in self._get_indices(indices)]
         return self._chosen([part.get_attr(attr_name) for part in self._parts], indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refused: boards keep what they were made with."""
         raise AttributeError(f"{attr_name} cannot be set on mixed boards")
 
     def env_method(self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any) -> list[Any]:
-        raise AttributeError(f"mixed boards have no method {method_name!r}")
+        """Call `action_masks` or `render` for each slot."""
+        if method_name == "action_masks":
+            return self._chosen([list(self.action_masks())], indices)
+        return self._chosen([part.env_method(method_name) for part in self._parts], indices)
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        """As each slot's part answers."""
         return self._chosen([part.env_is_wrapped(wrapper_class) for part in self._parts], indices)
 
     def _chosen(self, by_part: list[list[Any]], indices: VecEnvIndices) -> list[Any]:
         values = [value for part in by_part for value in part]
         return [values[slot] for slot in self._get_indices(indices)]
+
+
+def _are_one_hot(parts: Sequence[VecEnv], configs: Sequence[Configuration]) -> bool:
+    shapes = [part.observation_space.shape for part in parts]
+    for planes in ((), (PLANES,)):
+        if shapes == [(*planes, *config.shape) for config in configs]:
+            return bool(planes)
+    raise InputError(f"parts must all have observation='state', or all observation='one_hot', got the shapes {shapes}")

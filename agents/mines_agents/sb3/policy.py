@@ -1,5 +1,6 @@
 """The network as a Stable-Baselines3 policy."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -18,9 +19,10 @@ from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.moves import levelled
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.mixed_boards import RULE_KEY
+from mines_agents.sb3.observations import SCALED_OBSERVATIONS, are_codes
 from mines_agents.sb3.rollouts import WEIGHT_KEY
 from mines_env._support.checks import InputError, check_choice
-from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
+from mines_env.config import FIRST_CLICKS, OPENED_MINE, ZERO_PROMISES
 from mines_env.task import PLANES
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
@@ -43,6 +45,9 @@ class MinesweeperPolicy(ActorCriticPolicy):
     It takes either observation, alone or in the `Dict` of `MinesInObservation`.
 
     Args:
+        observation_space: From Stable-Baselines3.
+        action_space: From Stable-Baselines3.
+        lr_schedule: From Stable-Baselines3.
         architecture: The fields of an `Architecture`. By default the network uses the mine count if it can have it.
         mines: The board's mine count, for an observation that lacks it.
         first_click: The board's first-click rule. By default a network that is given it learns where to start.
@@ -59,11 +64,20 @@ class MinesweeperPolicy(ActorCriticPolicy):
         **keywords: Any,
     ) -> None:
         has_count = isinstance(observation_space, spaces.Dict) and "mines" in observation_space.spaces
-        board = observation_space["observation"] if has_count else observation_space  # type: ignore[index]
-        shape = board.shape or ()
-        if not (len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)):
-            raise InputError(f"MinesweeperPolicy needs the 'state' or 'one_hot' observation, got {observation_space}")
-        defaults = {"mine_count": has_count or mines is not None, "start": "learned" if first_click else "untold"}
+        board: Any = observation_space["observation"] if has_count else observation_space  # type: ignore[index]
+        shape: tuple[int, ...] = board.shape or ()
+        is_board = len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)
+        if not is_board or action_space != spaces.Discrete(math.prod(shape[-2:])):
+            raise InputError(
+                f"MinesweeperPolicy needs the 'state' or 'one_hot' observation and an action for each cell, "
+                f"got {observation_space} and {action_space}"
+            )
+        if board.low.any() or (board.high != (OPENED_MINE if len(shape) == 2 else 1)).any():
+            raise InputError(SCALED_OBSERVATIONS)
+        defaults: dict[str, Any] = {
+            "mine_count": has_count or mines is not None,
+            "start": "learned" if first_click else "untold",
+        }
         self.architecture = Architecture(**defaults | (architecture or {}))
         self.mines = mines
         self.first_click = first_click and check_choice("first_click", first_click, FIRST_CLICKS)
@@ -78,6 +92,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
         return super()._get_constructor_parameters() | own
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+        """Actions (n,), the positions' values (n, 1), and the actions' log-probabilities (n,)."""
         distribution, values = self._judge(obs)
         actions = _choose(distribution, deterministic)
         return actions, _expected(values, distribution), distribution.log_prob(actions)
@@ -91,9 +106,11 @@ class MinesweeperPolicy(ActorCriticPolicy):
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: PyTorchObs) -> CategoricalDistribution:
+        """The chance of each cell, which is zero for those that are open."""
         return self._judge(obs)[0]
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
+        """The positions' values, (n, 1)."""
         distribution, values = self._judge(obs)
         return _expected(values, distribution)
 
@@ -115,11 +132,8 @@ class MinesweeperPolicy(ActorCriticPolicy):
 
 def _codes(observed: Tensor) -> np.ndarray:
     values = observed.cpu().numpy()
-    if values.dtype.kind == "f" and ((values != values.round()).any() or values.min() < 0):
-        raise InputError(
-            "MinesweeperPolicy reads cell codes, and these observations are scaled: "
-            "with VecNormalize, pass norm_obs=False"
-        )
+    if not are_codes(values):
+        raise InputError(SCALED_OBSERVATIONS)
     return values
 
 

@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.sb3.mixed_boards import RULE_KEY
+from mines_agents.sb3.observations import require_plain_observations
 from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
 from mines_env._support.checks import InputError
 
@@ -27,7 +28,7 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     Args:
         source: A model with `MinesweeperPolicy`, or a trained agent from `load_agent`.
         env: A Gymnasium environment or a `VecEnv`.
-        settings: Arguments of `PPO`, over `PPO_SETTINGS`.
+        **settings: Arguments of `PPO`, over `PPO_SETTINGS`.
     """
     network = network_of(source)
     if network is None:
@@ -43,5 +44,6 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
         policy_kwargs["first_click"] = configs[0].first_click
     policy_kwargs |= settings.pop("policy_kwargs", {})
     model = PPO(MinesweeperPolicy, env, policy_kwargs=policy_kwargs, **PPO_SETTINGS | settings)
+    require_plain_observations(model)
     model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]
     return model

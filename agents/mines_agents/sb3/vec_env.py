@@ -9,7 +9,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mines_env._support.checks import InputError, check_seed
-from mines_env.engine.batch import Step
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.task import layout_option
@@ -19,7 +18,14 @@ _TRAINING_STREAM = 0x7EA1
 
 
 def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
-    """A `VecEnv` of `n_envs` boards, with episode statistics and masks. `keywords` are the environment's."""
+    """A `VecEnv` of `n_envs` boards, with episode statistics and masks.
+
+    Args:
+        env_id: An id that has a native batch: any but the text environment's.
+        n_envs: The number of boards.
+        seed: Hashed, so that runs with neighbouring seeds share no games with each other or an evaluation.
+        **keywords: Those of `MinesweeperVectorEnv`, but for `autoreset_mode`.
+    """
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
     envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
@@ -72,23 +78,17 @@ class MinesweeperVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step = self.envs.batch.step(self._actions, restart_finished=False)
-        finished = step.terminated | step.truncated
+        step, endings = self.envs.batch.step_and_restart(self._actions)
         self._returns += step.rewards
-        infos = self._infos(step, finished.nonzero()[0])
-        self.envs.batch.restart(finished, step)
-        return step.observations, step.rewards.astype(np.float32), finished, infos
-
-    def _infos(self, step: Step, slots: np.ndarray) -> list[dict[str, Any]]:
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        elapsed = round(time.time() - self._created, 6)
+        elapsed, slots = round(time.time() - self._created, 6), endings.slots
         for slot, observation, won, terminated, total, length in zip(
             slots.tolist(),
-            step.observations.take(slots, axis=0),
-            step.won[slots].tolist(),
+            endings.observations,
+            endings.won.tolist(),
             step.terminated[slots].tolist(),
             self._returns[slots].tolist(),
-            self.envs.batch.boards.games["moves"][slots].tolist(),
+            endings.moves.tolist(),
             strict=True,
         ):
             infos[slot] = {
@@ -98,7 +98,7 @@ class MinesweeperVecEnv(VecEnv):
                 "TimeLimit.truncated": not terminated,
             }
         self._returns[slots] = 0
-        return infos
+        return step.observations, step.rewards.astype(np.float32), step.terminated | step.truncated, infos
 
     def action_masks(self) -> np.ndarray:
         return self.envs.action_masks()
@@ -113,7 +113,11 @@ class MinesweeperVecEnv(VecEnv):
         self.envs.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.envs, attr_name)] * len(list(self._get_indices(indices)))
+        per_slot = ("game", "np_random_seed", "observation_space", "action_space")
+        values = (
+            self.envs.get_attr(attr_name) if attr_name in per_slot else [getattr(self.envs, attr_name)] * self.num_envs
+        )
+        return [values[slot] for slot in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set: the boards of a batch share what they were made with")

@@ -1,0 +1,69 @@
+"""The observations that our own environments and wrappers give, told apart by their space."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mines_env._support.checks import InputError
+from mines_env.config import OPENED_MINE, UNOPENED, Configuration
+from mines_env.task import PLANES, one_hot
+
+SCALED_OBSERVATIONS = (
+    "MinesweeperPolicy reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
+)
+_ADVICE = "give the model its env, in a DummyVecEnv and with any VecNormalize, through model.set_env or load(env=)"
+
+
+def observations_for(space: spaces.Space, states: np.ndarray, config: Configuration) -> Any:
+    """State layers as a batch of observations of `space`."""
+    if not isinstance(space, spaces.Dict):
+        return _boards(space, states, config)
+    extras = {  # From the wrappers in mines_env.wrappers.
+        (np.dtype(np.int8), (config.cells,)): (states.reshape(len(states), -1) == UNOPENED).astype(np.int8),
+        (np.dtype(np.int32), (1,)): np.full((len(states), 1), config.mines, np.int32),
+    }
+    return {
+        key: extras[part.dtype, part.shape] if (part.dtype, part.shape) in extras else _boards(part, states, config)  # type: ignore[index]
+        for key, part in space.items()
+    }
+
+
+def _boards(space: Any, states: np.ndarray, config: Configuration) -> np.ndarray:
+    if space.shape in (config.shape, (config.cells,)):
+        boards, highest = states, OPENED_MINE
+    elif space.shape in ((PLANES, *config.shape), (PLANES * config.cells,)):
+        boards, highest = one_hot(states), 1
+    else:
+        raise InputError(
+            f"the model was trained on observations of shape {space.shape}, which a {config} board does not give; "
+            f"if a wrapper made them, {_ADVICE}"
+        )
+    if not isinstance(space, spaces.Box) or space.low.any() or (space.high != highest).any():
+        raise InputError(f"the model was trained on observations in {space}, which a wrapper made: {_ADVICE}")
+    return boards.reshape(len(states), *space.shape)
+
+
+def are_codes(values: np.ndarray) -> bool:
+    return values.dtype.kind != "f" or bool((values == np.abs(values.round())).all())
+
+
+def last_observations_are_codes(model: Any) -> bool:
+    """A model keeps its last observations, also when it is saved. They betray a wrapper that we cannot see."""
+    last = getattr(model, "_last_obs", None)
+    return last is None or all(map(are_codes, last.values() if isinstance(last, dict) else [last]))
+
+
+def require_plain_observations(model: Any) -> None:
+    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+    if normaliser is not None and normaliser.norm_obs:
+        raise InputError(SCALED_OBSERVATIONS)
+
+
+def require_unwrapped(model: Any) -> None:
+    """For a model whose env we lack."""
+    # VecNormalize keeps integer types in its space, and a saved model has both forms of its last observations.
+    original, last = getattr(model, "_last_original_obs", None), getattr(model, "_last_obs", None)
+    was_changed = isinstance(original, np.ndarray) and isinstance(last, np.ndarray) and last.dtype != original.dtype
+    if was_changed or not last_observations_are_codes(model):
+        raise InputError(f"the model was trained on scaled observations, as VecNormalize gives them: {_ADVICE}")
