@@ -16,6 +16,7 @@ from mines_agents.network.inference import judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, promised_starts
 from mines_agents.network.weights import Weights
 from mines_env._support.checks import InputError
+from mines_env._support.signals import uninterrupted
 from mines_env.config import OPENED_MINE, UNOPENED
 
 
@@ -47,7 +48,8 @@ def graph_on(device: torch.device, states: np.ndarray) -> Graph:
     def moved(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device)
 
-    counts, places, *links = build_graph(states)
+    with uninterrupted():
+        counts, places, *links = build_graph(states)
     return Graph(moved(counts), moved(places), *(Links(*map(moved, one)) for one in links))
 
 

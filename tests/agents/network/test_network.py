@@ -4,8 +4,7 @@ import torch
 from torch.nn.functional import conv2d
 
 from mines_agents import evaluate, load_agent
-from mines_agents.network.graph import build_graph
-from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum
+from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum, graph_on
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.mixed_boards import pad
 from mines_env import Configuration
@@ -24,7 +23,7 @@ def logits():
 
 
 def test_the_neighbour_sum_is_a_convolution_with_the_right_gradient():
-    graph = build_graph(np.stack([CODES, CODES[::-1]]), torch.device("cpu"))
+    graph = graph_on(torch.device("cpu"), np.stack([CODES, CODES[::-1]]))
     features = torch.randn(len(graph.places), 1, dtype=torch.double, requires_grad=True)
     dense = (
         torch.zeros(2 * CODES.size, dtype=torch.double)
