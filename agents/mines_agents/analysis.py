@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.evaluation.diagnosis import loss_class
+from mines_agents.evaluation.diagnosis import is_protected, judge_moves, loss_class
 from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_agents.search.safest import SAME_CHANCE, Reason
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
@@ -28,7 +28,15 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class Analysis:
-    """`best_move` and `safest` are None once the game is over."""
+    """What the solver makes of a position. Cells are (x, y).
+
+    Attributes:
+        state: The state layer, uint8 (height, width).
+        probabilities: Each cell's chance of a mine, float64 (height, width).
+        best_move: The `solver` agent's move. None once the game is over.
+        safest: The cell of lowest risk. None once the game is over.
+        reason: Why the solver chose its move.
+    """
 
     state: np.ndarray
     probabilities: np.ndarray
@@ -41,9 +49,11 @@ class Analysis:
         return [(x, y) for y, x in np.argwhere(_is_unopened(self.state) & (self.probabilities == chance)).tolist()]
 
     def risk(self, cell: Cell) -> float:
+        """A cell's chance of a mine."""
         return float(self.probabilities[cell[1], cell[0]])
 
     def advice(self) -> str:
+        """The move and its reason, in words."""
         if self.best_move is None or self.safest is None:
             return "There is no move: the game is over."
         advice = f"Open {self._described(self.best_move)}: {self.reason}."
@@ -56,7 +66,14 @@ class Analysis:
 
 
 def analyze(state: Any, mines: int, *, first_click: str = "any", effort: int = DEFAULT_EFFORT) -> Analysis:
-    """A position's exact probabilities, and the `solver` agent's move with its reason."""
+    """A position's exact probabilities, and the `solver` agent's move with its reason.
+
+    Args:
+        state: A state layer, (height, width).
+        mines: The mines on the whole board.
+        first_click: The board's rule, which matters only while nothing is open.
+        effort: The solver's, from 1 to 4.
+    """
     probabilities, state = true_risks(state, mines, first_click), np.array(state, np.uint8)
     risks = np.where(_is_unopened(state), probabilities, 1)
     if (state == OPENED_MINE).any() or risks.min() == 1:
@@ -73,21 +90,32 @@ def analyze(state: Any, mines: int, *, first_click: str = "any", effort: int = D
 def true_risks(state: Any, mines: int, first_click: str) -> np.ndarray:
     """`mine_probabilities`, except that a protected first click has no risk."""
     probabilities = mine_probabilities(state, mines)
-    protected = first_click != "any" and _is_unopened(np.asarray(state)).all()
-    return np.zeros_like(probabilities) if protected else probabilities
+    return np.zeros_like(probabilities) if is_protected(np.asarray(state), first_click) else probabilities
 
 
 class Turn(NamedTuple):
-    """A move, with the position before it. `risks` is None where the position is past the solver's budget."""
+    """A move, with the position before it.
+
+    Attributes:
+        state: The state layer, uint8 (height, width).
+        risks: Each cell's chance of a mine, float64 (height, width). None past the solver's budget.
+        move: The cell that was opened, as (x, y).
+        verdict: The class of the loss if this move hit a mine, and otherwise empty.
+    """
 
     state: np.ndarray
     risks: np.ndarray | None
     move: Cell
-    verdict: str  # The class of the loss, if this move hit a mine.
+    verdict: str
 
 
 def replay(game: Minesweeper, moves: Any) -> Iterator[Turn]:
-    """Play recorded actions on a fresh game, and yield each with the risks that the player faced."""
+    """Play recorded actions on a fresh game, and yield each with the risks that the player faced.
+
+    Args:
+        game: A game with the seed or layout of the record. It is changed.
+        moves: The actions, as in `GameRecord.moves`.
+    """
     for action in np.asarray(moves).tolist():
         state, (y, x) = game.state_layer, divmod(action, game.config.width)
         try:
@@ -95,8 +123,9 @@ def replay(game: Minesweeper, moves: Any) -> Iterator[Turn]:
         except SolverLimitError:
             risks = None
         game.open(x, y)
-        faced = (np.nan, np.nan) if risks is None else (risks[y, x], risks[state == UNOPENED].min())
-        yield Turn(state, risks, (x, y), loss_class(*faced) if game.status == GameStatus.LOST else "")
+        is_fatal = game.status == GameStatus.LOST and state[y, x] == UNOPENED
+        verdict = loss_class(*judge_moves(state[None], np.array([action]), game.config)[0]) if is_fatal else ""
+        yield Turn(state, risks, (x, y), verdict)
 
 
 def _is_unopened(state: np.ndarray) -> np.ndarray:

@@ -1,9 +1,12 @@
 """An agent's games as a Minari dataset."""
 
+import os
 import re
 import shutil
+import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,19 +15,23 @@ import gymnasium
 import minari
 import numpy as np
 from minari.data_collector import EpisodeBuffer
+from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
-from mines_agents.agent import agent_name
+from mines_agents.agent import Agent, agent_name
 from mines_agents.evaluation.evaluate import evaluate
-from mines_env._support.checks import InputError
+from mines_agents.evaluation.results import Evaluation
+from mines_env._support.atomic import PARTIAL_SUFFIX
+from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import Configuration
 
 _DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
-_EPISODES_AT_ONCE = 256
+_EPISODES_AT_ONCE = 64
+_ROOT_VARIABLE = "MINARI_DATASETS_PATH"
 
 
 def collect_dataset(
-    agent: Any,
+    agent: Agent,
     config: Configuration,
     games: int,
     seed: int = 0,
@@ -33,7 +40,10 @@ def collect_dataset(
     workers: int = 1,
     progress: Callable[[int], None] | None = None,
 ) -> Any:
-    """Play games, and store each as an episode whose seed and actions replay it. Return the `MinariDataset`."""
+    """Play games, and store each as an episode whose seed and actions replay it. Return the `MinariDataset`.
+
+    The dataset appears whole or not at all. `progress` is called with the number of episodes written.
+    """
     name = agent_name(agent)
     if dataset_id is None:
         slug = re.sub(r"\W+", "-", Path(name).name).strip("-") or "agent"
@@ -44,26 +54,53 @@ def collect_dataset(
     if folder.exists():
         raise InputError(f"the dataset {dataset_id!r} already exists in {folder}: give another with --dataset")
     env = gymnasium.make("Minesweeper-v0", observation=observation, **asdict(config))
-    result = evaluate(agent, config, games, seed, workers, progress=progress)
-    description = (
-        f"{games:,} games by {name} on {config}, first click {config.first_click}; it won {result.win_rate:.1%}."
-    )
-    try:
-        with warnings.catch_warnings():
+    with _staged(dataset_id) as root:
+        with warnings.catch_warnings(), _datasets_in(root):
             warnings.filterwarnings("ignore", "`.*` is set to None")  # Authors and links are the user's to add.
-            dataset = minari.create_dataset_from_buffers(
-                dataset_id, [], env, algorithm_name=name, description=description
-            )
-        played = list(zip(result.seeds.tolist(), result.records, strict=True))
-        for first in range(0, games, _EPISODES_AT_ONCE):
-            episodes = [
-                _episode(env, game_seed, game.moves) for game_seed, game in played[first : first + _EPISODES_AT_ONCE]
-            ]
-            dataset.update_dataset_from_buffer(episodes)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)  # Half a dataset would pass for a whole one.
-        raise
+            dataset = minari.create_dataset_from_buffers(dataset_id, [], env, algorithm_name=name)
+
+        def write(played: Evaluation) -> None:
+            for first in range(dataset.total_episodes, played.games, _EPISODES_AT_ONCE):
+                batch = enumerate(played.records[first : first + _EPISODES_AT_ONCE], seed + first)
+                dataset.update_dataset_from_buffer([_episode(env, own & MAX_SEED, game.moves) for own, game in batch])
+                if progress:
+                    progress(dataset.total_episodes)
+
+        result = evaluate(agent, config, games, seed, workers, observer=write)
+        facts = (
+            f"{games:,} games by {name} on {config}, first click {config.first_click}; it won {result.win_rate:.1%}."
+        )
+        dataset.storage.update_metadata({"description": facts})
     return minari.load_dataset(dataset_id)
+
+
+@contextmanager
+def _staged(dataset_id: str) -> Iterator[Path]:
+    """A hidden root for datasets. Once the block has ended well, the dataset in it moves to its place."""
+    get_dataset_path("").mkdir(parents=True, exist_ok=True)
+    root = Path(tempfile.mkdtemp(PARTIAL_SUFFIX, ".", get_dataset_path("")))
+    try:
+        yield root
+        namespace = dataset_id.rpartition("/")[0]
+        if namespace and namespace not in list_local_namespaces():
+            create_namespace(namespace)
+        (root / dataset_id).rename(get_dataset_path(dataset_id))
+    finally:
+        shutil.rmtree(root, ignore_errors=True)
+
+
+@contextmanager
+def _datasets_in(root: Path) -> Iterator[None]:
+    """Minari takes its root only from the environment."""
+    before = os.environ.get(_ROOT_VARIABLE)
+    os.environ[_ROOT_VARIABLE] = str(root)
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_ROOT_VARIABLE]
+        else:
+            os.environ[_ROOT_VARIABLE] = before
 
 
 def _episode(env: gymnasium.Env, seed: int, moves: np.ndarray) -> Any:

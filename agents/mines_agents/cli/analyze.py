@@ -54,16 +54,18 @@ def _as_json(analysis: "Analysis", mines: int) -> dict[str, Any]:
 
 
 def _show(analysis: "Analysis") -> None:
-    from mines_agents.cli.output import coloured_board, console
+    from mines_agents.cli.output import MARGIN, cell_width, coloured_board, console
 
     screen, marks = console(), {}
     if analysis.best_move and analysis.safest:
         marks = {analysis.best_move: "[]"}
         marks.setdefault(analysis.safest, "()")
-    board = coloured_board(
-        analysis.state, analysis.probabilities, marks, cramped=screen.width < 6 * analysis.state.shape[1] + 5
-    )
-    screen.print(board)
+    rows, columns = map(range, analysis.state.shape)
+    width = cell_width(len(columns), screen.width, has_risks=True)
+    fitting = max(1, (screen.width - MARGIN) // width)
+    for first in columns[::fitting]:  # A board that is too wide comes in bands.
+        part = rows, columns[first : first + fitting]
+        screen.print(coloured_board(analysis.state, analysis.probabilities, marks, width=width, part=part))
     for label, cells in (("Certainly safe", analysis.cells_with(0)), ("Certain mines", analysis.cells_with(1))):
         more = f" and {len(cells) - _MOST_CELLS_LISTED} more" if len(cells) > _MOST_CELLS_LISTED else ""
         screen.print(f"{label} (x, y): {' '.join(map(str, cells[:_MOST_CELLS_LISTED])) or 'none'}{more}")

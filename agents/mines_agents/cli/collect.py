@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from mines_agents.cli import options
 
 
+@options.with_board
 def collect(
-    context: Context,
+    board: options.Board,
     agent: options.Agent,
     games: Annotated[int, Option(help="The number of episodes.")] = 1000,
     dataset: Annotated[str | None, Option(help="The dataset's id; by default minesweeper/BOARD/AGENT-v0.")] = None,
@@ -16,12 +17,6 @@ def collect(
     workers: options.Workers = 1,
     effort: options.Effort = None,
     device: options.Device = "cpu",
-    level: options.Level = None,
-    width: options.Width = None,
-    height: options.Height = None,
-    mines: options.Mines = None,
-    mine_rate: options.MineRate = None,
-    first_click: options.FirstClick = None,
     seed: Annotated[int, Option(help="The first game's seed. Evaluations start at 1000000000.")] = 0,
 ) -> None:
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
@@ -29,7 +24,7 @@ def collect(
     from mines_agents.cli.output import progress_bar, tell
     from mines_env._support.extras import needs_extra
 
-    config = options.board(context.params)
+    config = board.config()
     with needs_extra("minari", "mines collect"):
         from mines_agents.datasets import collect_dataset
     player = load_agent(agent, effort=effort, device=device)

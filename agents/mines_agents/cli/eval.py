@@ -2,15 +2,17 @@
 
 import json
 import shlex
+import tempfile
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 from mines_agents.cli import options
-from mines_env._support.checks import InputError
+from mines_agents.cli.stopping import Stop
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -18,8 +20,10 @@ if TYPE_CHECKING:
     from mines_agents.evaluation.results import Evaluation
 
 
+@options.with_board
 def evaluate(
     context: Context,
+    board: options.Board,
     agent: Annotated[list[str], Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")],
     games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default.")] = None,
     workers: options.Workers = 1,
@@ -27,41 +31,38 @@ def evaluate(
     layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
     records: Annotated[Path | None, Option(help="Add a row to this CSV file for each game, as it finishes.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the games in --records.")] = False,
-    ray: Annotated[str | None, Option(metavar="HOST:PORT", help="Play on this Ray cluster.")] = None,
+    ray: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Play on this Ray cluster; ray://HOST:PORT from outside it.")
+    ] = None,
     as_json: options.Json = False,
     effort: options.Effort = None,
     device: options.Device = "cpu",
-    level: options.Level = None,
-    width: options.Width = None,
-    height: options.Height = None,
-    mines: options.Mines = None,
-    mine_rate: options.MineRate = None,
-    first_click: options.FirstClick = None,
     seed: Annotated[int, Option(help="The first game's seed.")] = 10**9,
 ) -> None:
     """Play every agent on the same games, and print their win rates."""
     import mines_agents
     from mines_agents.cli.output import console, progress_bar, tell
-    from mines_agents.evaluation.evaluate import EvaluationInterrupted
 
-    boards, total = _boards(context.params, layouts, games)
+    boards, total = _boards(board, layouts, games)
     if effort is not None and "solver" not in agent:
-        raise InputError("--effort is only for --agent solver")
+        raise options.mistake("--effort is only for --agent solver")
     players = {
         name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device)
         for name in agent
     }
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
     results: dict[str, Evaluation] = {}
-    try:
-        for name, player in players.items():
-            with progress_bar(name) as update:
-                results[name] = mines_agents.evaluate(
-                    player, **boards, **how, progress=lambda done: update(done / total, f"{done:,} games")
-                )
-    except KeyboardInterrupt as stop:
-        _keep([*results.values(), *([stop.finished] if isinstance(stop, EvaluationInterrupted) else [])], records)
-        raise
+    finished = _Finished(records, context.obj.stop)
+    context.obj.stop.rescue = finished.rescue
+    for name, player in players.items():
+        with progress_bar(name) as update:
+
+            def show(done: int) -> None:
+                finished.are_in_records = True
+                update(done / total, f"{done:,} games")
+
+            results[name] = mines_agents.evaluate(player, **boards, **how, progress=show, observer=finished.add)
+    context.obj.stop.rescue = None
 
     listed = [results[name] for name in agent]
     if as_json:
@@ -76,31 +77,60 @@ def evaluate(
             tell(f"{result.agent}: {result.truncation_note}")
 
 
-def _boards(given: dict[str, Any], layouts: Path | None, games: int | None) -> tuple[dict[str, Any], int]:
+def _boards(board: options.Board, layouts: Path | None, games: int | None) -> tuple[dict[str, Any], int]:
     """The arguments that tell `evaluate` which games to play, and how many those are."""
     if layouts is None:
         games = 10_000 if games is None else games
-        return {"config": options.board(given), "games": games}, games
-    if games is not None or options.given_board_options(given):
-        raise InputError("--layouts fixes the boards and their number, so it takes no --games and no board options")
+        return {"config": board.config(), "games": games}, games
+    if games is not None or board.is_given:
+        raise options.mistake(
+            "--layouts fixes the boards and their number, so it takes no --games and no board options"
+        )
     from mines_env.files import load_layouts
 
     loaded = load_layouts(layouts)
     return {"layouts": loaded}, len(loaded)
 
 
-def _keep(finished: "list[Evaluation]", records: Path | None) -> None:
-    from mines_agents import save_records
-    from mines_agents.cli.output import tell
+class _Finished:
+    """The games so far, for whatever ends the command early."""
 
-    if not finished:
-        return
-    if records is None:
-        records = Path(time.strftime("interrupted-%Y%m%d-%H%M%S.csv"))
-        save_records(records, finished)
-    tell(
-        f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(records))} --resume"
-    )
+    def __init__(self, records: Path | None, stop: Stop) -> None:
+        self._records, self._stop = records, stop
+        self._results: dict[Any, Evaluation] = {}
+        self.are_in_records = False
+
+    def add(self, result: "Evaluation") -> None:
+        self.are_in_records = False
+        self._results[result.setup] = result
+
+    def rescue(self) -> None:
+        from mines_agents import save_records
+        from mines_agents.cli.output import tell
+
+        if not self._results:
+            return
+        path = self._records
+        if path is None or not (self.are_in_records or self._stop.was_asked):
+            path = _new_file(time.strftime("interrupted-%Y%m%d-%H%M%S"))
+            save_records(path, [replace(result, records=list(result.records)) for result in self._results.values()])
+        tell(
+            f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(path))} --resume"
+        )
+
+
+def _new_file(stem: str) -> Path:
+    """An empty CSV file of our own: here, or among temporary files if this folder cannot be written."""
+    for copy in count(1):
+        path = Path(f"{stem}.csv" if copy == 1 else f"{stem}-{copy}.csv")
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        except OSError:
+            break
+        return path
+    return Path(tempfile.mkdtemp()) / f"{stem}.csv"
 
 
 def _as_json(result: "Evaluation") -> dict[str, Any]:

@@ -15,11 +15,12 @@ from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 
 CELL_WIDTH = 3
+MARGIN = 5  # For the row numbers.
 
 
 def console(stderr: bool = False) -> Console:
     # A pipe has no width to fit, and folding a table to 80 columns would only hide figures.
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 100_000
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
@@ -54,28 +55,35 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
         yield update
 
 
+def cell_width(columns: int, screen_width: int, has_risks: bool) -> int:
+    """Characters a cell: six for risks with their % sign and brackets, if they fit, or else as few as will do."""
+    if has_risks and MARGIN + 2 * CELL_WIDTH * columns <= screen_width:
+        return 2 * CELL_WIDTH
+    return max(CELL_WIDTH, len(str(columns - 1)) + 1)
+
+
 def coloured_board(
     state: np.ndarray,
     risks: np.ndarray | None = None,
     marks: dict[tuple[int, int], str] | None = None,
     labels: bool = True,
-    cramped: bool = False,
+    width: int = CELL_WIDTH,
+    part: tuple[range, range] | None = None,
 ) -> Text:
-    """A board for the terminal, three characters a cell, or six with `risks` in percent.
+    """A board for the terminal, `width` characters a cell, with any `risks` in percent.
 
-    `marks` gives the (x, y) of cells a pair of brackets; the first is highlighted too. `cramped` fits
-    risks into three characters, so that they lose their % sign and their brackets.
+    `marks` gives the (x, y) of cells a pair of brackets; the first is highlighted too. `part` picks rows and columns.
     """
-    marks, width = marks or {}, CELL_WIDTH if risks is None or cramped else CELL_WIDTH + 3
-    heat = None if risks is None else palette.heat_colours(risks).tolist()
-    lines = [Text("     " + "".join(f"{x:^{width}}" for x in range(state.shape[1])), "dim")] if labels else []
-    for y, row in enumerate(state.tolist()):
-        line = Text.assemble((f"{y:>4} " if labels else "", "dim"))
-        for x, code in enumerate(row):
-            symbol, ink, paper = _look(code)
+    marks, (rows, columns) = marks or {}, part or map(range, state.shape)
+    heat = None if risks is None else palette.heat_colours(risks)
+    lines = [Text(" " * MARGIN + "".join(f"{x:^{width}}" for x in columns), "dim")] if labels else []
+    for y in rows:
+        line = Text.assemble((f"{y:>{MARGIN - 1}} " if labels else "", "dim"))
+        for x in columns:
+            symbol, ink, paper = _look(code := int(state[y, x]))
             if risks is not None and heat is not None and code in (UNOPENED, FLAG):
-                paper = tuple(heat[y][x])
-                symbol, ink = palette.percent_label(risks[y, x]) + "%" * (not cramped), palette.ink_on(paper)
+                paper = tuple(heat[y, x].tolist())
+                symbol, ink = palette.percent_label(risks[y, x]) + "%" * (width > CELL_WIDTH), palette.ink_on(paper)
             if (x, y) == next(iter(marks), None) and code != OPENED_MINE:
                 ink, paper = palette.INK, palette.MARK
             left, right = tuple(marks.get((x, y), "  "))
@@ -93,7 +101,7 @@ def _look(code: int) -> tuple[str, palette.Colour, palette.Colour]:
     """A cell's symbol, ink and background."""
     special = {
         UNOPENED: (".", palette.INK, palette.UNOPENED),
-        OPENED_0: (" ", palette.INK, palette.OPENED),
+        OPENED_0: ("0", palette.GRID, palette.OPENED),  # Faint, but there, so that a printed board reads back.
         FLAG: ("F", palette.ALARM, palette.UNOPENED),
         OPENED_MINE: ("*", palette.PAPER, palette.ALARM),
     }

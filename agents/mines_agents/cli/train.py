@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
-from mines_env._support.checks import InputError
 
 if TYPE_CHECKING:
     from mines_agents.training.recipe import Recipe
     from mines_env.config import Configuration
 
 
+@options.with_board
 def train(
     context: Context,
+    board: options.Board,
     out: Annotated[Path, Option(help="The run folder to write.")],
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
@@ -38,12 +39,6 @@ def train(
     last_rounds: Annotated[int | None, Option(help="Last exchanges among unopened cells; 1 by default.")] = None,
     device: Annotated[str | None, Option(help="The PyTorch device; cpu by default.")] = None,
     threads: Annotated[int | None, Option(help="PyTorch's threads; 1 by default.")] = None,
-    level: options.Level = None,
-    width: options.Width = None,
-    height: options.Height = None,
-    mines: options.Mines = None,
-    mine_rate: options.MineRate = None,
-    first_click: options.FirstClick = None,
     seed: Annotated[int | None, Option(help="Fixes the initial weights and the games; 0 by default.")] = None,
 ) -> None:
     """Train a network, and write a run folder. Ctrl-C saves."""
@@ -51,11 +46,13 @@ def train(
     from mines_agents.cli.output import progress_bar, tell
 
     if resume and overwrite:
-        raise InputError("give --resume or --overwrite, not both")
-    config = options.board(context.params) if not resume or options.given_board_options(context.params) else None
-    plan = options.given(method=method, seed=seed, settings=_settings(changes), boards=_boards(boards, first_click))
+        raise options.mistake("give --resume or --overwrite, not both")
+    config = board.config() if not resume or board.is_given else None
+    plan = options.given(
+        method=method, seed=seed, settings=_settings(changes), boards=_boards(boards, board.first_click)
+    )
     plan |= options.given(rounds=rounds, channels=channels, blocks=blocks, last_rounds=last_rounds)
-    command = shlex.join(["mines", *context.obj])
+    command = shlex.join(["mines", *context.obj.arguments])
     running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
     begun = False
     try:
@@ -64,13 +61,13 @@ def train(
             def show(recipe: "Recipe") -> None:
                 nonlocal begun
                 if not begun:
-                    begun = True
+                    begun = context.obj.stop.waits_for_command = True
                     for line in _plan_lines(recipe):
                         tell(line)
                 update(recipe.progress, _status(recipe))
 
             if config is None or resume:
-                _refuse_changes(out, plan | ({"board": config} if config else {}))
+                _refuse_changes(out, plan | options.given(board=config), start_from)
                 recipe = mines_agents.resume(out, observer=show, **running)
             else:
                 recipe = mines_agents.train(
@@ -78,7 +75,7 @@ def train(
                 )
     except KeyboardInterrupt:
         if begun:
-            tell(f"Saved. Go on with: mines train --out {shlex.quote(str(out))} --resume")
+            tell(f"The last checkpoint is saved. Go on with: mines train --out {shlex.quote(str(out))} --resume")
         raise
     if not begun:
         tell("This run has spent its budget. To train on, give a larger total with --minutes or --steps.")
@@ -92,7 +89,7 @@ def _settings(changes: list[str] | None) -> dict[str, float] | None:
         try:
             settings[name] = int(number) if number.isdecimal() else float(number)
         except ValueError:
-            raise InputError(f"--set must be NAME=NUMBER, as in learning_rate=0.001, got {change!r}") from None
+            raise options.mistake(f"--set must be NAME=NUMBER, as in learning_rate=0.001, got {change!r}") from None
     return settings or None
 
 
@@ -103,7 +100,9 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
         return None
     matches = [re.fullmatch(r"\s*(\d+)x(\d+)/(\d+)(?:/(\w+))?\s*", part) for part in text.split(",")]
     if not all(matches):
-        raise InputError(f"--boards must list WIDTHxHEIGHT/MINES[/RULE], as in 8x8/13,16x16/40/opening, got {text!r}")
+        raise options.mistake(
+            f"--boards must list WIDTHxHEIGHT/MINES[/RULE], as in 8x8/13,16x16/40/opening, got {text!r}"
+        )
     return [
         Configuration(
             width=int(match[1]),
@@ -116,17 +115,22 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
     ]
 
 
-def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
+def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
+    from mines_agents.training.trained import load_trained
     from mines_env._support.extras import needs_extra
 
     with needs_extra("train", "mines train"):
         from mines_agents.training.run_folder import load_checkpoint
     recipe = load_checkpoint(out)[0]
+    if start_from is not None and load_trained(start_from).recipe != recipe.started_from:
+        raise options.mistake(
+            f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
+        )
     stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
     for name, value in (asked | asked.get("settings", {})).items():
         if name != "settings" and value != stored.get(name):
-            raise InputError(
+            raise options.mistake(
                 f"--resume cannot change {name} from {stored.get(name)!r} to {value!r}: use --from and a new --out"
             )
 
@@ -134,7 +138,13 @@ def _refuse_changes(out: Path, asked: dict[str, Any]) -> None:
 def _plan_lines(recipe: "Recipe") -> list[str]:
     budget = f"{recipe.steps:,} steps" if recipe.steps else f"{recipe.minutes:g} minutes"
     lines = [f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}. Curriculum:"]
-    return lines + [f"  until {until:4.0%}: {', '.join(map(str, boards))}" for until, boards in recipe.curriculum]
+    return lines + [
+        f"  until {until:4.0%}: {', '.join(map(_board_name, boards))}" for until, boards in recipe.curriculum
+    ]
+
+
+def _board_name(board: "Configuration") -> str:
+    return str(board) if board.first_click == "safe" else f"{board}/{board.first_click}"
 
 
 def _status(recipe: "Recipe") -> str:

@@ -3,18 +3,20 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from mines_agents.agent import agent_name
-from mines_agents.evaluation.playing import Deal
-from mines_agents.evaluation.records import RecordsFile
+from mines_agents.agent import Agent, Model, agent_name
+from mines_agents.evaluation.cluster import play_on_ray
+from mines_agents.evaluation.playing import Deal, Player
+from mines_agents.evaluation.records_file import RecordsFile
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
-from mines_agents.evaluation.workers import play_locally, play_on_ray
+from mines_agents.evaluation.workers import play_locally
 from mines_env._support.checks import InputError, check_integer, check_layout, check_seed
+from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration, check_config
 from mines_env.game import layout_config
 from mines_env.version import __version__
@@ -35,7 +37,7 @@ class EvaluationInterrupted(KeyboardInterrupt):
 
 
 def evaluate(
-    agent: Any,
+    agent: Agent | Model,
     config: Configuration | None = None,
     games: int = 10_000,
     seed: int = EVALUATION_SEED,
@@ -47,20 +49,28 @@ def evaluate(
     resume: bool = False,
     ray: str | None = None,
     progress: Callable[[int], None] | None = None,
+    observer: Callable[[Evaluation], None] | None = None,
 ) -> Evaluation:
     """Play games to their ends. Game `k` is the game of `reset(seed=seed + k)`.
 
     Args:
         agent: Any object with `act`, or a Stable-Baselines3 model.
+        config: The board.
+        games: How many to play.
+        seed: The first game's seed.
         workers: Processes to play in. The result does not depend on it.
         diagnose: Class each loss, and count guesses.
-        layouts: Names and layouts to play once each, in place of `config` and `games`.
+        layouts: Names and layouts, bool (height, width), to play once each, in place of `config` and `games`.
         records: A CSV file that games are added to as they finish.
         resume: Go on from the games that `records` already holds for this agent, board and seed.
-        ray: `"HOST:PORT"` of a Ray cluster to play on, in place of local workers.
-        progress: Called with the number of finished games.
+        ray: `"HOST:PORT"` or `"ray://HOST:PORT"` of a Ray cluster to play on, in place of local workers.
+        progress: Called with the number of finished games, once `records` has them.
+        observer: Called with the finished games, also when `records` fails to take them. They go on growing.
+
+    Raises:
+        EvaluationInterrupted: On Ctrl-C, with the games so far.
     """
-    agent, seed, workers = _as_agent(agent), check_seed(seed), check_integer("workers", workers, 1)
+    player, seed, workers = _as_player(agent), check_seed(seed), check_integer("workers", workers, 1)
     if resume and records is None:
         raise InputError("resume needs records: the file to go on from")
     if layouts is None:
@@ -69,21 +79,30 @@ def evaluate(
         given = _checked_layouts(layouts, config)
         configs = {layout_config(layout) for _, layout in given}
         config, games = configs.pop() if len(configs) == 1 else None, len(given)
-    weights_hash = getattr(agent, "weights_hash", "")
-    setup = Setup(agent_name(agent), config, seed, _hash(given), bool(diagnose), __version__, weights_hash)
+    weights_hash = getattr(player, "weights_hash", "")
+    setup = Setup(agent_name(player), config, seed, _hash(given), bool(diagnose), __version__, weights_hash)
 
-    file = None if records is None else RecordsFile(records)
-    finished: list[GameRecord] = file.games_to_go_on_from(setup, resume)[:games] if file else []
-    deals = list(
+    file = None if records is None else RecordsFile(records, setup)
+    finished: list[GameRecord] = file.games_to_go_on_from(resume)[:games] if file else []
+    deals = (
         _layout_deals(given, seed, len(finished)) if given else _deals(check_config(config), seed, len(finished), games)
     )
-    played = play_locally(agent, deals, diagnose, workers) if ray is None else play_on_ray(agent, deals, diagnose, ray)
+    played = (
+        play_locally(player, deals, diagnose, workers) if ray is None else play_on_ray(player, deals, diagnose, ray)
+    )
+    tell = observer or (lambda _: None)
     try:
-        with closing(played):
+        with closing(played), closing(file) if file else nullcontext():
             for new in played:
-                if file:
-                    file.append(setup, len(finished), new)
-                finished += new
+                try:
+                    with uninterrupted():
+                        finished += new
+                        if file:
+                            file.append(len(finished) - len(new), new)
+                except (OSError, InputError):
+                    tell(Evaluation(setup, finished))  # So that the caller can keep them elsewhere.
+                    raise
+                tell(Evaluation(setup, finished))
                 if progress:
                     progress(len(finished))
     except KeyboardInterrupt:
@@ -93,7 +112,7 @@ def evaluate(
     return Evaluation(setup, finished)
 
 
-def _as_agent(agent: Any) -> Any:
+def _as_player(agent: Any) -> Player:
     if callable(getattr(agent, "act", None)):
         return agent
     if callable(getattr(agent, "predict", None)) and hasattr(agent, "observation_space"):

@@ -1,170 +1,130 @@
-"""Evaluations as CSV: one row a game. A file may hold several evaluations, and grows as games finish."""
+"""Evaluations as CSV: one row a game. A file may hold several evaluations, in any order of rows and columns."""
 
 import csv
 import io
-import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
-from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation, GameRecord, Setup
-from mines_env._support.atomic import check_writable, write_atomically
+from mines_agents.evaluation.record_rows import COLUMNS, SETUP_COLUMNS, Row, read_game, read_setup, to_row
+from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
+from mines_env._support.atomic import FilePath, open_atomically
 from mines_env._support.checks import MAX_SEED, InputError
-from mines_env.config import Configuration
 from mines_env.files.decoding import decode_text
+from mines_env.files.tables import split_row, split_rows
 
-RECORDS_FORMAT = 1
-_GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")
-_SETUP_COLUMNS = (
-    "agent",
-    "width",
-    "height",
-    "mines",
-    "first_click",
-    "first_seed",
-    "layouts_hash",
-    "diagnosed",
-    "package_version",
-    "weights_hash",
-    "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
-)
-COLUMNS = _GAME_COLUMNS + _SETUP_COLUMNS
-_HEADER = ",".join(COLUMNS).encode() + b"\n"
-
-# A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
-_BOOLEANS = {"1": True, "0": False, "true": True, "false": False}
+_MOST_LINES_ABOVE = 20  # Titles, and Excel's "sep=".
 
 
-def save_records(path: str | os.PathLike[str], results: Evaluation | Iterable[Evaluation]) -> None:
-    """Write one evaluation, or several, atomically."""
+class Dialect(NamedTuple):
+    """How a file's rows are written. `columns` may have some of the user's among ours."""
+
+    columns: Sequence[str] = COLUMNS
+    separator: str = ","
+    is_spaced: bool = False
+
+    def header(self) -> bytes:
+        return self.separator.join(self.columns).encode() + b"\n"
+
+    def rows(self, setup: Setup, first_game: int, records: Sequence[GameRecord]) -> bytes:
+        text = io.StringIO()
+        rows = (to_row(setup, index, game) for index, game in enumerate(records, first_game))
+        csv.writer(text, delimiter=self.separator).writerows([row.get(name) for name in self.columns] for row in rows)
+        return text.getvalue().encode(errors="backslashreplace")
+
+
+class NumberedGame(NamedTuple):
+    index: int  # type: ignore[assignment]
+    line: int
+    record: GameRecord
+
+
+def save_records(path: FilePath, results: Evaluation | Iterable[Evaluation]) -> None:
+    """Write one evaluation, or several, to a CSV file, atomically."""
     listed = [results] if isinstance(results, Evaluation) else list(results)
-    write_atomically(path, _HEADER + b"".join(_rows(result.setup, 0, result.records) for result in listed))
+    with open_atomically(path) as file:
+        file.write(Dialect().header())
+        for result in listed:
+            file.write(Dialect().rows(result.setup, 0, result.records))
 
 
-def load_records(path: str | os.PathLike[str]) -> list[Evaluation]:
-    """The evaluations in a file, in order of first appearance."""
-    return _parse(Path(path).read_bytes(), path)
+def load_records(path: FilePath) -> list[Evaluation]:
+    """The evaluations in a CSV file, in order of first appearance."""
+    try:
+        return parse_records(decode_text(Path(path).read_bytes()))[1]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-class RecordsFile:
-    """A file that a running evaluation adds to."""
-
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        check_writable(path)
-        self._path = Path(path)
-        content = self._path.read_bytes() if self._path.exists() else b""
-        self._results = _parse(content, path, forgive_cut=True) if content else []
-        # A row that a kill cut off, or a spreadsheet's own dialect, is mended before rows are added.
-        self._is_tidy = content.startswith(_HEADER) and content.endswith(b"\n")
-
-    def games_to_go_on_from(self, setup: Setup, resume: bool) -> list[GameRecord]:
-        for result in self._results:
-            if result.setup[:4] != setup[:4]:
-                continue
-            if not resume:
-                raise InputError(
-                    f"{self._path} already holds games of {setup.agent!r} on these boards: resume, or use another file"
-                )
-            if changed := [
-                name for name, old, new in zip(Setup._fields, result.setup, setup, strict=True) if old != new
-            ]:
-                raise InputError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
-            return list(result.records)
-        return []
-
-    def append(self, setup: Setup, first_game: int, records: Sequence[GameRecord]) -> None:
-        if not self._is_tidy:
-            save_records(self._path, self._results)
-            self._is_tidy = True
+def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
+    lines = io.StringIO(text, newline="")
+    dialect, header_line = read_header(lines)
+    setups: dict[tuple[str, ...], Setup] = {}
+    games: dict[Setup, list[NumberedGame]] = defaultdict(list)
+    for line, row in read_rows(lines, dialect, header_line + 1):
         try:
-            with self._path.open("ab") as file:
-                file.write(_rows(setup, first_game, records))
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self._path)) from None
+            if (key := tuple(row[column] for column in SETUP_COLUMNS)) not in setups:
+                setups[key] = read_setup(row)
+            index, record = read_game(row, setups[key])
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from None
+        games[setups[key]].append(NumberedGame(index, line, record))
+    runs = [(setup, run) for setup, own in games.items() for run in _runs(setup, own)]
+    runs.sort(key=lambda entry: min(game.line for game in entry[1]))
+    return dialect, [Evaluation(setup, [game.record for game in run]) for setup, run in runs]
 
 
-def _rows(setup: Setup, first_game: int, records: Sequence[GameRecord]) -> bytes:
-    config = setup.config
-    board = ("",) * 4 if config is None else (config.width, config.height, config.mines, config.first_click)
-    provenance = (setup.layouts_hash, int(setup.diagnosed), setup.package_version, _as_text(setup.weights_hash))
-    shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    for index, game in enumerate(records, first_game):
-        outcome = (int(game.won), int(game.truncated), game.cleared, game.guesses if setup.diagnosed else "")
-        moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
-        writer.writerow(
-            ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves, *shared)
-        )
-    return text.getvalue().encode(errors="backslashreplace")
+def read_header(lines: Iterator[str]) -> tuple[Dialect, int]:
+    """The dialect, and the number of the header's line."""
+    closest: Sequence[str] = COLUMNS
+    for number, line in enumerate(islice(lines, _MOST_LINES_ABOVE + 1), 1):
+        separator = max(",;\t|", key=line.count)
+        cells = split_row([line], separator) if line.strip() else []
+        names = ["_".join(cell.strip(' "').lower().split()) for cell in cells]
+        missing = [column for column in COLUMNS if column not in names]
+        if not missing:
+            if twice := [column for column in COLUMNS if names.count(column) > 1]:
+                raise InputError(f"line {number}: the column {twice[0]!r} is there twice")
+            return Dialect(names, separator, any(cell != cell.strip() for cell in cells)), number
+        closest = min(closest, missing, key=len)
+    raise InputError(f"this is not a file of evaluation records: it has no column {closest[0]!r}")
 
 
-def _as_text(name: str) -> str:
-    return "'" + name if name.startswith(_FORMULA_STARTS) else name
+def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[int, Row]]:
+    fewest = 1 + max(map(dialect.columns.index, COLUMNS))  # Empty cells of the user's may be left off.
+    for line, cells in split_rows(lines, dialect.separator, first_number):
+        if dialect.is_spaced:
+            cells = [cell.strip().strip('"') for cell in cells]
+        if not any(map(str.strip, cells)):
+            continue
+        if len(cells) < fewest or any(cells[len(dialect.columns) :]):
+            raise InputError(f"line {line}: cut off, or damaged: {len(cells)} of {len(dialect.columns)} cells")
+        row = dict(zip(dialect.columns, cells, strict=False))
+        if row["seed"].strip().lower() != "seed":  # Files that were joined repeat their header.
+            yield line, row
 
 
-def _parse(content: bytes, path: str | os.PathLike[str], forgive_cut: bool = False) -> list[Evaluation]:
-    if forgive_cut and content.startswith(_HEADER) and not content.endswith(b"\n"):
-        content = content[: content.rindex(b"\n") + 1]
-    runs: dict[tuple[str, ...], tuple[Setup, list[GameRecord]]] = {}
-    results = []
-    for line, row in _table(decode_text(content), path):
-        try:
-            key = tuple(row[column] for column in _SETUP_COLUMNS)
-            if key not in runs or row["seed"] == row["first_seed"]:
-                runs[key] = _setup(row), []
-                results.append(Evaluation(*runs[key]))
-            setup, records = runs[key]
-            if int(row["seed"]) != (due := (setup.seed + len(records)) & MAX_SEED):
-                raise InputError(f"the game with seed {due} should come next, got {row['seed']}")
-            records.append(_game(row))
-        except (ValueError, KeyError, OverflowError) as error:
-            reason = f"unexpected value {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{path}, line {line}: {reason}") from None
-    return results
-
-
-def _table(text: str, path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    text = text.lstrip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))  # A long game's moves are one field.
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    header = [name.strip() for name in next(reader, [])]
-    if missing := [column for column in COLUMNS if column not in header]:
-        raise InputError(f"{path} is not a file of evaluation records: it has no column {missing[0]!r}")
-    for cells in reader:
-        if any(cells):
-            if len(cells) != len(header):
-                raise InputError(
-                    f"{path}, line {reader.line_num}: cut off, or damaged: {len(cells)} of {len(header)} cells"
-                )
-            yield reader.line_num, dict(zip(header, cells, strict=True))
-
-
-def _setup(row: dict[str, str]) -> Setup:
-    if row["format_version"] != str(RECORDS_FORMAT):
-        raise InputError(f"format version {row['format_version']!r}, and this release reads {RECORDS_FORMAT}")
-    config = None
-    if row["width"]:
-        width, height, mines = (int(row[column]) for column in ("width", "height", "mines"))
-        config = Configuration(width=width, height=height, mines=mines, first_click=row["first_click"])
-    agent, weights_hash = row["agent"].removeprefix("'"), row["weights_hash"].removeprefix("'")
-    diagnosed = _BOOLEANS[row["diagnosed"].lower()]
-    return Setup(
-        agent, config, int(row["first_seed"]), row["layouts_hash"], diagnosed, row["package_version"], weights_hash
-    )
-
-
-def _game(row: dict[str, str]) -> GameRecord:
-    moves = np.array(row["moves"].split(), np.int32)
-    if len(moves) != int(row["move_count"]):
-        raise InputError(f"move_count is {row['move_count']}, but {len(moves)} moves are listed")
-    if row["class"] not in ("", *LOSS_CLASSES):
-        raise KeyError(row["class"])
-    won, truncated = _BOOLEANS[row["won"].lower()], _BOOLEANS[row["truncated"].lower()]
-    cleared = float(row["cleared"].replace(",", "."))
-    return GameRecord(
-        won, truncated, moves, cleared, int(row["guesses"] or 0), row["class"], row["layout"].removeprefix("'")
-    )
+def _runs(setup: Setup, games: list[NumberedGame]) -> list[list[NumberedGame]]:
+    """The games of one setup, in order. They are several evaluations only if those follow each other whole."""
+    starts = [place for place, game in enumerate(games) if game.index == 0]
+    runs = [games[start:end] for start, end in zip(starts, [*starts[1:], len(games)], strict=False)]
+    if starts[:1] == [0] and all(game.index == index for run in runs for index, game in enumerate(run)):
+        return runs
+    games = sorted(games, key=lambda game: game.index)
+    for index, game in enumerate(games):
+        if game.index < index:
+            raise InputError(
+                f"line {game.line}: {setup.agent!r} has the seed {(setup.seed + game.index) & MAX_SEED} on line "
+                f"{games[index - 1].line} too: a row is repeated, a spreadsheet has rounded the seeds, or two "
+                "evaluations of one name are mixed"
+            )
+    for index, game in enumerate(games):
+        if game.index > index:
+            raise InputError(
+                f"line {game.line}: rows are missing, and a win rate of the rest would mislead: {setup.agent!r} has "
+                f"{len(games):,} of at least {games[-1].index + 1:,} games, and the one with seed "
+                f"{(setup.seed + index) & MAX_SEED} should come next"
+            )
+    return [games]

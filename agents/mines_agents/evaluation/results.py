@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Setup(NamedTuple):
         seed: The first game's seed.
         layouts_hash: Identifies given layouts; empty for seeded games.
         diagnosed: Whether losses were classed.
-        package_version, weights_hash: What played, since built-in agents may change between releases.
+        package_version: The release that played, since built-in agents may change between releases.
+        weights_hash: Identifies a network's weights; empty for other agents.
     """
 
     agent: str
@@ -40,62 +41,95 @@ class Setup(NamedTuple):
     package_version: str
     weights_hash: str
 
+    @property
+    def games_played(self) -> tuple[Any, ...]:
+        """The agent's name and its games. A file of records that is added to holds each of these once."""
+        return self.agent, self.config, self.seed, self.layouts_hash
+
 
 class GameRecord(NamedTuple):
+    """One game of an evaluation.
+
+    Attributes:
+        won: Whether every safe cell was opened.
+        truncated: Whether the step limit ended it.
+        moves: The actions, `y * width + x`, in order: integers (moves,).
+        cleared: The share of the safe cells that were opened.
+        guesses: Moves on cells that were not certainly safe. Counted only in a diagnosis.
+        loss_class: In a diagnosis, `"blunder"`, `"poor guess"`, `"bad luck"`, `"stalled"` or `"unknown"`.
+            Empty for a win.
+        layout: The name of a given layout.
+    """
+
     won: bool
     truncated: bool
-    moves: np.ndarray  # The actions, in order.
-    cleared: float  # The share of the safe cells that were opened.
-    guesses: int = 0  # Moves on cells that were not certainly safe. Counted only in a diagnosis.
+    moves: np.ndarray
+    cleared: float
+    guesses: int = 0
     loss_class: str = ""
-    layout: str = ""  # The name of a given layout.
+    layout: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One record for each game, in order of seed. The array properties have one entry a game."""
+    """What `evaluate` returns.
+
+    Attributes:
+        setup: Who played which games.
+        records: One for each game, in order of seed.
+    """
 
     setup: Setup
     records: Sequence[GameRecord] = field(repr=False)
 
     @property
     def agent(self) -> str:
+        """The agent's name."""
         return self.setup.agent
 
     @property
     def config(self) -> Configuration | None:
+        """The board. None for given layouts that differ."""
         return self.setup.config
 
     @property
     def seed(self) -> int:
+        """The first game's seed."""
         return self.setup.seed
 
     @property
     def seeds(self) -> np.ndarray:
+        """Each game's seed: uint64 (games,)."""
         return consecutive_seeds(self.seed, self.games)
 
     @property
     def games(self) -> int:
+        """The number of games."""
         return len(self.records)
 
     @property
     def won(self) -> np.ndarray:
+        """Which games were won: bool (games,)."""
         return np.array([record.won for record in self.records], bool)
 
     @property
     def truncated(self) -> np.ndarray:
+        """Which games reached the step limit: bool (games,)."""
         return np.array([record.truncated for record in self.records], bool)
 
     @property
     def cleared(self) -> np.ndarray:
+        """Each game's share of the safe cells that were opened: float64 (games,)."""
         return np.array([record.cleared for record in self.records])
 
     @property
     def wins(self) -> int:
+        """The number of games won."""
         return int(self.won.sum())
 
     @property
     def win_rate(self) -> float:
+        """The share of the games that were won."""
         return self.wins / self.games
 
     @property
@@ -112,6 +146,7 @@ class Evaluation:
 
     @property
     def guesses_per_game(self) -> float:
+        """The mean number of moves that were not certainly safe. It needs a diagnosis."""
         self._require_diagnosis()
         return sum(record.guesses for record in self.records) / self.games
 

@@ -11,6 +11,8 @@ from mines_env._support.checks import InputError
 
 
 class Comparison(NamedTuple):
+    """A `difference` of two win rates, from -1 to 1, and its 95% `interval`."""
+
     difference: float
     interval: Interval
 
@@ -20,6 +22,8 @@ class Comparison(NamedTuple):
 
 
 class Aggregate(NamedTuple):
+    """The mean `win_rate` of a number of `runs`, and its 95% `interval`."""
+
     win_rate: float
     interval: Interval
     runs: int

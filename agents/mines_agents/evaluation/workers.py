@@ -1,74 +1,96 @@
-"""Where games are played: here, in local processes, or on a Ray cluster. Results come back in order."""
+"""Where games are played: here, or in other processes. Results come back in order."""
 
-import socket
-import warnings
+import functools
+import os
+import signal
+import threading
+import time
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
+from itertools import chain, islice
 from typing import Any
-from urllib.parse import urlsplit
 
-from mines_agents.evaluation.playing import Deal, play_games
+from mines_agents.evaluation.playing import Deal, Player, play_games
 from mines_agents.evaluation.results import GameRecord
-from mines_env._support.checks import InputError
-from mines_env._support.extras import needs_extra
+from mines_env._support.signals import uninterrupted
 
 Played = Generator[list[GameRecord], None, None]
 
-_CONNECT_SECONDS = 5
-_TASKS_IN_FLIGHT_A_CPU = 4
+DEALS_AHEAD_A_WORKER = 2
+_MOST_DEATHS_IN_A_ROW = 3
+_IDLE_SECONDS = 300  # Workers wait this long for the next evaluation, with their code loaded.
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def play_locally(agent: Any, deals: Sequence[Deal], diagnose: bool, workers: int) -> Played:
-    if min(workers, len(deals)) <= 1:
-        yield from (play_games(agent, deal, diagnose) for deal in deals)
+class WorkerError(OSError):
+    """Workers keep being killed."""
+
+
+def play_locally(agent: Player, deals: Iterable[Deal], diagnose: bool, workers: int) -> Played:
+    """A deal whose worker dies is played again, and always gives the same games."""
+    deals = iter(deals)
+    waiting = deque(islice(deals, 2))
+    if min(workers, len(waiting)) <= 1:
+        yield from (play_games(agent, deal, diagnose) for deal in chain(waiting, deals))
         return
-    import joblib
+    from joblib.externals.loky import BrokenProcessPool
 
-    pool = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1, max_nbytes=None)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*tasks which were still being processed.*")  # Expected after Ctrl-C.
-        yield from pool(joblib.delayed(play_games)(agent, deal, diagnose) for deal in deals)
-
-
-def play_on_ray(agent: Any, deals: Sequence[Deal], diagnose: bool, address: str) -> Played:
-    """Ray plays a deal again if its worker dies, and a deal always gives the same games."""
-    _require_answer(address)
-    with needs_extra("ray", "evaluating on a cluster"):
-        import ray
-
-    was_connected = ray.is_initialized()
-    if not was_connected:
-        ray.init(address=address, logging_level="error", log_to_driver=False)
-    waiting: deque[Any] = deque()
+    futures: deque[Any] = deque()  # For the first of `waiting`.
+    deaths = 0
     try:
-        task, shared_agent = ray.remote(max_retries=10)(play_games), ray.put(agent)
-        most_waiting = _TASKS_IN_FLIGHT_A_CPU * max(1, int(ray.cluster_resources().get("CPU", 1)))
-        for deal in deals:
-            waiting.append(task.remote(shared_agent, deal, diagnose))
-            if len(waiting) >= most_waiting:
-                yield ray.get(waiting.popleft())
         while waiting:
-            yield ray.get(waiting.popleft())
+            try:
+                waiting.extend(islice(deals, DEALS_AHEAD_A_WORKER * workers - len(waiting)))
+                for deal in islice(waiting, len(futures), None):
+                    with uninterrupted():
+                        futures.append(_pool(os.getpid(), workers).submit(play_games, agent, deal, diagnose))
+                games = futures[0].result()
+            except BrokenProcessPool as error:
+                if (deaths := deaths + 1) == _MOST_DEATHS_IN_A_ROW:
+                    raise WorkerError(f"workers died {deaths} times on the same games: {error}") from error
+                futures.clear()
+                _end_workers(workers)
+                continue
+            waiting.popleft()
+            futures.popleft()
+            deaths = 0
+            yield games
     finally:
-        for unfinished in waiting:
-            ray.cancel(unfinished)
-        if not was_connected:
-            ray.shutdown()
+        if waiting:
+            _await_dispatch(futures)
+            _end_workers(workers)
 
 
-def _require_answer(address: str) -> None:
-    """Ray itself would retry a dead address for minutes."""
-    if not isinstance(address, str):
-        raise TypeError(f"ray must be a cluster's address as 'HOST:PORT', got {address!r}")
-    try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        host = port = None
-    if host is None or port is None:
-        raise InputError(f"ray must be a cluster's address as 'HOST:PORT', got {address!r}")
-    try:
-        with socket.create_connection((host, port), timeout=_CONNECT_SECONDS) as connection:
-            connection.recv(1)  # Ray's servers speak first, so silence means a hung head or another program.
-    except OSError as error:
-        raise ConnectionError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
+@functools.lru_cache(maxsize=1)
+def _pool(parent: int, workers: int) -> Any:
+    # joblib's own `Parallel` can neither start a worker's watch nor go on after a death.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    threads = str(max(1, (os.cpu_count() or 1) // workers))
+    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+    return ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(parent,), env=limits)
+
+
+def _await_dispatch(futures: Iterable[Any]) -> None:
+    """Loky's own thread fails, with a traceback, if it is shut down with work that it has yet to hand out."""
+    for _ in range(50):
+        if all(future.running() or future.done() for future in futures):
+            return
+        time.sleep(0.01)
+
+
+def _end_workers(workers: int) -> None:
+    _pool(os.getpid(), workers).shutdown(kill_workers=True)
+    _pool.cache_clear()
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

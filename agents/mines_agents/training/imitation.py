@@ -23,6 +23,7 @@ from mines_env._support.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
+from mines_env.game import new_boards
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 from mines_env.solver.probabilities import fill_chances
 
@@ -78,7 +79,7 @@ class ImitationLearner:
         return len(states)
 
     def _new_games(self, config: Configuration, count: int) -> Boards:
-        boards = Boards(config, count)
+        boards = new_boards(config, count)
         boards.seed(training_seeds(int(self._random.integers(2**63)), count))
         boards.start()
         return boards

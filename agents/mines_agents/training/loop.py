@@ -1,10 +1,8 @@
 """The training loop: its schedule, stages, curve and checkpoints."""
 
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,9 +13,10 @@ from mines_agents.network.architecture import Architecture
 from mines_agents.network.module import MinesweeperNetwork, torch_threads
 from mines_agents.training import run_folder
 from mines_agents.training.methods import METHODS
-from mines_agents.training.recipe import Recipe, Stage
+from mines_agents.training.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
 from mines_agents.training.validation import plan_validation
 from mines_env._support.checks import InputError
+from mines_env._support.signals import stop_on_request
 from mines_env.engine.randomness import derive_seeds
 
 _PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
@@ -44,7 +43,7 @@ class Loop:
         if recipe.progress < 1:
             recipe.commands += [command] if command else []
             recipe.versions = {package: version(package) for package in _PACKAGES}
-        with torch_threads(recipe.threads), _deferred_stop() as stop:
+        with torch_threads(recipe.threads), stop_on_request() as stop:
             self._save(folder)
             if recipe.steps_done == 0:
                 self._add_curve_point()
@@ -64,10 +63,10 @@ class Loop:
                 if wall - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS:
                     self._save(folder)
                     saved_at = wall
-            self._save(folder)
             if recipe.progress == 1:
+                self._save(folder)  # First, since scoring takes a while.
                 self._add_curve_point()
-                self._save(folder)
+            self._save(folder, is_last=True)
 
     def _update(self) -> None:
         recipe = self._recipe
@@ -95,22 +94,14 @@ class Loop:
         if not recipe.curve or recipe.curve[-1].steps < recipe.steps_done:
             recipe.curve.append(self._validation.score(recipe, self._learner.network.weights()))
 
-    def _save(self, folder: Path) -> None:
+    def _save(self, folder: Path, is_last: bool = False) -> None:
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):
             raise InputError("training diverged; the last checkpoint is kept. Try a lower learning rate")
-        run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer)
-
-
-@contextmanager
-def _deferred_stop() -> Iterator[threading.Event]:
-    """Turn Ctrl-C or SIGTERM into a request to stop between updates, and raise it once the block has ended."""
-    stop = threading.Event()
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if stop.is_set():
-        raise KeyboardInterrupt
+        for name in run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last):
+            if name in (CHECKPOINT_FILE, WEIGHTS_FILE) and is_last:
+                warnings.warn(f"another program holds {folder / name}: put latest-{name} in its place", stacklevel=1)
+            else:
+                warnings.warn(
+                    f"another program holds {folder / name}, which is stale until the next save or --resume",
+                    stacklevel=1,
+                )

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-import torch
-
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.training import imitation, ppo
 from mines_env._support.checks import InputError, check_choice, check_finite, check_integer
@@ -19,7 +17,7 @@ _FINE_TUNING_RATE = 0.1  # The rate that trains from scratch would wreck what a 
 
 class Learner(Protocol):
     network: MinesweeperNetwork
-    optimizer: torch.optim.Optimizer
+    optimizer: Any
 
     def update(self, learning_rate: float) -> int:
         """Learn a little, and return the steps that it took."""

@@ -105,6 +105,7 @@ class Recipe:
         return replace(changed, curriculum=[*stages, last])
 
     def to_json(self) -> str:
+        """The content of `recipe.json`."""
         return json.dumps(self._to_fields(), indent=2) + "\n"
 
     def _to_fields(self) -> dict[str, Any]:
@@ -120,6 +121,7 @@ class Recipe:
 
     @classmethod
     def from_json(cls, text: str | bytes, source: Path) -> Self:
+        """Read what `to_json` wrote, in any format version. Errors name the file `source`."""
         try:
             fields = json.loads(text)
             version = fields["format_version"]
@@ -145,6 +147,7 @@ class Recipe:
         return cls(**{name: fields[name] for name in cls.__dataclass_fields__ if name in fields} | rebuilt)
 
     def curve_csv(self) -> str:
+        """The content of `curve.csv`."""
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
         return text.getvalue()

@@ -6,7 +6,7 @@ the time since the last checkpoint.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,14 +48,31 @@ def claim(folder: Path) -> Iterator[None]:
         yield
 
 
-def save_run(folder: Path, recipe: Recipe, network: MinesweeperNetwork, optimizer: torch.optim.Optimizer) -> None:
+def save_run(
+    folder: Path, recipe: Recipe, network: MinesweeperNetwork, optimizer: torch.optim.Optimizer, is_last: bool
+) -> list[str]:
+    """Write the run's files, and return the names of those that another program holds open, and that are stale.
+
+    If this save `is_last`, weights that cannot take their file's place are written beside it.
+    """
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    save_tensors(folder / CHECKPOINT_FILE, as_arrays(tensors), recipe.to_json())
-    save_weights(folder / WEIGHTS_FILE, network.weights())
-    write_atomically(folder / CURVE_FILE, recipe.curve_csv().encode())
-    write_atomically(folder / RECIPE_FILE, recipe.to_json().encode())
+    writers: dict[str, Callable[[Path], None]] = {
+        CHECKPOINT_FILE: lambda path: save_tensors(path, as_arrays(tensors), recipe.to_json()),
+        WEIGHTS_FILE: lambda path: save_weights(path, network.weights()),
+        CURVE_FILE: lambda path: write_atomically(path, recipe.curve_csv().encode()),
+        RECIPE_FILE: lambda path: write_atomically(path, recipe.to_json().encode()),
+    }
+    held = []
+    for name, write in writers.items():
+        try:
+            write(folder / name)
+        except PermissionError:  # What Windows raises for a file that is open elsewhere.
+            held.append(name)
+            if name in (CHECKPOINT_FILE, WEIGHTS_FILE) and is_last:
+                write(folder / f"latest-{name}")
+    return held
 
 
 def load_checkpoint(folder: Path) -> tuple[Recipe, dict[str, Tensor], dict[int, dict[str, Tensor]]]:

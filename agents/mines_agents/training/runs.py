@@ -12,7 +12,7 @@ from mines_agents.training.curriculum import default_curriculum
 from mines_agents.training.loop import Loop, Observer
 from mines_agents.training.methods import MOST_BOARDS, checked_settings
 from mines_agents.training.recipe import Recipe, Stage
-from mines_agents.training.trained import TrainedAgent, network_folder
+from mines_agents.training.trained import TrainedAgent, load_trained
 from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration, check_config
 
@@ -67,7 +67,7 @@ def train(
         The finished run's recipe.
     """
     all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None)
-    parent = None if start_from is None else load_parent(start_from)
+    parent = None if start_from is None else load_trained(start_from)
     sizes = {"rounds": rounds, "channels": channels, "blocks": blocks, "last_rounds": last_rounds}
     architecture = _architecture(parent, {name: size for name, size in sizes.items() if size is not None})
     curriculum = default_curriculum(method, check_config(config), from_scratch=parent is None)
@@ -118,12 +118,6 @@ def resume(
         recipe = replace(recipe, device=device, threads=recipe.threads if threads is None else threads)
         Loop(recipe, weights, optimizer_state).run(Path(out), command, observer)
     return recipe
-
-
-def load_parent(name: str | os.PathLike[str]) -> TrainedAgent:
-    if (folder := network_folder(name)) is None:
-        raise InputError(f"the agent {name!r} has no network to start from: give ppo, imitation or a run folder")
-    return TrainedAgent(folder, str(name))
 
 
 def _architecture(parent: TrainedAgent | None, sizes: dict[str, Any]) -> Architecture:

@@ -24,6 +24,12 @@ class TrainedAgent(NetworkAgent):
         super().__init__(load_weights(folder / WEIGHTS_FILE), name)
 
 
+def load_trained(name: str | os.PathLike[str]) -> TrainedAgent:
+    if (folder := network_folder(name)) is None:
+        raise InputError(f"the agent {name!r} has no network: give ppo, imitation or a run folder")
+    return TrainedAgent(folder, str(name))
+
+
 def network_folder(name: str | os.PathLike[str]) -> Path | None:
     """The folder that holds an agent's network, or None for a built-in agent that has none."""
     if not isinstance(name, str | os.PathLike):

@@ -1,15 +1,21 @@
 import asyncio
+import io
 import json
 import socket
 from pathlib import Path
 
+import minari
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
+from rich.console import Console
 
 from mines_agents import evaluate, load_agent, load_recipe, load_records
+from mines_agents.cli import output
 from mines_agents.cli.terminal_game import MinesweeperApp
-from mines_env import Configuration, FieldState, GameStatus, Minesweeper, save_layout
+from mines_agents.datasets import collect_dataset
+from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
+from mines_env.rendering import board_image
 from references import layout
 
 BEGINNER = Configuration.from_level("beginner")
@@ -84,6 +90,12 @@ def test_eval_on_a_folder_of_layouts(mines, tmp_path):
         ("train --out run --boards 8x8", "--boards"),
         ("train --out run --from solver", "no network"),
         ("train --out run --resume", "no run to resume"),
+        ("train --out run --set gamma=2", "gamma"),
+        ("train --out run --method imitation --set solver_effort=9", "effort"),
+        ("train --out run --from ppo --channels 8", "channels cannot change"),
+        ("export --agent solver --onnx a.onnx", "no network"),
+        ("export --agent ppo --onnx a.onnx --first-click lucky", "first_click"),
+        ("watch --agent random --width 200 --height 200 --mines 9 --gif a.gif", "at most 16,384 cells"),
         ("watch --agent random --gif no/such.gif", "no/such.gif"),
         ("analyze missing.mine", "missing.mine"),
         ("analyze file --mines 0", "no layout"),
@@ -149,3 +161,73 @@ def test_play_with_keys_and_mouse():
             assert not app.game.state_layer.any()
 
     asyncio.run(play())
+
+
+def test_a_fault_of_ours_keeps_its_traceback(mines, monkeypatch):
+    monkeypatch.setattr("mines_agents.random_agent.RandomAgent.act", lambda *_, **__: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        mines("eval --agent random --games 1")
+
+
+def test_train_heeds_first_click_with_boards_and_from_with_resume(mines):
+    words = "train --out run --steps 1 --width 4 --height 4 --mines 2 --first-click any --boards 4x4/2,5x5/3/opening"
+    assert mines(f"{words} --rounds 1").code == 0
+    assert [board.first_click for board in load_recipe("run").curriculum[0].boards] == ["any", "opening"]
+    assert "cannot start from ppo" in mines(f"{words} --resume --from ppo").err
+    assert mines(f"{words} --from ppo --overwrite").code == mines(f"{words} --from ppo --resume").code == 0
+
+
+def test_what_watch_and_analyze_print_reads_back(mines):
+    game = Minesweeper.create_game(BEGINNER, 103)
+    for action in evaluate(load_agent("random"), BEGINNER, games=1, seed=103).records[0].moves:
+        game.open(action % 9, action // 9)
+    for words in (
+        "watch --agent random --seed 103",
+        "watch --agent random --seed 103 --heat",
+        "analyze out.txt --mines 10",
+    ):
+        Path("out.txt").write_text(mines(words).out)
+        assert np.array_equal(load_position("out.txt", 10)[0], game.state_layer), words
+
+
+def test_a_narrow_terminal_crops_nothing_in_silence(mines, monkeypatch):
+    def shown(words):
+        screen = Console(file=io.StringIO(), width=80, height=24, force_terminal=True, color_system=None, markup=False)
+        monkeypatch.setattr(output, "console", lambda stderr=False: Console(quiet=True) if stderr else screen)
+        assert mines(words).code == 0
+        return screen.file.getvalue()
+
+    assert "Showing 25x16 of 30x16 cells" in shown("watch --agent random --level expert --heat --seed 0 --delay 0")
+    Path("wide.mine").write_text("30x1x29\n" + "H" * 29 + "1\n")
+    assert shown("analyze wide.mine").count("100") == 29
+
+
+def test_a_gif_shows_each_position(mines):
+    assert mines("watch --agent greedy --seed 3 --gif game.gif").code == 0
+    game = Minesweeper.create_game(BEGINNER, 3)
+    for action in evaluate(load_agent("greedy"), BEGINNER, games=1, seed=3).records[0].moves:
+        game.open(action % 9, action // 9)
+    last = np.array(
+        [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open("game.gif"))][-1], int
+    )
+    assert np.abs(last[40:-12, 36:-36] - board_image(game.state_layer)).mean() < 3
+
+
+def test_collect_gives_a_whole_dataset_or_none(mines, tmp_path, monkeypatch):
+    def interrupt(written):
+        assert not minari.list_local_datasets()  # So a kill leaves none either.
+        if written > 100:
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    with pytest.raises(KeyboardInterrupt):
+        collect_dataset(load_agent("random"), BEGINNER, 150, progress=interrupt)
+    assert not list(tmp_path.iterdir())
+    code, out, err = mines("collect --agent random --games 150")
+    assert code == 0 and "150 games" in err
+    dataset = minari.load_dataset(out.strip())
+    expected = evaluate(load_agent("random"), BEGINNER, 150, seed=0)
+    assert [episode.actions.tolist() for episode in dataset] == [game.moves.tolist() for game in expected.records]
+    assert dataset.env_spec.entry_point == "mines_env.env:MinesweeperEnv"
+    assert dataset.recover_environment().unwrapped.config == BEGINNER
+    assert "150 games by random" in dataset.storage.metadata["description"]

@@ -9,7 +9,7 @@ from scipy.stats import binomtest, chisquare
 
 from mines_agents import Evaluation, aggregate, compare, evaluate, load_agent, load_records, save_records
 from mines_agents.evaluation.evaluate import EvaluationInterrupted
-from mines_agents.evaluation.intervals import paired_interval, wilson_interval
+from mines_agents.evaluation.intervals import mean_interval, paired_interval, wilson_interval
 from mines_env import Configuration
 from references import layout, state
 
@@ -91,6 +91,13 @@ def test_greedy_loses_by_bad_luck_alone_and_a_protected_click_is_no_guess():
 @pytest.mark.parametrize(("wins", "games"), [(0, 10), (3, 10), (10, 10), (4100, 10_000)])
 def test_wilson_equals_scipy(wins, games):
     assert wilson_interval(wins, games) == pytest.approx(tuple(binomtest(wins, games).proportion_ci(method="wilson")))
+
+
+@pytest.mark.parametrize(
+    ("rates", "radius"), [([0.49, 0.51], 0.127062), ([0.48, 0.5, 0.52], 0.049683), ([0.4, 0.6] * 5, 0.075405)]
+)
+def test_students_interval_has_the_tables_values(rates, radius):
+    assert mean_interval(np.array(rates)) == pytest.approx((0.5 - radius, 0.5 + radius), abs=1e-6)
 
 
 def test_the_paired_interval_covers_the_truth():

@@ -3,17 +3,25 @@ import os
 import pickle
 import shutil
 import signal
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from gymnasium import spaces
+from stable_baselines3.common.utils import set_random_seed
 
-from mines_agents import evaluate, load_agent, load_recipe, resume, train
+from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
+from mines_agents.sb3.rollouts import SurprisingSteps
+from mines_agents.training.ppo import SETTINGS
 from mines_agents.training.run_folder import claim, load_checkpoint
+from mines_agents.training.validation import plan_validation
 from mines_env import Configuration
 
 SMALL = Configuration(width=5, height=5, mines=3)
+PPO_UPDATE = SETTINGS["n_steps"] * SETTINGS["n_envs"]
 RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
 
@@ -50,17 +58,19 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
             os.kill(os.getpid(), signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, Configuration.from_level("beginner"), steps=4 * 2048, observer=interrupt)
-    assert load_recipe(tmp_path).steps_done == 2 * 2048
+        train(tmp_path, Configuration.from_level("beginner"), steps=4 * PPO_UPDATE, observer=interrupt)
+    assert load_recipe(tmp_path).steps_done == 2 * PPO_UPDATE
     seen = []
-    assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * 2048
+    assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * PPO_UPDATE
     assert seen == [0.5, 0.75]
     assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [4 * 8] * 2
 
 
 def test_a_version_1_run_opens_whole(run):
     recipe = load_recipe(run)
-    assert recipe.to_json() == (run / "recipe.json").read_text()
+    stored = json.loads((run / "recipe.json").read_text())
+    stored["architecture"]["start"] = "fixed"
+    assert json.loads(recipe.to_json()) == stored | {"format_version": 2}
     assert evaluate(load_agent(run), SMALL, games=300).win_rate > 0.65
     longer = resume(run, steps=recipe.steps_done + 1)
     assert longer.steps_done > recipe.steps_done and longer.curve[:-1] == recipe.curve
@@ -135,3 +145,65 @@ def test_a_newer_format_says_to_upgrade(run):
     (run / "recipe.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(ValueError, match=r"version 99.*upgrade"):
         load_agent(run)
+
+
+def test_a_field_that_is_newer_than_a_run_keeps_its_default(run):
+    @dataclass
+    class Grown(Recipe):
+        novelty: int = 7
+
+    assert Grown.from_json((run / "recipe.json").read_text(), run).novelty == 7
+
+
+def test_a_larger_budget_does_not_go_back_to_the_warm_up(tmp_path):
+    train(tmp_path, Configuration.from_level("beginner"), steps=2 * PPO_UPDATE)
+
+    def look(recipe):
+        assert recipe.progress < 0.001 and recipe.curriculum[0].until < recipe.progress
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        resume(tmp_path, steps=10**9, observer=look)
+
+
+def test_a_curve_starts_at_step_0_and_has_enough_games_on_expert(tmp_path):
+    recipe = train(tmp_path, SMALL, steps=1, start_from="ppo", rounds=1)
+    assert [point.steps for point in recipe.curve] == [0, recipe.steps_done]
+    for minutes, games, points in ((1, 500, 1), (180, 2100, 12)):
+        planned = replace(recipe, board=Configuration.from_level("expert"), steps=None, minutes=minutes)
+        planned.architecture = {"channels": 32, "rounds": 6}
+        assert plan_validation(planned)[1:] == (games, points)
+
+
+@pytest.mark.parametrize("name", ["curve.csv", "weights.safetensors"])
+def test_a_file_that_another_program_holds_does_not_end_the_run(run, monkeypatch, name):
+    def as_on_windows(rename):
+        def refuse(source, target):
+            if Path(target).name == name:
+                raise PermissionError(13, "Access is denied")
+            rename(source, target)
+
+        return refuse
+
+    before = load_recipe(run).steps_done
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match=f"another program holds.*{name}"):
+        for function in ("rename", "replace"):
+            patch.setattr(os, function, as_on_windows(getattr(os, function)))
+        resume(run, steps=before + 1)
+    assert load_recipe(run).steps_done > before and (run / f"latest-{name}").exists() == (name != "curve.csv")
+
+
+def test_surprising_steps_give_an_unbiased_sum():
+    space = spaces.Dict({"observation": spaces.Box(0, 255, (1,), np.uint8)})
+    buffer = SurprisingSteps(8, space, spaces.Discrete(2), "cpu", n_envs=32, kept_share=0.25)
+    buffer.advantages[:] = np.random.default_rng(0).normal(size=(8, 32)) ** 5
+    buffer.returns[:] = buffer.observations["observation"][..., 0] = np.arange(256).reshape(8, 32)
+    set_random_seed(0)
+    batches = [batch for _ in range(2000) for batch in buffer.get(32)]
+    assert len(batches) == 2 * 2000 and all(
+        (batch.returns == batch.observations["observation"][:, 0]).all() for batch in batches
+    )
+    assert np.mean([batch.advantages.mean() for batch in batches]) == pytest.approx(buffer.advantages.mean(), rel=0.03)
+    assert np.mean([(batch.observations["weight"] * batch.returns).mean() for batch in batches]) == pytest.approx(
+        127.5, rel=0.03
+    )

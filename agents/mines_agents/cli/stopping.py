@@ -1,0 +1,97 @@
+"""How a command stops on Ctrl-C or SIGTERM.
+
+Python sees a signal only between its own instructions, and compiled code or a compiler can keep it waiting.
+So a thread hears of each signal too, through a socket. It speaks up if the command is slow to stop, saves
+the finished work, and ends the process.
+"""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+INTERRUPTED = 130
+
+_SECONDS_OF_GRACE = 1.0
+_NOTICE = "mines: stopping, and saving any finished work. A second Ctrl-C ends it once that is safe."
+_SHOW_CURSOR = "\x1b[?25h"  # A progress bar hides it.
+
+
+class Stop:
+    """The way out of one command.
+
+    Attributes:
+        rescue: Saves the finished work. It is called once, however the command fails or stops.
+        waits_for_command: Whether the command saves for itself, and is ended only by a second signal.
+        was_asked: Whether a signal has come.
+    """
+
+    def __init__(self) -> None:
+        self.rescue: Callable[[], None] | None = None
+        self.waits_for_command = False
+        self.was_asked = False
+        self._rescuing = threading.Lock()
+        self._ended = threading.Event()
+        self._was_raised = False
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        heard, told = socket.socketpair()
+        told.setblocking(False)
+        wakeup_before = signal.set_wakeup_fd(told.fileno())
+        numbers = [
+            one for one in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(one) not in (None, signal.SIG_IGN)
+        ]
+        handlers_before = {number: signal.signal(number, self._raise_once) for number in numbers}
+        threading.Thread(target=self._watch, args=(heard,), daemon=True).start()
+        try:
+            yield
+        except BaseException:
+            self._was_raised = True
+            self._save()
+            raise
+        finally:
+            self._ended.set()
+            for number, handler in handlers_before.items():
+                signal.signal(number, handler)
+            signal.set_wakeup_fd(wakeup_before)
+            told.close()
+
+    def _raise_once(self, *_: Any) -> None:
+        self.was_asked = True
+        if not self._was_raised:
+            self._was_raised = True
+            raise KeyboardInterrupt
+
+    def _save(self) -> None:
+        with self._rescuing:
+            rescue, self.rescue = self.rescue, None
+            if rescue is not None:
+                rescue()
+
+    def _watch(self, heard: socket.socket) -> None:
+        with heard:
+            if not _next_stop(heard) or self._ended.wait(_SECONDS_OF_GRACE):
+                return
+            self.was_asked = True
+            print(_NOTICE, file=sys.stderr, flush=True)
+            self._save()
+            if (self.waits_for_command and not _next_stop(heard)) or self._ended.wait(_SECONDS_OF_GRACE / 2):
+                return
+            print(_SHOW_CURSOR * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
+            os._exit(INTERRUPTED)
+
+
+def _next_stop(heard: socket.socket) -> bool:
+    """Wait for Ctrl-C or SIGTERM. False if the command ends first."""
+    while number := heard.recv(1):
+        if number[0] in (signal.SIGINT, signal.SIGTERM):
+            return True
+    return False

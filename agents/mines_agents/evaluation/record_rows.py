@@ -1,0 +1,160 @@
+"""One game as a row of records, and back. Reading forgives what pandas and spreadsheets do to values."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mines_agents.evaluation.results import LOSS_CLASSES, GameRecord, Setup
+from mines_env._support.checks import MAX_SEED, InputError
+from mines_env.config import MAX_SIDE, Configuration
+
+RECORDS_FORMAT = 1
+GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")
+SETUP_COLUMNS = (
+    "agent",
+    "width",
+    "height",
+    "mines",
+    "first_click",
+    "first_seed",
+    "layouts_hash",
+    "diagnosed",
+    "package_version",
+    "weights_hash",
+    "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
+)
+COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
+
+# A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+_BOOLEANS = {"1": True, "0": False, "true": True, "false": False}
+_MISSING = ("", "nan", "na", "<na>")
+_GROUPED = re.compile(r"\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+")  # As 1,000,000.
+_DECIMAL = re.compile(r"\d{1,30}(?:[.,]\d{0,30})?(?:[eE]\+?\d{1,3})?")
+
+Row = dict[str, str]
+Value = TypeVar("Value")
+
+
+def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
+    config = setup.config
+    board = ("",) * 4 if config is None else (config.width, config.height, config.mines, config.first_click)
+    outcome = (int(game.won), int(game.truncated), game.cleared, game.guesses if setup.diagnosed else "")
+    moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
+    provenance = (setup.layouts_hash, int(setup.diagnosed), setup.package_version, _as_text(setup.weights_hash))
+    own = ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves)
+    return dict(
+        zip(COLUMNS, (*own, _as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT), strict=True)
+    )
+
+
+def read_setup(row: Row) -> Setup:
+    if _read(row, "format_version", _whole) != RECORDS_FORMAT:
+        raise InputError(f"format version {row['format_version']!r}, and this release reads {RECORDS_FORMAT}")
+    config = None
+    if _optional(row["width"]):
+        width, height, mines = (_read(row, column, _whole) for column in ("width", "height", "mines"))
+        config = Configuration(width=width, height=height, mines=mines, first_click=row["first_click"].strip().lower())
+    return Setup(
+        row["agent"].removeprefix("'"),
+        config,
+        _read(row, "first_seed", _seed),
+        _optional(row["layouts_hash"]).lower(),
+        _read(row, "diagnosed", _boolean),
+        row["package_version"].strip(),
+        _optional(row["weights_hash"]).removeprefix("'"),
+    )
+
+
+def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
+    """The game's place in its evaluation, and its record."""
+    cells = MAX_SIDE**2 if setup.config is None else setup.config.cells
+    game = GameRecord(
+        _read(row, "won", _boolean),
+        _read(row, "truncated", _boolean),
+        _read(row, "moves", lambda text: _moves(text, cells)),
+        _read(row, "cleared", _share),
+        _read(row, "guesses", _whole) if setup.diagnosed else 0,
+        _read(row, "class", _loss_class),
+        row["layout"].removeprefix("'") if setup.layouts_hash else "",
+    )
+    if len(game.moves) != _read(row, "move_count", _whole):
+        raise InputError(f"column 'moves': move_count is {row['move_count']}, but {len(game.moves)} moves are listed")
+    if game.won and (game.truncated or game.cleared < 1):
+        raise InputError("column 'won': a game that is won must be cleared, and not truncated")
+    if setup.diagnosed and game.won == bool(game.loss_class):
+        raise InputError("column 'class': in a diagnosed evaluation, the lost games have a class and no others do")
+    return (_read(row, "seed", _seed) - setup.seed) & MAX_SEED, game
+
+
+def _read(row: Row, column: str, convert: Callable[[str], Value]) -> Value:
+    try:
+        return convert(row[column].strip())
+    except InputError as error:
+        raise InputError(f"column {column!r}: {error}, got {row[column][:40]!r}") from None
+
+
+def _as_text(name: str) -> str:
+    return "'" + name if name.startswith(_FORMULA_STARTS) else name
+
+
+def _optional(text: str) -> str:
+    return "" if text.strip().lower() in _MISSING else text.strip()
+
+
+def _whole(text: str) -> int:
+    if text.isdecimal() and len(text) < 30:
+        return int(text)
+    if _GROUPED.fullmatch(text):
+        return int(re.sub(r"\D", "", text))
+    if _DECIMAL.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
+        return int(number)
+    raise InputError("expected a whole number")
+
+
+def _seed(text: str) -> int:
+    # A spreadsheet keeps 15 digits. With an exponent it may write fewer, and two games then share a seed.
+    seed = _whole(text)
+    if not text.isdecimal() and seed >= 10**15:
+        raise InputError(
+            "a spreadsheet or a float has rounded this seed; use the original, or import the column as text"
+        )
+    if seed > MAX_SEED:
+        raise InputError("expected a seed below 2**64")
+    return seed
+
+
+def _boolean(text: str) -> bool:
+    if (value := _BOOLEANS.get(re.sub(r"[.,]0*$", "", text.lower()))) is None:
+        raise InputError("expected 1 or 0")
+    return value
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise InputError("expected a number from 0 to 1")
+    return share
+
+
+def _loss_class(text: str) -> str:
+    if (name := _optional(text).lower()) not in ("", *LOSS_CLASSES):
+        raise InputError(f"expected nothing, or one of {', '.join(LOSS_CLASSES)}")
+    return name
+
+
+def _moves(text: str, cells: int) -> np.ndarray:
+    words = text.split()
+    try:
+        moves = np.array([_whole(text)] if len(words) == 1 else words, np.int32)  # One move may have become a float.
+    except (ValueError, OverflowError):
+        moves = np.array([-1])
+    if len(moves) and not 0 <= moves.min() <= moves.max() < cells:
+        raise InputError(f"expected actions from 0 to {cells - 1}, separated by spaces")
+    return moves
