@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled
+from mines_env._support.compiling import at, compiled, inlined, int64, kernel
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
 from mines_env.solver.clues import offsets, sum_around
 
@@ -85,3 +85,55 @@ def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> Links:
             count += row >= 0
         starts[index + 1] = count
     return Links(neighbours[:count], starts)
+
+
+@compiled
+def with_twins_merged(graph: Graph) -> Graph:
+    """One row for numbers with the same count and the same unopened neighbours, which stay alike in every round.
+
+    The frontier then lists such a row once for each twin, so links are no longer mutual: this is for play alone.
+    """
+    to_frontier, to_numbers = graph.number_to_frontier, graph.frontier_to_number
+    counts, rows = graph.counts.copy(), np.empty_like(graph.counts)
+    kept = Links(to_frontier.neighbours.copy(), to_frontier.starts.copy())
+    size = _keep_one_of_each(graph, counts, kept, rows)
+    renamed = np.empty_like(to_numbers.neighbours)
+    for link, number in enumerate(to_numbers.neighbours):
+        renamed[link] = rows[at(number)]
+    kept = Links(kept.neighbours, kept.starts[: size + 1])
+    return Graph(counts[:size], graph.places, kept, Links(renamed, to_numbers.starts), graph.unopened_to_unopened)
+
+
+@kernel
+def _keep_one_of_each(graph: Graph, counts: np.ndarray, kept: Links, rows: np.ndarray) -> int:
+    """Fill the rows that are kept, and for each number the row that stands for it. Return how many are kept."""
+    (neighbours, starts), size = graph.number_to_frontier, 0
+    for number in range(len(rows)):
+        twin = _earlier_twin(graph, number)
+        if twin < number:
+            rows[number] = rows[at(twin)]
+            continue
+        length = starts[number + 1] - starts[number]
+        for index in range(length):
+            kept.neighbours[at(kept.starts[size] + index)] = neighbours[at(starts[number] + index)]
+        rows[number], counts[size], kept.starts[size + 1] = size, graph.counts[number], kept.starts[size] + length
+        size += 1
+    return size
+
+
+@inlined
+def _earlier_twin(graph: Graph, number: int) -> int:
+    """The first number that is like this one, which may be itself. A twin touches its first cell too."""
+    (neighbours, starts), around = graph.number_to_frontier, graph.frontier_to_number
+    first, length = starts[at(number)], starts[at(number + 1)] - starts[at(number)]
+    link = around.starts[at(neighbours[at(first)])]
+    while True:
+        other = around.neighbours[at(link)]
+        same = (graph.counts[at(other)] == graph.counts[at(number)]) & (
+            starts[at(other + 1)] - starts[at(other)] == length
+        )
+        for index in range(length * same):
+            same &= neighbours[at(starts[at(other)] + index)] == neighbours[at(first + index)]
+        if same:
+            return int64(other)
+        link += 1

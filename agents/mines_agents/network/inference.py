@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED
-from mines_agents.network.graph import Graph, build_graph
+from mines_agents.network.graph import Graph, build_graph, with_twins_merged
 from mines_agents.network.lanes import LANES
 from mines_agents.network.layers import Updates, Workspace, add_row, copy_row, dot_rows, new_rows, new_workspace, update
 from mines_agents.network.weights import Weights, number_table
@@ -54,7 +54,14 @@ def pack(weights: Weights) -> Packed:
     inner[-shape.last_rounds :, width:] *= LAST_SUM_SCALE
     biases = rows(*(tensors[f"{name}.own.bias"] for name in names))
     return Packed(
-        Updates(inner, biases, matrices(names, "out"), rows(np.ones(channels)), channels),
+        Updates(
+            _aligned(inner),
+            biases,
+            _aligned(matrices(names, "out")),
+            rows(np.ones(channels)),
+            channels,
+            tuple(range(0, width, LANES)),
+        ),
         rows(number_table(weights)),
         rows(tensors["board_facts.weight"].T, tensors["board_facts.bias"]),
         rows(tensors["mine_balance.weight"].T, tensors["mine_balance.bias"]),
@@ -66,6 +73,14 @@ def pack(weights: Weights) -> Packed:
         shape.balance_turn,
         shape.mine_count,
     )
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy in which no lanes straddle two lines of the cache."""
+    memory = np.empty(array.size + LANES, np.float32)
+    aligned = memory[-memory.ctypes.data // 4 % LANES :][: array.size].reshape(array.shape)
+    aligned[:] = array
+    return aligned
 
 
 def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray) -> np.ndarray:
@@ -91,7 +106,7 @@ def _judge_boards(
     cells, width = outputs.shape[2], network.heads.shape[1]
     numbers, unopened, work = new_rows(cells, width), new_rows(cells, width), new_workspace(cells, width)
     for board in range(len(states)):
-        graph, state = build_graph(states[board : board + 1]), states[board].reshape(cells)
+        graph, state = with_twins_merged(build_graph(states[board : board + 1])), states[board].reshape(cells)
         _embed(network, graph, state, mines[board], numbers, unopened, work.hidden)
         _think(network, graph, mines[board], promised[board], numbers, unopened, work)
         for row, place in enumerate(graph.places):

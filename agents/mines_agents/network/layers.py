@@ -24,6 +24,7 @@ class Updates(NamedTuple):
     outer: np.ndarray  # (updates, width, width)
     used: np.ndarray  # (1, width): 1 for a channel, and 0 for padding.
     channels: int
+    columns: tuple[int, ...]  # Where lanes start. As a tuple's length, the width is known to the compiler.
 
 
 class Workspace(NamedTuple):
@@ -46,31 +47,34 @@ def new_rows(count: int, width: int) -> np.ndarray:
 @kernel
 def update(cells: np.ndarray, others: np.ndarray, links: Links, updates: Updates, step: int, work: Workspace) -> None:
     """Update the rows of `cells` that `links` lists, in place, from their neighbours in `others`."""
-    count = _gather(cells, others, links, work)
-    inputs, hidden, width = work.inputs, work.hidden, cells.shape[1]
+    inputs, hidden, width = work.inputs, work.hidden, LANES * len(updates.columns)
+    count = _gather(cells, others, links, work, width)
     for row in range(0, count, _TILE):
         for column in range(0, width, LANES):
             bias = load(updates.biases, step, column)
-            for index, sums in enumerate(_tile_product(inputs, row, updates.inner[step], column)):
+            for index, sums in enumerate(_tile_product(inputs, row, updates.inner[step], column, 2 * width)):
                 store(hidden, row + index, column, relu(sums + bias))
         for column in range(0, width, LANES):
-            for index, sums in enumerate(_tile_product(hidden, row, updates.outer[step], column)):
+            for index, sums in enumerate(_tile_product(hidden, row, updates.outer[step], column, width)):
                 store(inputs, row + index, column, sums + load(inputs, row + index, column))
     for cell in range(len(links.starts) - 1):
         _normalise(inputs, work.source_rows[cell], updates, cells, cell)
 
 
 @inlined
-def _gather(cells: np.ndarray, others: np.ndarray, links: Links, work: Workspace) -> int:
+def _gather(cells: np.ndarray, others: np.ndarray, links: Links, work: Workspace, width: int) -> int:
     """Put each cell beside its neighbours' sum, and return the rows used. A run of equal cells takes one row."""
-    inputs, width, count = work.inputs, cells.shape[1], int64(0)
+    inputs, count = work.inputs, int64(0)
     for cell in range(len(links.starts) - 1):
         for column in range(0, width, LANES):
-            around = zeros()
-            for link in range(links.starts[cell], links.starts[cell + 1]):
-                around = around + load(others, int64(links.neighbours[at(link)]), column)
             store(inputs, count, column, load(cells, cell, column))
-            store(inputs, count, width + column, around)
+            store(inputs, count, width + column, zeros())
+        link, end = links.starts[at(cell)], links.starts[at(cell + 1)]
+        while link < end:
+            other = int64(links.neighbours[at(link)])
+            for column in range(0, width, LANES):
+                store(inputs, count, width + column, load(inputs, count, width + column) + load(others, other, column))
+            link += 1
         if count == 0 or not _repeats(inputs, count, width):
             count += 1
         work.source_rows[cell] = count - 1
@@ -89,9 +93,11 @@ def _repeats(inputs: np.ndarray, row: int, width: int) -> bool:
 
 
 @inlined
-def _tile_product(rows: np.ndarray, row: int, weights: np.ndarray, column: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _tile_product(
+    rows: np.ndarray, row: int, weights: np.ndarray, column: int, depth: int
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     first = second = third = fourth = zeros()
-    for inner in range(len(weights)):
+    for inner in range(depth):
         lanes = load(weights, inner, column)
         first = first + lanes * rows[at(row), at(inner)]
         second = second + lanes * rows[at(row + 1), at(inner)]
@@ -102,14 +108,15 @@ def _tile_product(rows: np.ndarray, row: int, weights: np.ndarray, column: int) 
 
 @inlined
 def _normalise(rows: np.ndarray, row: int, updates: Updates, cells: np.ndarray, cell: int) -> None:
+    width = LANES * len(updates.columns)
     sums = squares = zeros()
-    for column in range(0, cells.shape[1], LANES):
+    for column in range(0, width, LANES):
         lanes = load(rows, row, column)
         sums, squares = sums + lanes, squares + lanes * lanes
     share = np.float32(1 / updates.channels)
     mean = total(sums) * share
     scale = np.float32(1) / np.float32(math.sqrt(abs(total(squares) * share - mean * mean) + np.float32(NORM_EPSILON)))
-    for column in range(0, cells.shape[1], LANES):
+    for column in range(0, width, LANES):
         store(cells, cell, column, (load(rows, row, column) - mean) * scale * load(updates.used, int64(0), column))
 
 
