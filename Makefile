@@ -4,10 +4,10 @@ BIN := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: run test lint test-integrations bench results notebooks gif
+.PHONY: run test lint docs test-integrations bench results notebooks gif
 
 run: .venv/train
-	$(BIN)/mines train --minutes 5 --out $(RUN)
+	$(BIN)/mines train --minutes 1 --out $(RUN)
 	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
 
 test: .venv/dev
@@ -17,6 +17,10 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict --config-file docs/mkdocs.yml
 
 # RLlib pins an old Gymnasium, so these libraries get an environment of their own.
 test-integrations: .venv-integrations/ready
@@ -27,6 +31,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.solver
+	$(BIN)/python -m benchmarks.networks
 
 results: .venv/train
 	$(BIN)/python -m benchmarks.results
@@ -44,6 +49,10 @@ gif: .venv/train
 
 .venv/dev: .venv/train
 	$(INSTALL) --editable ".[train,window,dev]"
+	touch $@
+
+.venv/docs: .venv/train
+	$(INSTALL) --editable ".[docs]"
 	touch $@
 
 .venv-integrations/ready: pyproject.toml constraints.txt

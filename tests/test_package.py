@@ -5,9 +5,11 @@ import inspect
 import os
 import subprocess
 import sys
+import tomllib
 
 import gymnasium
 import pytest
+from packaging.requirements import Requirement
 
 import mines_agents
 import mines_env
@@ -174,3 +176,11 @@ def test_it_runs_where_no_folder_is_writable():
     uncached = "from mines_env.engine.stepping import step_single; assert step_single.stats.cache_path is None"
     run = python(f"{refuse}{FIRST_STEP}; {uncached}")
     assert run.returncode == 0, run.stderr
+
+
+def test_the_ranges_admit_colab_and_vllm():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = map(Requirement, project["dependencies"] + project["optional-dependencies"]["train"])
+    ranges = {requirement.name: requirement.specifier for requirement in listed}
+    for name, version in (("numpy", "2.1.3"), ("numba", "0.61.2"), ("numba", "0.65.0"), ("torch", "2.11.0")):
+        assert version in ranges[name]

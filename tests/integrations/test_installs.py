@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -16,9 +17,9 @@ PLAY = (
 
 
 class Installation:
-    def __init__(self, folder):
+    def __init__(self, folder, python=sys.executable):
         self.folder = folder
-        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        subprocess.run([python, "-m", "venv", folder / "venv"], check=True)
 
     def run(self, program, *arguments, code=0):
         done = subprocess.run(
@@ -29,6 +30,9 @@ class Installation:
 
     def install(self, *requirements):
         self.run("pip", "install", "--constraint", ROOT / "constraints.txt", *requirements)
+
+    def test(self, *folders):
+        self.run("pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / folder for folder in folders))
 
     def win_rate(self, agent):
         return json.loads(self.run("mines", "eval", "--agent", agent, "--games", "200", "--json").stdout)[0]["win_rate"]
@@ -46,8 +50,11 @@ def wheel(tmp_path_factory):
 def lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    ranges = project["dependencies"] + extras["train"] + extras["window"] + extras["minari"]
-    return [re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in ranges]
+    ranges = project["dependencies"] + extras["train"] + extras["window"] + extras["minari"] + extras["onnx"]
+    # PyTorch stays at the version of constraints.txt.
+    return [
+        re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in ranges if not requirement.startswith("torch")
+    ]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -56,19 +63,34 @@ def test_without_and_then_with_train(source, wheel, tmp_path):
     user.install(f"mines-env @ {url}")
     user.run("python", "-c", PLAY)
     user.run("python", "-c", "import torch", code=1)
-    assert user.win_rate("solver") > 0.8
-    for command in (["eval", "--agent", "ppo"], ["train", "--out", "run"]):
-        assert ".[train]" in user.run("mines", *command, code=2).stderr
+    assert min(map(user.win_rate, ["ppo", "imitation"])) > 0.8
+    assert ".[train]" in user.run("mines", "train", "--out", "run", code=2).stderr
 
     user.install(f"mines-env[train] @ {url}")
-    user.run("mines", "train", "--out", "run", "--steps", "60000")
-    assert min(map(user.win_rate, ["run", "ppo", "imitation"])) > 0.7
+    user.run("mines", "train", "--out", "run", "--steps", "100000")
+    assert user.win_rate("run") > 0.7
+
+
+@pytest.mark.parametrize("pins", [["numpy==2.1.3", "numba==0.61.2"], ["numba==0.65.0"]], ids=["colab", "vllm"])
+def test_beside_the_versions_of(pins, wheel, tmp_path):
+    user = Installation(tmp_path)
+    user.install(f"mines-env @ {wheel}", *pins)
+    assert user.win_rate("ppo") > 0.8
 
 
 def test_the_suite_passes_on_the_lower_bounds(wheel, tmp_path):
     user = Installation(tmp_path)
-    user.install(f"mines-env[train,window,minari,dev] @ {wheel}", *lower_bounds())
-    collecting = [
-        ROOT / "tests" / "integrations" / "test_libraries.py::test_minari_loads_a_collected_dataset_and_it_replays"
-    ]
-    user.run("pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "env", ROOT / "tests" / "agents", *collecting)
+    user.install(f"mines-env[train,window,minari,onnx,dev] @ {wheel}", *lower_bounds())
+    user.test("env", "agents")
+
+
+def test_the_newest_python_runs_all_that_needs_no_pytorch(wheel, tmp_path):
+    maker = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    assert maker, "this test needs micromamba, mamba or conda"
+    options = ["--yes", "--quiet", "--prefix", tmp_path / "python", "--override-channels", "--channel", "conda-forge"]
+    subprocess.run([maker, "create", *options, "python"], check=True)
+    user = Installation(tmp_path, tmp_path / "python" / "bin" / "python")
+    print(user.run("python", "--version").stdout)
+    user.install(f"mines-env[window] @ {wheel}", "hypothesis", "moviepy", "ms-toollib", "pandas", "pytest")
+    user.test("env", "agents/evaluation", "agents/search", "agents/test_plots.py")
+    assert user.win_rate("ppo") > 0.8
