@@ -20,7 +20,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports --no-cache --no-logo
 
 docs: .venv/docs
-	$(BIN)/mkdocs build --strict --config-file docs/mkdocs.yml
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
 
 # RLlib pins an old Gymnasium, so these libraries get an environment of their own.
 test-integrations: .venv-integrations/ready

@@ -27,6 +27,14 @@ env.reset()
 env.step(0)
 print(time.perf_counter() - started)
 """
+FIRST_GAME = """
+import sys, time
+from mines_agents import evaluate, load_agent
+from mines_env import Configuration
+started = time.perf_counter()
+evaluate(load_agent(sys.argv[1]), Configuration.from_level("beginner"), games=1)
+print(time.perf_counter() - started)
+"""
 
 
 def start_up() -> Iterator[list[str]]:
@@ -35,8 +43,14 @@ def start_up() -> Iterator[list[str]]:
         cold, *warm = (
             float(subprocess.check_output([sys.executable, "-c", FIRST_STEP], env=environment)) for _ in range(6)
         )
+        solver, network = (
+            float(subprocess.check_output([sys.executable, "-c", FIRST_GAME, name], env=environment))
+            for name in ("solver", "ppo")
+        )
     yield ["Import, make, reset and one step, beyond `import gymnasium`: cold cache", f"{cold:.1f} s"]
     yield ["The same, warm cache", f"{statistics.median(warm):.2f} s"]
+    yield ["Then the first game of `solver`: cold cache", f"{solver:.0f} s"]
+    yield ["Then the first game of a network: cold cache", f"{network:.0f} s"]
     seconds = []
     for _ in range(5):
         started = time.perf_counter()

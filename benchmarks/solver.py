@@ -81,8 +81,6 @@ def agent_speeds() -> Iterator[list[str]]:
     for name, effort, games, workers in (
         ("greedy", None, 2000, 1),
         *(("solver", effort, {3: 1000, 4: 200}.get(effort, 2000), 1) for effort in (1, 2, 3, 4)),
-        ("ppo", None, 1000, 2),
-        ("imitation", None, 1000, 2),
     ):
         agent = load_agent(name, effort=effort)
         evaluate(agent, EXPERT, 5)

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
+from mines_agents.evaluation.statistics import compare
 from mines_agents.training.recipe import load_recipe
 from mines_env._support.checks import InputError
 
@@ -50,16 +51,32 @@ def plot_loss_classes(results: Iterable[Evaluation], ax: Axes | None = None) -> 
     return ax
 
 
-def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None) -> Axes:
-    """Win rate against mine density, a line for each agent, with its 95% interval as a band."""
+def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *, baseline: str | None = None) -> Axes:
+    """Win rate against mine density, a line for each agent, with its 95% interval as a band.
+
+    Args:
+        results: Evaluations on boards of several densities.
+        ax: Where to draw.
+        baseline: The name of one of the agents. The others are then drawn as paired differences from it.
+    """
+    listed = _listed(results)
+    references = {result.config: result for result in listed if result.agent == baseline}
     by_agent: dict[str, list[tuple[float, ...]]] = {}
-    for result in _listed(results):
+    for result in listed:
         if result.config is None:
             raise InputError(f"the games of {result.agent!r} have no single mine density")
-        by_agent.setdefault(result.agent, []).append(
-            (result.config.mines / result.config.cells, result.win_rate, *result.interval)
-        )
+        if baseline is not None and result.config not in references:
+            raise InputError(f"baseline {baseline!r} has no result on {result.config}")
+        if result.agent != baseline:
+            value, interval = (
+                compare(result, references[result.config]) if references else (result.win_rate, result.interval)
+            )
+            by_agent.setdefault(result.agent, []).append((result.config.mines / result.config.cells, value, *interval))
     ax = _line_axes(ax, "Mine density")
+    if baseline is not None:
+        ax.set_ylabel(f"Games won, minus {baseline}", parse_math=False)
+        ax.axhline(0, color="grey", linewidth=1)
+        ax.autoscale(axis="y")
     lines = []
     for points, colour, marker in zip(by_agent.values(), cycle(_COLOURS), cycle("os^Dv")):
         densities, rates, lows, highs = np.transpose(sorted(points))

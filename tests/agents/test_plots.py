@@ -35,3 +35,12 @@ def test_lines_show_the_results_and_names_stay_text(results):
     ax = plots.plot_learning_curves({NAME: [[(0, 0), (10, 1)], [(0, 0), (20, 1)]], "run": RUN})
     assert ax.lines[2].get_xydata().tolist() == [[0, 0], [10, 0.75]]
     assert ax.lines[-1].get_ydata()[-1] == load_recipe(RUN).curve[-1].win_rate
+
+
+def test_density_curves_as_differences_from_a_baseline(results):
+    greedy = [evaluate(load_agent("greedy"), result.config, games=100) for result in results]
+    ax = plots.plot_density_curves(results + greedy, baseline="greedy")
+    expected = [ours.win_rate - theirs.win_rate for ours, theirs in zip(results, greedy, strict=True)][::-1]
+    assert ax.lines[-1].get_ydata() == pytest.approx(expected) and ax.get_ylim()[0] < min(expected)
+    with pytest.raises(ValueError, match="baseline 'solver' has no result"):
+        plots.plot_density_curves(results, baseline="solver")
