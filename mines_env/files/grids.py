@@ -6,7 +6,7 @@ import numpy as np
 
 from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
-from mines_env.files.lines import Line, Row, check_size, find_separator, split_lines
+from mines_env.files.lines import MOST_CELLS, Line, Row, check_size, find_separator, split_lines
 from mines_env.files.rows import (
     check_rows,
     check_size_line,
@@ -46,10 +46,11 @@ def _side_by_side(rows: list[Row]) -> list[Row]:
     spread, cells = [], 0
     for row in rows:
         if len(filled := trimmed(row.cells)) == 1 and filled[0] not in _SYMBOLS:
-            symbols = _SYMBOL.findall(filled[0][: 2 * MAX_SIDE + 2])
+            word = filled[0][: 2 * MAX_SIDE + 2]
+            symbols = _SYMBOL.findall(word) if "-1" in word or " " in word else word[: MAX_SIDE + 1]
             row = Row(row.line, [*row.cells[: row.cells.index(filled[0])], *symbols])
         spread.append(row)
-        if (cells := cells + len(row.cells)) > 2 * MAX_SIDE**2:
+        if (cells := cells + len(row.cells)) > MOST_CELLS:
             raise InputError(f"line {row.line}: a board has at most {MAX_SIDE} rows and columns")
     return spread
 

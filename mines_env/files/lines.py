@@ -14,7 +14,7 @@ from mines_env.files.tables import SEPARATOR_HINT, split_row
 MOST_LINES = 4 * MAX_SIDE
 _LONGEST_LINE = 64 * MAX_SIDE
 _MOST_CELLS_A_LINE = MAX_SIDE + 16
-_MOST_CELLS = _MOST_CELLS_A_LINE**2
+MOST_CELLS = _MOST_CELLS_A_LINE**2
 _MOST_SPELLINGS = 4 * MOST_LINES
 
 SPACES = " "  # As a separator: any run of white space.
@@ -47,7 +47,8 @@ def numbered_lines(text: str) -> list[Line]:
     for match in islice(_LINE.finditer(text), MOST_LINES + 1):
         number, counted = number + text.count("\n", counted, match.start()), match.start()
         lines.append(Line(number, match[0]))
-    return lines
+    # Fences stand around a board that was pasted from a chat.
+    return lines if len(lines) > MOST_LINES else [line for line in lines if not line.text.startswith("```")]
 
 
 def check_size(lines: list[Line]) -> None:
@@ -83,7 +84,7 @@ def split_lines(lines: list[Line], separator: str) -> list[Row]:
         cells = _split(line, separator)
         spellings |= {cell: plain_cell(cell) for cell in set(cells).difference(spellings)}
         count += len(cells)
-        if count > _MOST_CELLS or len(spellings) > _MOST_SPELLINGS:
+        if count > MOST_CELLS or len(spellings) > _MOST_SPELLINGS:
             raise InputError(f"line {line.number}: more cells, or kinds of cell, than any board of {MAX_SIDE} rows has")
         rows.append(Row(line.number, list(map(sys.intern, cells))))
     if any(map(_SYMBOLS_SIDE_BY_SIDE.fullmatch, map(_unquoted, spellings))):
@@ -98,7 +99,7 @@ def _split(line: Line, separator: str) -> list[str]:
         cells = text.split(maxsplit=_MOST_CELLS_A_LINE)
     else:
         if text.count(separator) > _MOST_CELLS_A_LINE:  # A spreadsheet may pad a row with thousands.
-            text = text.rstrip(separator + " ") + separator
+            text = text.rstrip(separator + " ") or separator
         cells = split_row([text], separator)
     if len(cells) > _MOST_CELLS_A_LINE:
         raise _too_wide(line)

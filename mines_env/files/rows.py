@@ -123,7 +123,7 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
         columns = head[1:] if has_corner and len(head) > width else head
         if len(columns) == width and (are_labels(columns) or (columns in (["0"], ["1"]) and (has_corner or index[1:]))):
             return [Row(line, cells[1:]) for line, cells in body]
-    has_head = bool(body) and are_labels(head)
+    has_head = bool(body) and are_labels(head) and len(head) == max(len(row.cells) for row in body)
     has_index = are_labels([*head[:1], *index]) and len(head) > 1
     if may_be_bits and (has_head or has_index) and all(set(row.cells) <= {"0", "1"} for row in rows):
         warnings.warn(
@@ -143,7 +143,7 @@ def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
         raise InputError(f"line {rows[MAX_SIDE].line}: a board has at most {MAX_SIDE} rows")
     for row in rows:
         if len(row.cells) > MAX_SIDE:
-            raise InputError(f"line {row.line}: a row has at most {MAX_SIDE} cells, got {len(row.cells)}")
+            raise InputError(f"line {row.line}: a row has at most {MAX_SIDE} cells")
         if strange := set(row.cells).difference(symbols):
             column, cell = next((column, cell) for column, cell in enumerate(row.cells, 1) if cell in strange)
             hint = "; this could be a mistyped row, so if it is a title, remove it" if row is rows[0] else ""

@@ -94,8 +94,9 @@ def read_header(lines: Iterator[str]) -> tuple[Dialect, int]:
 
 def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[int, Row]]:
     fewest = 1 + max(map(dialect.columns.index, COLUMNS))  # Empty cells of the user's may be left off.
+    version = dialect.columns.index("format_version")
     for line, cells in split_rows(lines, dialect.separator, first_number):
-        if dialect.is_spaced:
+        if dialect.is_spaced or any(cell != cell.strip() for cell in cells[version : version + 1]):
             cells = [cell.strip().strip('"') for cell in cells]
         if not any(map(str.strip, cells)):
             continue

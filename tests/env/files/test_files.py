@@ -23,6 +23,7 @@ SAVED_AS = {
     "blank lines": lambda text: ("\n \n" + text.replace("\n", "\n\n")).encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
     "title": lambda text: f"Partie n\u00b0 3, d\u00e9cembre 2026\n{text}".encode("cp1252"),
+    "pasted": lambda text: f"```text\n{text}```\n".encode(),
     "short title": lambda text: f"Board 1\n\n{text}".encode(),
 }
 
