@@ -5,6 +5,7 @@
 
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from mines_agents import evaluate, load_agent, replay
-from mines_env import Configuration, GameStatus, Minesweeper, load_position, mine_probabilities
+from mines_env import Configuration, GameStatus, Minesweeper, load_position, mine_probabilities, sample_layouts
 
 EXPERT = Configuration.from_level("expert")
 
@@ -71,6 +72,20 @@ def no_guess(layouts: int) -> list[str]:
     return _row(f"No-guess Expert layouts, {layouts}", seconds, f"ms-toollib's certain cells clear {cleared}")
 
 
+def planning(positions: list[np.ndarray]) -> list[list[str]]:
+    """What a planner pays for a layout, in bulk, and for a copy of a game."""
+    sample_layouts(positions[0], 99)
+    seconds = [
+        (timed(sample_layouts, state, 99, 1000)[0] / 1000, timed(mine_probabilities, state, 99)[0])
+        for state in positions
+    ]
+    layout, counting = 1e6 * np.median(seconds, axis=0)
+    game = Minesweeper.from_position(positions[0], sample_layouts(positions[0], 99)[0])
+    copying = 1e6 * min(timeit.repeat(game.copy, number=1000)) / 1000
+    share = f"{layout / counting:.0%} of a `mine_probabilities` call; {max(a / b for a, b in seconds):.0%} at most"
+    return [["A layout, of 1,000", f"{layout:.1f}", share], ["`game.copy()`", f"{copying:.1f}", ""]]
+
+
 def _row(work: str, seconds: list[tuple[float, float]], check: str) -> list[str]:
     ours, theirs = 1000 * np.median(seconds, axis=0)
     total = np.sum(seconds, axis=0)
@@ -97,4 +112,5 @@ if __name__ == "__main__":
             )
         )
     print_table("Beside ms-toollib", ["Work", "Median", "ms-toollib", "Ratio", "Ratio of totals", "Check"], rows)
+    print_table("Planning on Expert", ["Work", "Microseconds", ""], planning(guessing_positions(100)))
     print_table("Expert games", ["Agent", "Cores", "Games", "Seconds", "Games a second"], agent_speeds())

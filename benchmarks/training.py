@@ -1,8 +1,7 @@
-"""What a few minutes of training give on Beginner. `python -m benchmarks.training [RUN ...]` does all runs, or some."""
+"""What a little training gives. `python -m benchmarks.training [RUN ...]` does all runs, or some."""
 
 import sys
 import tempfile
-import time
 from typing import Any
 
 import torch
@@ -16,33 +15,35 @@ from mines_env import Configuration
 BEGINNER = Configuration.from_level("beginner")
 
 
-def trained(minutes: float, seed: int) -> tuple[Any, int]:
+INTERMEDIATE = Configuration.from_level("intermediate")
+
+
+def trained(board: Configuration, **plan: Any) -> tuple[Any, int, Configuration]:
     with tempfile.TemporaryDirectory() as folder:
-        steps = train(folder, BEGINNER, minutes=minutes, seed=seed).steps_done
-        return load_agent(folder), steps
+        steps = train(folder, board, **plan).steps_done
+        return load_agent(folder), steps, board
 
 
-def plain_ppo() -> tuple[Any, int]:
-    """The call of docs/training.md, on the default rewards, cut off if it has not ended after five minutes."""
+def plain_ppo() -> tuple[Any, int, Configuration]:
+    """The call of docs/training.md, on the default rewards."""
     torch.set_num_threads(1)
-    deadline = time.monotonic() + 300
     model = PPO(MinesweeperPolicy, make_vec_env("Minesweeper-v0", n_envs=256, seed=0), **PPO_SETTINGS, seed=0)
-    return model.learn(500_000, lambda *_: time.monotonic() < deadline), model.num_timesteps
+    return model.learn(500_000), model.num_timesteps, BEGINNER
 
 
 RUNS = {
-    "half-a-minute": lambda: trained(0.5, 0),
-    "seed-0": lambda: trained(5, 0),
-    "seed-1": lambda: trained(5, 1),
-    "seed-2": lambda: trained(5, 2),
+    "seed-0": lambda: trained(BEGINNER, minutes=1, seed=0),
+    "seed-1": lambda: trained(BEGINNER, minutes=1, seed=1),
+    "seed-2": lambda: trained(BEGINNER, minutes=1, seed=2),
+    "fine-tuned": lambda: trained(INTERMEDIATE, minutes=0.5, start_from="ppo"),
     "plain-ppo": plain_ppo,
 }
 
 
 def row(name: str) -> list[str]:
-    agent, steps = RUNS[name]()
-    return [name, f"{steps:,}", cell(evaluate(agent, BEGINNER))]
+    agent, steps, board = RUNS[name]()
+    return [name, str(board), f"{steps:,}", cell(evaluate(agent, board))]
 
 
 if __name__ == "__main__":
-    print_table("Beginner, safe first click, 10,000 games", ["Run", "Steps", "Won (%)"], map(row, sys.argv[1:] or RUNS))
+    print_table("Safe first click, 10,000 games", ["Run", "Board", "Steps", "Won (%)"], map(row, sys.argv[1:] or RUNS))

@@ -14,4 +14,5 @@ from .files import save_layout as save_layout
 from .files import save_position as save_position
 from .game import Minesweeper as Minesweeper
 from .solver.probabilities import mine_probabilities as mine_probabilities
+from .solver.sampling import sample_layouts as sample_layouts
 from .version import __version__ as __version__

@@ -136,9 +136,9 @@ class Configuration:
         return f"{self.width}x{self.height}/{self.mines}"
 
 
-def check_config(config: Any) -> Configuration:
+def check_config(config: Any, name: str = "config") -> Configuration:
     if not isinstance(config, Configuration):
-        raise TypeError(f"config must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}")
+        raise TypeError(f"{name} must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}")
     return config
 
 

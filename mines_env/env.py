@@ -9,16 +9,18 @@ from gymnasium.error import ResetNeeded
 from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.stepping import start_single, step_single
-from mines_env.game import Minesweeper, layout_config, new_boards
+from mines_env.game import Minesweeper, new_boards
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
-from mines_env.task import Task, draw_seed, layout_option, one_hot, warn_of_finished_game
+from mines_env.starts import Start
+from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
 
 
 class MinesweeperEnv(gymnasium.Env):
     """Minesweeper, where action `y * width + x` opens the cell in column `x` and row `y`.
 
     `info` holds `"action_mask"` (flat int8, 1 for unopened) and `"is_success"`.
-    `reset(options={"layout": mines})` plays a given layout.
+    `reset(options={"layout": mines})` plays a given layout, and `options={"state": state}` starts in mid-game,
+    on that layout or on one that the seed draws.
 
     Args:
         level: `"beginner"`, `"intermediate"` or `"expert"`.
@@ -67,7 +69,6 @@ class MinesweeperEnv(gymnasium.Env):
         self._mask = np.empty(self._cells, np.int8)
         self._full_mask = np.ones(self._cells, np.int8)
         self._game: Minesweeper | None = None
-        self._layout: np.ndarray | None = None
         self._started = False
         self._draws_seeds = False
         self._state = self._boards.state_layers()[0]
@@ -77,7 +78,7 @@ class MinesweeperEnv(gymnasium.Env):
         """The running game, until the next reset. Moves and flags made on it show in the next step."""
         self._require_reset()
         if self._game is None:
-            self._game = Minesweeper(self._boards, self.config if self._layout is None else layout_config(self._layout))
+            self._game = Minesweeper._on_board_of(self._boards)
         return self._game
 
     @property
@@ -99,7 +100,7 @@ class MinesweeperEnv(gymnasium.Env):
         """Start the first game of `seed`, 0 to 2**64 - 1, or else the next game. Return the observation and info."""
         boards = self._boards
         seed = None if seed is None else check_seed(seed)
-        self._layout = None if options is None else layout_option(boards, options)
+        start = None if options is None else Start.from_options(self.config, options)
         if self._game is not None:
             self._game._detach()
             self._game = None
@@ -109,15 +110,17 @@ class MinesweeperEnv(gymnasium.Env):
             self._draws_seeds = False
         elif self._draws_seeds:
             boards.seed(draw_seed(self.np_random))
-        if self._layout is None:
+        mask = self._full_mask.copy()
+        if start is None:
             start_single(boards.games, boards.states, boards.hidden, boards.scratch, self.config.mines)
         else:
-            boards.start(layouts=self._layout)
+            start.begin(boards)
+            mask[:] = self.action_masks()
         self._started = True
         if self.render_mode == "human":
             self.render()
         observation = one_hot(self._state) if self._task.is_one_hot else self._state.copy()
-        return observation, {"action_mask": self._full_mask.copy(), "is_success": False}
+        return observation, {"action_mask": mask, "is_success": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Open a cell. Return the observation, the reward, `terminated`, `truncated` and the info."""

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env._support.checks import check_integer, check_layout, check_seed
+from mines_env._support.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.config import (
     FLAG,
     OPENED_0,
@@ -18,10 +18,11 @@ from mines_env.config import (
 )
 from mines_env.engine.boards import Boards
 from mines_env.rendering.text import board_text
+from mines_env.starts import Start
 
 
 class Minesweeper:
-    """A game. Make one with `create_game` or `from_layout`. `x` is the column and `y` the row, from 0."""
+    """A game. Make one with `create_game`, `from_layout` or `from_position`. `x` is the column and `y` the row."""
 
     def __init__(self, boards: Boards, config: Configuration) -> None:
         self._boards = boards
@@ -40,15 +41,28 @@ class Minesweeper:
     def from_layout(cls, layout: Any) -> Self:
         """A game on the given mines: bool (height, width), True for a mine."""
         mines = check_layout(layout)
+        return cls.from_position(np.zeros(mines.shape, np.uint8), mines)
+
+    @classmethod
+    def from_position(cls, state: Any, layout: Any) -> Self:
+        """A game in progress.
+
+        Args:
+            state: A state layer, (height, width), of a game that is neither won nor lost. Its flags are kept.
+            layout: Mines that fit it, bool (height, width), such as one of `sample_layouts`.
+        """
+        codes, mines = check_grid("state", state, OPENED_MINE), check_layout(layout)
+        if codes.shape != mines.shape:
+            raise InputError(f"layout must have the shape of state, {codes.shape}, got {mines.shape}")
         boards = new_boards(layout_config(mines))
-        boards.start(layouts=mines)
+        Start.checked(boards.config, mines[None], codes[None]).begin(boards)
+        boards.state_layers()[0] = codes
         return cls(boards, boards.config)
 
     @classmethod
-    def _copied_from(cls, boards: Boards, slot: int) -> Self:
-        own = boards.copy_of(slot)
-        is_given = own.games["given"][0]
-        return cls(own, layout_config(own.mine_layers()[0]) if is_given else own.config)
+    def _on_board_of(cls, boards: Boards) -> Self:
+        """The game on a single board, which it shares."""
+        return cls(boards, layout_config(boards.mine_layers()[0]) if boards.games["given"][0] else boards.config)
 
     @property
     def config(self) -> Configuration:
@@ -115,6 +129,19 @@ class Minesweeper:
         return bool(
             self._boards.games["placed"][0] and self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE
         )
+
+    def copy(self) -> Self:
+        """The same game, sharing nothing. It holds the true mines, so a fair planner uses `from_position`."""
+        return type(self)(self._boards.copy_of(0), self._config)
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # A game that is copied with its environment must stay on that environment's board.
+        if id(self._boards) not in memo:
+            memo[id(self._boards)] = self._boards.copy_of(0)
+        return type(self)(memo[id(self._boards)], self._config)
 
     def __str__(self) -> str:
         return board_text(self._state)

@@ -10,16 +10,12 @@ from gymnasium import spaces
 from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import OPENED_MINE, Configuration, FieldState
 from mines_env.engine.batch import Batch
-from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import SETTINGS
 from mines_env.game import new_boards
 
 OBSERVATIONS = ("state", "one_hot")
 PLANES = len(FieldState)
 NO_LIMIT = 2**63 - 1
-
-# Minari hands its own options to every reset.
-_MINARI_OPTIONS = ("minari_autoseed",)
 
 
 def one_hot(states: np.ndarray) -> np.ndarray:
@@ -91,18 +87,6 @@ KEYWORDS = tuple(inspect.signature(Task).parameters)
 def draw_seed(generator: np.random.Generator) -> int:
     """A game's seed from a generator that a user has set as `np_random`."""
     return int(generator.integers(2**64, dtype=np.uint64))
-
-
-def layout_option(boards: Boards, options: Any, also_known: tuple[str, ...] = ()) -> np.ndarray | None:
-    """The checked layout in the options of a reset, if any. Unknown keys warn."""
-    if options is None:
-        return None
-    if not isinstance(options, dict):
-        raise TypeError(f"options must be a dict or None, got {options!r}")
-    known = ("layout", *also_known)
-    if unknown := [key for key in options if key not in known + _MINARI_OPTIONS]:
-        warnings.warn(f"reset ignores the options {unknown}; it knows {list(known)}", stacklevel=3)
-    return None if options.get("layout") is None else boards.fitting_layout(options["layout"])
 
 
 def warn_of_finished_game() -> None:

@@ -14,7 +14,8 @@ from mines_env.engine.batch import Endings
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
 from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
-from mines_env.task import KEYWORDS, Task, draw_seed, layout_option, warn_of_finished_game
+from mines_env.starts import Start
+from mines_env.task import KEYWORDS, Task, draw_seed, warn_of_finished_game
 
 
 class MinesweeperVectorEnv(VectorEnv):
@@ -104,12 +105,13 @@ class MinesweeperVectorEnv(VectorEnv):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start new games: in every slot, or in those of `options["reset_mask"]`.
 
-        One `seed` gives slot `i` the games of `seed + i`. A list has a seed, or None, for each slot.
+        One `seed` gives slot `i` the games of `seed + i`. A list has a seed, or None, for each slot. The options
+        `"layout"` and `"state"` are each (height, width), or (num_envs, height, width).
         """
         boards = self.batch.boards
         seeds, seeded = self._checked_seeds(seed)
-        layout = layout_option(boards, options, also_known=("reset_mask",))
-        chosen = self._checked_reset_mask((options or {}).get("reset_mask"))
+        chosen = self._checked_reset_mask(options.get("reset_mask") if isinstance(options, dict) else None)
+        start = Start.from_options(self.config, options, chosen)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         boards.seed(seeds[seeded & chosen], seeded & chosen)
@@ -117,7 +119,8 @@ class MinesweeperVectorEnv(VectorEnv):
         for slot, generator in self._generators.items():
             if chosen[slot]:
                 boards.seed(draw_seed(generator), slot)
-        observations, masks = self.batch.reset(chosen, layout)
+        start.begin(boards, chosen)
+        observations, masks = self.batch.show_new_games()
         masks[~chosen] = 0
         self._show(chosen)
         return observations, _info(masks, np.zeros(self.num_envs, bool), chosen)
@@ -176,7 +179,7 @@ class MinesweeperVectorEnv(VectorEnv):
         slots = range(self.num_envs)
         if name == "game":
             self.batch.require_reset()
-            return [Minesweeper._copied_from(self.batch.boards, slot) for slot in slots]
+            return [Minesweeper._on_board_of(self.batch.boards.copy_of(slot)) for slot in slots]
         if name == "np_random_seed":
             return self.batch.boards.replay_seeds()
         if name == "np_random":

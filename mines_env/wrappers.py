@@ -1,4 +1,4 @@
-"""Wrappers that put more of what a player knows into the observation."""
+"""Wrappers that put more of what a player knows into the observation, or reshape the actions."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from mines_env._support.checks import InputError
+from mines_env._support.checks import InputError, check_integer
+from mines_env.padding import mines_in_observation_space
 
 
 class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
@@ -28,15 +29,16 @@ class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
     ) -> None:
         if observation_key == mask_key:
             raise InputError(f"observation_key and mask_key must differ, got {mask_key!r} for both")
-        _require_cell_actions(env)
+        cells = _cell_actions(env)
         RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key, flatten=flatten)
         super().__init__(env)
         self._observation_key, self._mask_key, self._flatten = observation_key, mask_key, flatten
         inner = spaces.flatten_space(env.observation_space) if flatten else env.observation_space
-        mask = spaces.Box(0, 1, (env.get_wrapper_attr("config").cells,), np.int8)
+        mask = spaces.Box(0, 1, (cells,), np.int8)
         self.observation_space = spaces.Dict({observation_key: inner, mask_key: mask})
 
     def observation(self, observation: Any) -> dict[str, Any]:
+        """The observation beside the mask, which is flat int8."""
         if self._flatten:
             observation = spaces.flatten(self.env.observation_space, observation)
         mask = self.env.get_wrapper_attr("action_masks")().astype(np.int8)
@@ -47,23 +49,46 @@ class MinesInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
     """A `Dict` of `"observation"` and `"mines"`: the board's mine count, which endgames need, as int32 (1,)."""
 
     def __init__(self, env: gymnasium.Env) -> None:
-        _require_cell_actions(env)
+        cells = _cell_actions(env)
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.observation_space = mines_in_observation_space(env.observation_space, env.get_wrapper_attr("config").cells)
+        self.observation_space = mines_in_observation_space(env.observation_space, cells)
 
     def observation(self, observation: Any) -> dict[str, Any]:
+        """The observation beside the mine count."""
         mines = self.env.get_wrapper_attr("game").config.mines
         return {"observation": observation, "mines": np.array([mines], np.int32)}
 
 
-def mines_in_observation_space(board: spaces.Space, cells: int) -> spaces.Dict:
-    return spaces.Dict({"observation": board, "mines": spaces.Box(0, cells, (1,), np.int32)})
+class RowColumnActions(gymnasium.ActionWrapper, RecordConstructorArgs):
+    """Actions as `MultiDiscrete([height, width])`: the row, and then the column, as in Jumanji and EnvPool."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        _cell_actions(env)
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        inner = env.unwrapped.observation_space
+        board: Any = inner["observation"] if isinstance(inner, spaces.Dict) else inner
+        self._height, self._width = board.shape[-2:]
+        self.action_space = spaces.MultiDiscrete([self._height, self._width])
+
+    def action(self, action: Any) -> int:
+        """The cell of a (row, column)."""
+        if np.shape(action) != (2,):
+            raise InputError(f"action must be a row and a column, got {action!r}")
+        row = check_integer("the action's row", action[0], 0, self._height - 1)
+        return row * self._width + check_integer("the action's column", action[1], 0, self._width - 1)
+
+    def action_masks(self) -> np.ndarray:
+        """The rows and then the columns that have an unopened cell, as MaskablePPO wants them."""
+        unopened = self.env.get_wrapper_attr("action_masks")().reshape(self._height, self._width)
+        return np.concatenate([unopened.any(axis=1), unopened.any(axis=0)])
 
 
-def _require_cell_actions(env: Any) -> None:
+def _cell_actions(env: Any) -> int:
     if not isinstance(env, gymnasium.Env) or not isinstance(env.action_space, spaces.Discrete):
         raise TypeError(
             f"env must be a single environment whose actions are cells, got {env}; "
             'to wrap a batch, give make_vec wrappers= and vectorization_mode="sync"'
         )
+    return int(env.action_space.n)

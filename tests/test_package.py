@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 
 import mines_agents
 import mines_env
+from examples import ROOT
 
 FIRST_STEP = (
     "import gymnasium; env = gymnasium.make('mines_env:Minesweeper-v0'); env.reset(seed=0); assert env.step(0)[1] > 0"

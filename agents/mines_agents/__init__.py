@@ -6,7 +6,16 @@ from typing import Any
 import lazy_loader
 
 _load, _names, __all__ = lazy_loader.attach_stub(__name__, __file__)
-_FOR_TRAINING = {"MinesweeperPolicy", "MixedBoards", "PPO_SETTINGS", "make_vec_env", "resume", "to_sb3", "train"}
+_FOR_TRAINING = {
+    "BoardFeatures",
+    "MinesweeperPolicy",
+    "MixedBoards",
+    "PPO_SETTINGS",
+    "make_vec_env",
+    "resume",
+    "to_sb3",
+    "train",
+}
 
 
 def __getattr__(name: str) -> Any:

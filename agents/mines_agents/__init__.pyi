@@ -16,8 +16,10 @@ from .evaluation.results import Evaluation as Evaluation
 from .evaluation.results import GameRecord as GameRecord
 from .evaluation.statistics import aggregate as aggregate
 from .evaluation.statistics import compare as compare
+from .evaluation.statistics import results_table as results_table
 from .loading import load_agent as load_agent
 from .network.architecture import Architecture as Architecture
+from .sb3.features import BoardFeatures as BoardFeatures
 from .sb3.mixed_boards import MixedBoards as MixedBoards
 from .sb3.policy import PPO_SETTINGS as PPO_SETTINGS
 from .sb3.policy import MinesweeperPolicy as MinesweeperPolicy

@@ -25,8 +25,8 @@ class Agent(Protocol):
 class PlaysAlone(Protocol):
     """A user's model that needs an environment around it. Evaluation replays its moves to judge them."""
 
-    def play_alone(self, config: Configuration, seeds: np.ndarray, layouts: np.ndarray | None) -> list[list[int]]:
-        """The actions of the game of each seed, on its layout if there are any."""
+    def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[list[int]]:
+        """The actions of each game, which an environment starts with these arguments of `reset`."""
         ...
 
 

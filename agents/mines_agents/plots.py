@@ -10,8 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from mines_agents.evaluation.intervals import mean_interval
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.evaluation.statistics import compare
+from mines_agents.evaluation.statistics import Aggregate, compare
 from mines_agents.training.recipe import load_recipe
 from mines_env._support.checks import InputError
 
@@ -20,10 +21,12 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _LOSS_COLOURS = dict(zip(LOSS_CLASSES, ("#D55E00", "#E69F00", "#56B4E9", "#000000", "#999999"), strict=True))
 
 
-def plot_win_rates(results: Iterable[Evaluation], ax: Axes | None = None) -> Axes:
-    """A bar for each result, with its 95% interval."""
-    listed = _listed(results)
-    ax = _bar_axes(ax, listed, "Games won (95% interval)")
+def plot_win_rates(
+    results: Iterable[Evaluation | Aggregate] | Mapping[str, Evaluation | Aggregate], ax: Axes | None = None
+) -> Axes:
+    """A bar for each result or aggregate, with its 95% interval. A mapping names the bars."""
+    listed = _listed(results.values() if isinstance(results, Mapping) else results)
+    ax = _bar_axes(ax, listed, "Games won (95% interval)", list(results) if isinstance(results, Mapping) else None)
     rates, (lows, highs) = (
         np.array([result.win_rate for result in listed]),
         np.transpose([result.interval for result in listed]),
@@ -52,7 +55,7 @@ def plot_loss_classes(results: Iterable[Evaluation], ax: Axes | None = None) -> 
 
 
 def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *, baseline: str | None = None) -> Axes:
-    """Win rate against mine density, a line for each agent, with its 95% interval as a band.
+    """Win rate against mine density, with its 95% interval as a band: a line for each agent, size and rule.
 
     Args:
         results: Evaluations on boards of several densities.
@@ -61,6 +64,8 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
     """
     listed = _listed(results)
     references = {result.config: result for result in listed if result.agent == baseline}
+    sizes = {result.config.shape for result in listed if result.config}
+    rules = {result.config.first_click for result in listed if result.config}
     by_agent: dict[str, list[tuple[float, ...]]] = {}
     for result in listed:
         if result.config is None:
@@ -71,7 +76,11 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
             value, interval = (
                 compare(result, references[result.config]) if references else (result.win_rate, result.interval)
             )
-            by_agent.setdefault(result.agent, []).append((result.config.mines / result.config.cells, value, *interval))
+            differences = [f"{result.config.width}x{result.config.height}"] * (len(sizes) > 1)
+            differences += [result.config.first_click] * (len(rules) > 1)
+            by_agent.setdefault(", ".join([result.agent, *differences]), []).append(
+                (result.config.mines / result.config.cells, value, *interval)
+            )
     ax = _line_axes(ax, "Mine density")
     if baseline is not None:
         ax.set_ylabel(f"Games won, minus {baseline}", parse_math=False)
@@ -90,6 +99,7 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
     """Win rate against steps. Each name has its runs: thin lines for the seeds, and a thick one for their mean.
 
     A run is a folder that `mines train` wrote, or a list of (steps, win rate).
+    With two runs or more, a band gives Student's 95% interval of the mean.
     """
     curves = {
         name: [_curve(run) for run in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
@@ -106,9 +116,11 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
         shared = shared[
             (shared >= max(steps[0] for steps, _ in seeds)) & (shared <= min(steps[-1] for steps, _ in seeds))
         ]
-        lines += ax.plot(
-            shared, np.mean([np.interp(shared, *curve) for curve in seeds], axis=0), color=colour, linewidth=2
-        )
+        aligned = np.array([np.interp(shared, *curve) for curve in seeds])
+        lines += ax.plot(shared, aligned.mean(axis=0), color=colour, linewidth=2)
+        if len(seeds) > 1 and len(shared):
+            lows, highs = np.transpose([mean_interval(rates) for rates in aligned.T])
+            ax.fill_between(shared, lows, highs, color=colour, alpha=0.15, linewidth=0)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlim(left=0)
     return _with_legend(ax, lines, curves)
@@ -122,8 +134,8 @@ def _curve(run: Any) -> np.ndarray:
     return np.transpose(points)
 
 
-def _listed(results: Iterable[Evaluation]) -> list[Evaluation]:
-    listed: list[Evaluation] = [results] if isinstance(results, Evaluation) else list(results)
+def _listed(results: Any) -> list[Any]:
+    listed = [results] if isinstance(results, Evaluation | Aggregate) else list(results)
     if not listed:
         raise InputError("results must hold at least one evaluation, got none")
     return listed
@@ -136,17 +148,17 @@ def _axes(ax: Axes | None, height: float) -> Axes:
     return ax
 
 
-def _bar_axes(ax: Axes | None, results: list[Evaluation], label: str) -> Axes:
+def _bar_axes(ax: Axes | None, results: list[Any], label: str, names: list[str] | None = None) -> Axes:
     ax = _axes(ax, 1.2 + 0.4 * len(results))
-    boards = [
-        f"{result.config}, {result.config.first_click}" if result.config else "given layouts" for result in results
-    ]
-    alike = len(set(boards)) == 1
-    names = [
-        result.agent if alike else f"{result.agent} ({board})" for result, board in zip(results, boards, strict=True)
-    ]
-    ax.set_yticks(range(len(results)), names, parse_math=False)
-    ax.set(xlabel=label, ylim=(len(results) - 0.5, -0.5), title=boards[0] if alike else "")
+    boards = {result.board_name for result in results if isinstance(result, Evaluation)}
+
+    def name(number: int, result: Evaluation | Aggregate) -> str:
+        if isinstance(result, Aggregate):
+            return f"Arm {number} ({result.runs} runs)"
+        return result.agent if len(boards) == 1 else f"{result.agent} ({result.board_name})"
+
+    ax.set_yticks(range(len(results)), names or [name(*entry) for entry in enumerate(results, 1)], parse_math=False)
+    ax.set(xlabel=label, ylim=(len(results) - 0.5, -0.5), title=boards.pop() if len(boards) == 1 else "")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="x", alpha=0.3)
     return ax

@@ -1,5 +1,6 @@
 """Many boards, stepped at once. The Gymnasium and Stable-Baselines3 adapters and evaluation all play through it."""
 
+import functools
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -56,20 +57,13 @@ class Batch:
         ] = {}  # By process: a forked child inherits a pool without its threads.
         self._observations = Recycler(self.size * math.prod(observation_shape), np.uint8)
         self._masks = Recycler(self.size * boards.config.cells, np.int8)
-        self._first_view: tuple[np.ndarray, np.ndarray] | None = None
 
-    def reset(
-        self, chosen: np.ndarray | None = None, layouts: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Start the next game on the chosen boards, and return every board's observation and mask."""
-        self.boards.start(chosen, layouts)
+    def show_new_games(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every board's observation and mask, once the caller has started games on `boards`."""
         self.started = True
         observations, masks = self._new_outputs()
         observe(self.boards.states, observations, masks)
-        observations = observations.reshape(self.size, *self._shape)
-        if self._first_view is None:  # The first reset starts every board.
-            self._first_view = observations[0].copy(), masks[0].copy()
-        return observations, masks
+        return observations.reshape(self.size, *self._shape), masks
 
     def step(self, actions: Any, *, restart_finished: bool) -> Step:
         """Play one action a board. A board whose game is over starts anew, or else stays as it is."""
@@ -91,9 +85,16 @@ class Batch:
         last_views = (rows.take(slots, axis=0) for rows in (step.observations, step.masks, step.won))
         endings = Endings(slots, *last_views, self.boards.games["moves"][slots])  # type: ignore[call-arg]
         self.boards.start(finished)
-        step.observations[slots], step.masks[slots] = self._first_view  # type: ignore[misc]
+        step.observations[slots], step.masks[slots] = self._untouched
         step.won[slots] = False
         return step, endings
+
+    @functools.cached_property
+    def _untouched(self) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.boards.config.cells
+        observation, mask = np.empty(self._shape, np.uint8), np.empty((1, cells), np.int8)
+        observe(np.zeros((1, cells), np.uint8), observation.reshape(1, -1, cells), mask)
+        return observation, mask
 
     def require_reset(self) -> None:
         if not self.started:

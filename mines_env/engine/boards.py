@@ -1,12 +1,11 @@
 """A batch of boards: the arrays that the rules work on, and each board's seed."""
 
-import copy
 import secrets
 from typing import Any, Self
 
 import numpy as np
 
-from mines_env._support.checks import MAX_SEED, InputError, check_integer, check_layout
+from mines_env._support.checks import MAX_SEED, check_integer
 from mines_env._support.compiling import kernel
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
 from mines_env.engine.randomness import first_game_seed
@@ -38,11 +37,11 @@ class Boards:
     def __init__(self, config: Configuration, count: int = 1) -> None:
         check_integer(f"num_envs for {config} boards (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // config.cells)
         self.config = config
-        self.games = np.zeros(count, GAME)
+        self.games: np.ndarray = np.zeros(count, GAME)
         self.games["width"], self.games["height"] = config.width, config.height
         self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
-        self.states = np.zeros((count, config.cells), np.uint8)
-        self.hidden = np.zeros((count, config.cells), np.uint8)
+        self.states: np.ndarray = np.zeros((count, config.cells), np.uint8)
+        self.hidden: np.ndarray = np.zeros((count, config.cells), np.uint8)
         self.scratch = new_scratch(config.width, config.height)
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
@@ -51,16 +50,18 @@ class Boards:
         self.games["seed"][slots] = seeds
         self.games["number"][slots] = -1
 
-    def start(self, chosen: np.ndarray | None = None, layouts: np.ndarray | None = None) -> None:
-        """Start the next game on the `chosen` boards (bool; all by default).
-
-        `layouts` is one checked layout for all of them, or one for each.
-        """
+    def start(self, chosen: np.ndarray | None = None) -> None:
+        """Start the next game on the `chosen` boards (bool; all by default)."""
         chosen = np.ones(len(self.games), bool) if chosen is None else chosen
         _start_games(self.games, self.states, self.hidden, self.scratch, self.config.mines, chosen)
-        if layouts is not None:
-            self._lay(np.flatnonzero(chosen), layouts.reshape(-1, self.config.cells))
-            self.games["given"][chosen] = True
+
+    def give(self, slots: np.ndarray, layouts: np.ndarray, states: np.ndarray | None = None) -> None:
+        """Put new games on checked layouts, and in states that fit them: one for all the slots, or one for each."""
+        self._lay(slots, layouts.reshape(-1, self.config.cells))
+        self.games["given"][slots] = True
+        if states is not None:
+            self.states[slots] = states.reshape(-1, self.config.cells)
+            self.games["safe_left"][slots] -= np.count_nonzero(self.states[slots], axis=1)
 
     def open(self, cells: np.ndarray) -> None:
         """Open one cell on each board: int64 (boards,), each on the board or `NO_MOVE`."""
@@ -76,17 +77,11 @@ class Boards:
 
     def copy_of(self, slot: int) -> Self:
         """One board, sharing nothing with these."""
-        single = copy.copy(self)
-        vars(single).update({name: vars(self)[name][slot : slot + 1].copy() for name in ("games", "states", "hidden")})
-        single.scratch = self.scratch.copy()
+        single, rows = object.__new__(type(self)), slice(slot, slot + 1)
+        single.config, single.scratch = self.config, self.scratch.copy()
+        single.games = np.frombuffer(bytearray(self.games[rows].tobytes()), GAME)  # Faster than a copy by fields.
+        single.states, single.hidden = self.states[rows].copy(), self.hidden[rows].copy()
         return single
-
-    def fitting_layout(self, layout: Any) -> np.ndarray:
-        """Check a user's layout against these boards."""
-        checked = check_layout(layout)
-        if checked.shape != self.config.shape:
-            raise InputError(f"layout must have the shape {self.config.shape}, got {checked.shape}")
-        return checked
 
     def state_layers(self) -> np.ndarray:
         """A view of the states as (boards, height, width)."""

@@ -40,17 +40,17 @@ class Display:
             with needs_extra("window", 'render_mode="human"'):
                 import_module("mines_env.rendering.window")
 
-    def render(self, states: np.ndarray) -> tuple[Any, ...]:
-        """A frame for each state layer: text, an image, or None where there is nothing to return."""
+    def render(self, states: np.ndarray, room: tuple[int, int] | None = None) -> tuple[Any, ...]:
+        """A frame for each state layer: text, None, or an image, with white to make it as large as `room` cells."""
         if self._mode is None:
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
             return (None,) * len(states)
         if self._mode == "ansi":
             return tuple(board_text(state) for state in states)
-        from mines_env.rendering.image import board_image, contact_sheet
+        from mines_env.rendering.image import board_image, board_in_room, contact_sheet
 
         if self._mode == "rgb_array":
-            return tuple(board_image(state) for state in states)
+            return tuple(board_in_room(state, room) if room else board_image(state) for state in states)
         if self._window is None:
             from mines_env.rendering.window import Window
 

@@ -31,6 +31,13 @@ def board_image(state: Any, cell_size: int | None = None) -> np.ndarray:
     return _side_by_side(_tiles(size)[codes])
 
 
+def board_in_room(state: np.ndarray, room: tuple[int, int]) -> np.ndarray:
+    """A board in the top left of a white picture, which is as large as a board of the shape `room`."""
+    size = cell_size_for(room)
+    gaps = [(0, size * (whole - own)) for whole, own in zip(room, state.shape, strict=True)]
+    return np.pad(board_image(state, size), [*gaps, (0, 0)], constant_values=255)
+
+
 def contact_sheet(states: Any) -> np.ndarray:
     """Several state layers in one picture, as near to square as they fit."""
     layers = check_grid("states", states, OPENED_MINE, ndim=3)

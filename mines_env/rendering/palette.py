@@ -1,6 +1,11 @@
 """The colours that pictures and terminals share."""
 
+import re
+from typing import NamedTuple, Self
+
 import numpy as np
+
+from mines_env._support.checks import InputError, check_finite
 
 Colour = tuple[int, int, int]
 
@@ -45,3 +50,35 @@ def percent_label(value: float) -> str:
     if value in (0, 1):
         return f"{100 * value:.0f}"
     return "<1" if value < LEAST_PERCENT else ">99" if value >= 1 - LEAST_PERCENT else f"{100 * value:.0f}"
+
+
+class Scale(NamedTuple):
+    """How values become colours and labels."""
+
+    low: float
+    high: float
+    is_share: bool
+
+    @classmethod
+    def fitting(cls, values: np.ndarray, limits: tuple[float, float] | None) -> Self:
+        if limits is not None:
+            low, high = (check_finite("each of limits", limit) for limit in limits)
+            if low >= high:
+                raise InputError(f"limits must be a low and then a higher value, got {limits}")
+            return cls(low, high, False)
+        if ((values >= 0) & (values <= 1)).all():
+            return cls(0, 1, True)
+        margin = 0.5 * (values.min() == values.max())
+        return cls(values.min() - margin, values.max() + margin, False)
+
+    def colours(self, values: np.ndarray) -> np.ndarray:
+        return heat_colours((values - self.low) / (self.high - self.low))
+
+    def label(self, value: float) -> str:
+        """In four or five characters."""
+        if self.is_share:
+            return percent_label(value)
+        size = max(abs(self.low), abs(self.high), abs(value))
+        if not 0.03 <= size < 9999:
+            return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", f"{value:.0e}") if value else "0"
+        return re.sub(r"^(-?)0\.", r"\1.", f"{value:z.{2 if size < 1 else 1 if size < 10 else 0}f}")

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import compiled
+from mines_env._support.compiling import compiled, int64
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, find_frontier, order_groups
 from mines_env.solver.paths import (
+    BUILT,
     END,
     FEWEST,
     IMPOSSIBLE,
@@ -36,7 +37,7 @@ _OPERATIONS_AN_EDGE = 12
 NO_LAYOUT = -math.inf
 PAST_BUDGET = math.inf
 
-_CHOOSE = np.array([[math.comb(size, mines) for mines in range(9)] for size in range(9)], np.float64)
+CHOOSE = np.array([[math.comb(size, mines) for mines in range(9)] for size in range(9)], np.float64)
 
 
 class Odds(NamedTuple):
@@ -50,23 +51,13 @@ def count_layouts(position: Position, budget: int) -> Odds:
     for spot in range(len(chances)):
         chances[spot] = position.clues[spot] == MINE
     frontier = find_frontier(position)
-    if not _is_plausible(frontier, position.mines):
-        return Odds(NO_LAYOUT, chances)
-
-    order = order_groups(frontier)
-    capacity = min(512, budget)  # Nearly every position fits in little memory, which is quicker to set up.
-    outcome, paths = build_paths(frontier, order, capacity)
-    while outcome == TOO_LARGE and capacity < budget:
-        capacity = min(8 * capacity, budget)
-        outcome, paths = build_paths(frontier, order, capacity)
-    if outcome == IMPOSSIBLE:
-        return Odds(NO_LAYOUT, chances)
-    if outcome == TOO_LARGE or _operations(paths) > _OPERATIONS_AN_EDGE * budget:
-        return Odds(PAST_BUDGET, chances)
+    outcome, order, paths = frontier_paths(frontier, position.mines, budget)
+    if outcome != BUILT:
+        return Odds(NO_LAYOUT if outcome == IMPOSSIBLE else PAST_BUDGET, chances)
 
     logs = len(frontier.hidden) > MOST_CELLS_WITHOUT_LOGS
     interior = len(frontier.hidden) - frontier.sizes.sum()
-    origins, forward = _count_forward(paths, frontier.sizes, order, logs)
+    origins, forward = count_forward(paths, frontier.sizes, order, logs)
     backward = np.full(len(forward), nothing(logs))
     log_layouts, interior_chance = _join_parts(paths, origins, forward, backward, interior, position.mines, logs)
     if log_layouts != NO_LAYOUT:
@@ -74,6 +65,23 @@ def count_layouts(position: Position, budget: int) -> Odds:
         for index, group in enumerate(frontier.group_of):
             chances[frontier.hidden[index]] = interior_chance if group == INTERIOR else group_chances[group]
     return Odds(log_layouts, chances)
+
+
+@compiled
+def frontier_paths(frontier: Frontier, mines: int, budget: int) -> tuple[int, np.ndarray, Paths]:
+    """An outcome as in `build_paths`, the order of the groups, and the graph."""
+    if not _is_plausible(frontier, mines):
+        order, table = np.empty(0, np.int32), np.empty((0, 0), np.int32)
+        return IMPOSSIBLE, order, Paths(table, order, table, table)
+    order = order_groups(frontier)
+    capacity = min(512, budget)  # Nearly every position fits in little memory, which is quicker to set up.
+    outcome, paths = build_paths(frontier, order, capacity)
+    while outcome == TOO_LARGE and capacity < budget:
+        capacity = min(8 * capacity, budget)
+        outcome, paths = build_paths(frontier, order, capacity)
+    if outcome == BUILT and _operations(paths) > _OPERATIONS_AN_EDGE * budget:
+        outcome = TOO_LARGE
+    return outcome, order, paths
 
 
 @compiled
@@ -99,7 +107,7 @@ def _operations(paths: Paths) -> int:
 
 
 @compiled
-def _count_forward(paths: Paths, sizes: np.ndarray, order: np.ndarray, logs: bool) -> tuple[np.ndarray, np.ndarray]:
+def count_forward(paths: Paths, sizes: np.ndarray, order: np.ndarray, logs: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return `origins` and `forward`: the ways to reach a node with m mines are `forward[origins[node] + m]`."""
     edges, layer_starts, spans, parts = paths
     origins, length = np.empty(len(spans), np.int64), 0
@@ -112,11 +120,38 @@ def _count_forward(paths: Paths, sizes: np.ndarray, order: np.ndarray, logs: boo
     for layer, group in enumerate(order):
         for edge in range(layer_starts[layer], layer_starts[layer + 1]):
             source, target, mines = edges[edge, SOURCE], edges[edge, TARGET], edges[edge, MINES]
-            ways = weight(_CHOOSE[sizes[group], mines], logs)
+            ways = weight(CHOOSE[sizes[group], mines], logs)
             for used in range(spans[source, FEWEST], spans[source, MOST] + 1):
                 there = origins[target] + used + mines
                 forward[there] = plus(forward[there], times(forward[origins[source] + used], ways, logs), logs)
     return origins, forward
+
+
+@compiled
+def count_prefixes(
+    paths: Paths, origins: np.ndarray, forward: np.ndarray, logs: bool
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return `starts`, `before`, and the fewest mines that the parts can hold. Any more are *extra*.
+
+    The ways to fill the parts before part p, with some extra mines, are `before[starts[p] + extra]`.
+    """
+    spans, parts = paths.spans, paths.parts
+    starts, fewest = np.zeros(len(parts) + 2, np.int64), 0
+    starts[1] = 1
+    for part in range(len(parts)):
+        end = parts[part, END]
+        starts[part + 2] = 2 * starts[part + 1] - starts[part] + spans[end, MOST] - spans[end, FEWEST]
+        fewest += int64(spans[end, FEWEST])
+    before = np.full(starts[-1], nothing(logs))
+    before[0] = weight(1.0, logs)
+    for part in range(len(parts)):
+        end = parts[part, END]
+        for own in range(spans[end, MOST] - spans[end, FEWEST] + 1):
+            for extra in range(starts[part + 1] - starts[part]):
+                ways = times(before[starts[part] + extra], forward[origins[end] + spans[end, FEWEST] + own], logs)
+                there = starts[part + 1] + extra + own
+                before[there] = plus(before[there], ways, logs)
+    return starts, before, fewest
 
 
 @compiled
@@ -125,34 +160,18 @@ def _join_parts(
 ) -> tuple[float, float]:
     """Fill `backward` at each part's end with the ways to fill all else.
 
-    Return the log of the layouts, and an interior cell's chance. Arrays here are indexed by *extra*
-    mines: those beyond the fewest that the parts can hold.
+    Return the log of the layouts, and an interior cell's chance. Arrays here are indexed by extra mines.
     """
     spans, parts = paths.spans, paths.parts
-    # The ways to fill the parts before part p lie in `before`, from starts[p] to starts[p + 1].
-    starts, firsts = np.zeros(len(parts) + 2, np.int64), np.empty(len(parts), np.int64)
-    starts[1] = 1
-    for part in range(len(parts)):
-        end = parts[part, END]
-        firsts[part] = origins[end] + spans[end, FEWEST]
-        starts[part + 2] = 2 * starts[part + 1] - starts[part] + spans[end, MOST] - spans[end, FEWEST]
-        mines -= spans[end, FEWEST]
-    before = np.full(starts[-1], nothing(logs))
-    before[0] = weight(1.0, logs)
-    for part in range(len(parts)):
-        for own in range(spans[parts[part, END], MOST] - spans[parts[part, END], FEWEST] + 1):
-            for extra in range(starts[part + 1] - starts[part]):
-                ways = times(before[starts[part] + extra], forward[firsts[part] + own], logs)
-                there = starts[part + 1] + extra + own
-                before[there] = plus(before[there], ways, logs)
-
-    after, log_layouts, interior_chance = _fill_interior(before[starts[-2] :], interior, mines, logs)
+    starts, before, fewest = count_prefixes(paths, origins, forward, logs)
+    after, log_layouts, interior_chance = fill_interior(before[starts[-2] :], interior, mines - fewest, logs)
     for part in range(len(parts) - 1, -1, -1):
-        spread = spans[parts[part, END], MOST] - spans[parts[part, END], FEWEST]
+        end = parts[part, END]
+        spread = spans[end, MOST] - spans[end, FEWEST]
         for extra in range(starts[part + 1] - starts[part]):
             onward = nothing(logs)
             for own in range(spread + 1):
-                here = firsts[part] + own
+                here = origins[end] + spans[end, FEWEST] + own
                 backward[here] = plus(
                     backward[here], times(before[starts[part] + extra], after[extra + own], logs), logs
                 )
@@ -162,7 +181,7 @@ def _join_parts(
 
 
 @compiled
-def _fill_interior(frontier_ways: np.ndarray, interior: int, mines: int, logs: bool) -> tuple[np.ndarray, float, float]:
+def fill_interior(frontier_ways: np.ndarray, interior: int, mines: int, logs: bool) -> tuple[np.ndarray, float, float]:
     """The ways to put the remaining mines in the interior, to scale; the log of the layouts; a cell's chance."""
     ways = np.full(len(frontier_ways), nothing(logs))
     most, fewest = min(mines, interior), max(mines - len(ways) + 1, 0)
@@ -199,7 +218,7 @@ def _count_backward(
         mined = safe = nothing(logs)
         for edge in range(layer_starts[layer], layer_starts[layer + 1]):
             source, target, mines = edges[edge, SOURCE], edges[edge, TARGET], edges[edge, MINES]
-            ways, layouts = weight(_CHOOSE[size, mines], logs), nothing(logs)
+            ways, layouts = weight(CHOOSE[size, mines], logs), nothing(logs)
             for used in range(spans[source, FEWEST], spans[source, MOST] + 1):
                 here, onward = (origins[source] + used, times(backward[origins[target] + used + mines], ways, logs))
                 backward[here] = plus(backward[here], onward, logs)

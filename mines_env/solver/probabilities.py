@@ -25,17 +25,24 @@ def mine_probabilities(state: Any, mines: int) -> np.ndarray:
         ValueError: No layout fits the position.
         SolverLimitError: Counting would take more than a fixed number of operations.
     """
+    grid, mines = check_position(state, mines)
+    chances = np.empty(grid.shape)
+    require_odds(fill_chances(grid, mines, FULL_BUDGET, chances), mines)
+    return chances
+
+
+def check_position(state: Any, mines: Any) -> tuple[np.ndarray, int]:
     grid = check_grid("state", state, OPENED_MINE)
     if max(grid.shape) > MAX_SIDE:
         raise InputError(f"state must have sides from 1 to {MAX_SIDE}, got the shape {grid.shape}")
-    mines = check_integer("mines", mines, 0, grid.size)
-    chances = np.empty(grid.shape)
-    log_layouts = fill_chances(grid, mines, FULL_BUDGET, chances)
+    return grid, check_integer("mines", mines, 0, grid.size)
+
+
+def require_odds(log_layouts: float, mines: int) -> None:
     if log_layouts == NO_LAYOUT:
         raise no_layout_error(mines)
     if log_layouts == PAST_BUDGET:
         raise SolverLimitError("this position's numbers are too entangled to count within the solver's budget")
-    return chances
 
 
 def no_layout_error(mines: int) -> ValueError:

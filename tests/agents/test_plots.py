@@ -3,7 +3,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from mines_agents import evaluate, load_agent, load_recipe, plots
+from mines_agents import aggregate, evaluate, load_agent, load_recipe, plots
 from mines_env import Configuration
 
 NAME = r"_my $\nonsense{$ agent"
@@ -44,3 +44,15 @@ def test_density_curves_as_differences_from_a_baseline(results):
     assert ax.lines[-1].get_ydata() == pytest.approx(expected) and ax.get_ylim()[0] < min(expected)
     with pytest.raises(ValueError, match="baseline 'solver' has no result"):
         plots.plot_density_curves(results, baseline="solver")
+
+
+def test_aggregates_bands_and_a_line_for_each_size(results):
+    arm = aggregate([results[0]] * 2)
+    ax = plots.plot_win_rates({NAME: arm, "one": results[1]})
+    assert ax.patches[0].get_width() == arm.win_rate and ax.get_yticklabels()[0].get_text() == NAME
+    assert plots.plot_win_rates([arm]).get_yticklabels()[0].get_text() == "Arm 1 (2 runs)"
+    ax = plots.plot_learning_curves({"a": [[(0, 0.49), (9, 0.49)], [(0, 0.51), (9, 0.51)]]})
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(0.627062, abs=1e-6)
+    wider = evaluate(load_agent("random"), Configuration(width=8, height=4, mines=4), games=10).named(NAME)
+    legend = plots.plot_density_curves([*results, wider]).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == [f"{NAME}, 4x4", f"{NAME}, 8x4"]

@@ -50,7 +50,14 @@ def wheel(tmp_path_factory):
 def lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    ranges = project["dependencies"] + extras["train"] + extras["window"] + extras["minari"] + extras["onnx"]
+    ranges = (
+        project["dependencies"]
+        + extras["train"]
+        + extras["window"]
+        + extras["minari"]
+        + extras["onnx"]
+        + extras["tensorboard"]
+    )
     # PyTorch stays at the version of constraints.txt.
     return [
         re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in ranges if not requirement.startswith("torch")

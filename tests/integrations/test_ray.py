@@ -25,7 +25,7 @@ PROGRAMS = Path(sys.executable).parent
 
 @pytest.fixture(scope="module")
 def cluster():
-    """A head with two workers, to which tests may add nodes. `ray start` refuses a second node under the settings of isolated.sh."""
+    """A head with two workers, to which tests may add nodes. Under isolated.sh, `ray start` cannot."""
     routes = Path("/proc/net/route").read_text().splitlines()[1:]
     is_isolated = [name for _, name in socket.if_nameindex()] == ["lo"] and not routes
     if not (is_isolated and (Path.home() / "ray_bootstrap_config.yaml").exists()):

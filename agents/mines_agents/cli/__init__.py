@@ -8,6 +8,7 @@ import typer
 from mines_agents.cli.analyze import analyze
 from mines_agents.cli.collect import collect
 from mines_agents.cli.eval import evaluate
+from mines_agents.cli.explain import explain
 from mines_agents.cli.export import export
 from mines_agents.cli.options import Invocation
 from mines_agents.cli.play import play
@@ -28,6 +29,7 @@ app.command("eval")(evaluate)
 app.command("watch")(watch)
 app.command("play")(play)
 app.command("analyze")(analyze)
+app.command("explain")(explain)
 app.command("collect")(collect)
 app.command("export")(export)
 

@@ -4,7 +4,7 @@ import json
 import shlex
 import tempfile
 import time
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,6 +29,7 @@ def evaluate(
     workers: options.Workers = 1,
     diagnose: Annotated[bool, Option("--diagnose", help="Class each loss: blunder, poor guess or bad luck.")] = False,
     layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
+    start: Annotated[Path | None, Option(help="Start every game from the position in this file.")] = None,
     records: Annotated[Path | None, Option(help="Add a row to this CSV file for each game, as it finishes.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the games in --records.")] = False,
     ray: Annotated[
@@ -42,8 +43,9 @@ def evaluate(
     """Play every agent on the same games, and print their win rates."""
     import mines_agents
     from mines_agents.cli.output import console, progress_bar, tell
+    from mines_agents.evaluation.statistics import summary
 
-    boards, total = _boards(board, layouts, games)
+    boards, total = _boards(board, layouts, start, games)
     if effort is not None and "solver" not in agent:
         raise options.mistake("--effort is only for --agent solver")
     players = {
@@ -66,7 +68,7 @@ def evaluate(
 
     listed = [results[name] for name in agent]
     if as_json:
-        print(json.dumps([_as_json(result) for result in listed], indent=2))
+        print(json.dumps([summary(result) for result in listed], indent=2))
     else:
         console().print(_title(listed[0]), soft_wrap=True)
         console().print(_win_table(listed))
@@ -77,19 +79,32 @@ def evaluate(
             tell(f"{result.agent}: {result.truncation_note}")
 
 
-def _boards(board: options.Board, layouts: Path | None, games: int | None) -> tuple[dict[str, Any], int]:
+def _boards(
+    board: options.Board, layouts: Path | None, start: Path | None, games: int | None
+) -> tuple[dict[str, Any], int]:
     """The arguments that tell `evaluate` which games to play, and how many those are."""
     if layouts is None:
         games = 10_000 if games is None else games
-        return {"config": board.config(), "games": games}, games
-    if games is not None or board.is_given:
+        return ({"config": board.config()} if start is None else _start(board, start)) | {"games": games}, games
+    if games is not None or start is not None or board.is_given:
         raise options.mistake(
-            "--layouts fixes the boards and their number, so it takes no --games and no board options"
+            "--layouts fixes the boards and their number, so it takes no --games, --start or board options"
         )
     from mines_env.files import load_layouts
 
     loaded = load_layouts(layouts)
     return {"layouts": loaded}, len(loaded)
+
+
+def _start(board: options.Board, path: Path) -> dict[str, Any]:
+    from mines_env import load_position
+
+    is_named = board._replace(mines=None, first_click=None).is_given
+    state, mines = load_position(path, board.config().mines if is_named else board.mines)
+    own = options.Board(None, state.shape[1], state.shape[0], mines, None, board.first_click).config()
+    if is_named and board.config() != own:
+        raise options.mistake(f"the position in {path} is on a {own} board, and the options name {board.config()}")
+    return {"config": own, "start": state}
 
 
 class _Finished:
@@ -133,21 +148,11 @@ def _new_file(stem: str) -> Path:
     return Path(tempfile.mkdtemp()) / f"{stem}.csv"
 
 
-def _as_json(result: "Evaluation") -> dict[str, Any]:
-    board = (
-        asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
-    )
-    score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
-    more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
-    provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
-    diagnosis = {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
-    return score | board | more | provenance | diagnosis
-
-
 def _title(result: "Evaluation") -> str:
     if result.setup.layouts_hash or result.config is None:
         return f"{result.games:,} given layouts, with no protected first click"
-    return f"{result.config}, first click {result.config.first_click}: {result.games:,} games from seed {result.seed}"
+    board = result.board_name if result.setup.start else f"{result.config}, first click {result.config.first_click}"
+    return f"{board}: {result.games:,} games from seed {result.seed}"
 
 
 def _win_table(results: "list[Evaluation]") -> "Table":

@@ -37,6 +37,7 @@ def train(
     channels: Annotated[int | None, Option(help="The network's width; 32 by default.")] = None,
     blocks: Annotated[int | None, Option(help="Sets of weights that the rounds take in turn; 2 by default.")] = None,
     last_rounds: Annotated[int | None, Option(help="Last exchanges among unopened cells; 1 by default.")] = None,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log to the folder tensorboard in --out.")] = False,
     device: Annotated[str | None, Option(help="The PyTorch device; cpu by default.")] = None,
     threads: Annotated[int | None, Option(help="PyTorch's threads; 1 by default.")] = None,
     seed: Annotated[int | None, Option(help="Fixes the initial weights and the games; 0 by default.")] = None,
@@ -54,6 +55,7 @@ def train(
     plan |= options.given(rounds=rounds, channels=channels, blocks=blocks, last_rounds=last_rounds)
     command = shlex.join(["mines", *context.obj.arguments])
     running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
+    running["tensorboard"] = tensorboard
     begun = False
     try:
         with progress_bar("Training") as update:
@@ -127,7 +129,13 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
         raise options.mistake(
             f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
         )
-    stored = vars(recipe) | recipe.settings | recipe.architecture | {"boards": recipe.curriculum[-1].boards}
+    stored = (
+        vars(recipe)
+        | recipe.settings
+        | recipe.settings.get("rewards", {})
+        | recipe.architecture
+        | {"boards": recipe.curriculum[-1].boards}
+    )
     for name, value in (asked | asked.get("settings", {})).items():
         if name != "settings" and value != stored.get(name):
             raise options.mistake(

@@ -1,6 +1,5 @@
 """`evaluate`: deal the games, have them played, and keep the records."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, nullcontext
@@ -13,12 +12,13 @@ from mines_agents.agent import Agent, Model, agent_name
 from mines_agents.evaluation.cluster import play_on_ray
 from mines_agents.evaluation.playing import Deal, Player
 from mines_agents.evaluation.records_file import RecordsFile
-from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
+from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
 from mines_agents.evaluation.workers import play_locally
 from mines_env._support.checks import InputError, check_integer, check_layout, check_seed
 from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration, check_config
 from mines_env.game import layout_config
+from mines_env.starts import Start
 from mines_env.version import __version__
 
 EVALUATION_SEED = 10**9
@@ -45,6 +45,8 @@ def evaluate(
     *,
     diagnose: bool = False,
     layouts: Mapping[str, Any] | None = None,
+    start: Any = None,
+    mask: bool = False,
     records: str | os.PathLike[str] | None = None,
     resume: bool = False,
     ray: str | None = None,
@@ -61,6 +63,9 @@ def evaluate(
         workers: Processes to play in. The result does not depend on it.
         diagnose: Class each loss, and count guesses.
         layouts: Names and layouts, bool (height, width), to play once each, in place of `config` and `games`.
+        start: A state layer of `config`'s shape.
+            Game `k` is then that of `reset(seed=seed + k, options={"state": start})`.
+        mask: Keep a Stable-Baselines3 model that has no masks from choosing an open cell.
         records: A CSV file that games are added to as they finish.
         resume: Go on from the games that `records` already holds for this agent, board and seed.
         ray: `"HOST:PORT"` or `"ray://HOST:PORT"` of a Ray cluster to play on, in place of local workers.
@@ -70,22 +75,37 @@ def evaluate(
     Raises:
         EvaluationInterrupted: On Ctrl-C, with the games so far.
     """
-    player, seed, workers = _as_player(agent), check_seed(seed), check_integer("workers", workers, 1)
+    player, seed, workers = _as_player(agent, mask), check_seed(seed), check_integer("workers", workers, 1)
     if resume and records is None:
         raise InputError("resume needs records: the file to go on from")
     if layouts is None:
         config, games, given = check_config(config), check_integer("games", games, 1), []
+        begin = Start.from_options(config, {"state": start})
+    elif start is not None:
+        raise InputError("give start or layouts, not both")
     else:
+        begin = Start()
         given = _checked_layouts(layouts, config)
         configs = {layout_config(layout) for _, layout in given}
         config, games = configs.pop() if len(configs) == 1 else None, len(given)
     weights_hash = getattr(player, "weights_hash", "")
-    setup = Setup(agent_name(player), config, seed, _hash(given), bool(diagnose), __version__, weights_hash)
+    setup = Setup(
+        agent_name(player),
+        config,
+        seed,
+        layouts_hash(given),
+        bool(diagnose),
+        __version__,
+        weights_hash,
+        start_text(begin),
+    )
 
     file = None if records is None else RecordsFile(records, setup)
     finished: list[GameRecord] = file.games_to_go_on_from(resume)[:games] if file else []
     deals = (
-        _layout_deals(given, seed, len(finished)) if given else _deals(check_config(config), seed, len(finished), games)
+        _layout_deals(given, seed, len(finished))
+        if given
+        else _deals(check_config(config), seed, len(finished), games, begin)
     )
     played = (
         play_locally(player, deals, diagnose, workers) if ray is None else play_on_ray(player, deals, diagnose, ray)
@@ -112,13 +132,15 @@ def evaluate(
     return Evaluation(setup, finished)
 
 
-def _as_player(agent: Any) -> Player:
+def _as_player(agent: Any, mask: bool) -> Player:
     if callable(getattr(agent, "act", None)):
+        if mask:
+            raise InputError(f"mask is only for a Stable-Baselines3 model, got {agent_name(agent)}")
         return agent
     if callable(getattr(agent, "predict", None)) and hasattr(agent, "observation_space"):
         from mines_agents.sb3.model_agent import agent_of_model
 
-        return agent_of_model(agent)
+        return agent_of_model(agent, mask)
     raise TypeError(
         f"agent must have act(states, config) or be a Stable-Baselines3 model, got {agent!r}; "
         "load_agent makes one from a name"
@@ -135,20 +157,15 @@ def _checked_layouts(layouts: Any, config: Any) -> list[tuple[str, np.ndarray]]:
     return [(str(name), check_layout(layout)) for name, layout in layouts.items()]
 
 
-def _hash(layouts: list[tuple[str, np.ndarray]]) -> str:
-    content = b"".join(str(layout.shape).encode() + layout.tobytes() for _, layout in layouts)
-    return hashlib.sha256(content).hexdigest() if layouts else ""
-
-
-def _deals(config: Configuration, seed: int, first: int, last: int) -> Iterator[Deal]:
+def _deals(config: Configuration, seed: int, first: int, last: int, start: Start) -> Iterator[Deal]:
     size = min(max(_CELLS_A_DEAL // config.cells, 1), _MOST_GAMES_A_DEAL)
-    for start in range(first, last, size):
-        yield Deal(config, seed + start, min(size, last - start))
+    for game in range(first, last, size):
+        yield Deal(config, seed + game, min(size, last - game), start)
 
 
 def _layout_deals(layouts: list[tuple[str, np.ndarray]], seed: int, first: int) -> Iterator[Deal]:
     for config, alike in groupby(layouts[first:], key=lambda named: layout_config(named[1])):
-        for deal in _deals(config, seed, first, first + len(list(alike))):
+        for deal in _deals(config, seed, first, first + len(list(alike)), Start()):
             names, mines = zip(*layouts[first : first + deal.games], strict=True)
-            yield deal._replace(layouts=np.stack(mines), layout_names=names)
+            yield deal._replace(start=Start(np.stack(mines)), layout_names=names)
             first += deal.games

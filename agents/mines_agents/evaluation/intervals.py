@@ -25,7 +25,16 @@ def paired_interval(only_first: int, only_second: int, games: int) -> Interval:
 
 def mean_interval(rates: np.ndarray) -> Interval:
     """Student's interval for the mean of two or more rates."""
+    radius = welch_radius(rates)
+    return max(float(rates.mean() - radius), 0.0), min(float(rates.mean() + radius), 1.0)
+
+
+def welch_radius(*samples: np.ndarray) -> float:
+    """Half of Welch's interval for a difference of means, or of Student's for one. A sample of one counts as exact."""
     from scipy.special import stdtrit
 
-    radius = stdtrit(len(rates) - 1, 0.975) * rates.std(ddof=1) / math.sqrt(len(rates))
-    return max(float(rates.mean() - radius), 0.0), min(float(rates.mean() + radius), 1.0)
+    spreads = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in samples if len(sample) > 1]
+    if (variance := sum(spread for spread, _ in spreads)) == 0:
+        return 0.0
+    freedom = variance**2 / sum(spread**2 / own for spread, own in spreads)
+    return float(stdtrit(freedom, 0.975)) * math.sqrt(variance)

@@ -13,6 +13,7 @@ from mines_env._support.checks import InputError
 from mines_env.config import LOST, PLAYING, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
+from mines_env.starts import Start
 from mines_env.task import Task
 
 Player = Agent | PlaysAlone
@@ -22,12 +23,12 @@ _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
 
 class Deal(NamedTuple):
-    """Games for one worker: `games` consecutive seeds, on the given layouts if there are any."""
+    """Games for one worker: `games` consecutive seeds, on given layouts or from a position if there is one."""
 
     config: Configuration
     seed: int
     games: int
-    layouts: np.ndarray | None = None
+    start: Start = Start()
     layout_names: tuple[str, ...] = ()
 
 
@@ -36,29 +37,36 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     choose = _replaying(agent, deal, seeds) if isinstance(agent, PlaysAlone) else _asking(agent, config, seeds)
     batch = Task(**asdict(config)).new_batch(deal.games)
     batch.boards.seed(seeds)
-    states = batch.reset(layouts=deal.layouts)[0]
+    deal.start.begin(batch.boards)
+    states = batch.show_new_games()[0]
     history: list[np.ndarray] = []
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
     playing = np.arange(deal.games)
     while len(playing):
         cells = np.full(deal.games, NO_MOVE, np.int32)
-        cells[playing] = actions = choose(states[playing], playing, len(history))
+        cells[playing] = choose(states[playing], playing, len(history))
+        batch.boards.games["truncated"][playing] = cells[playing] == NO_MOVE  # It would pass for ever.
+        playing = playing[cells[playing] != NO_MOVE]
         if diagnose:
-            last_risks[playing] = judge_moves(states[playing], actions, config)
+            last_risks[playing] = judge_moves(states[playing], cells[playing], config)
             guesses[playing] += last_risks[playing, 0] != 0
         step = batch.step(np.maximum(cells, 0), restart_finished=False)
         history.append(cells)
         states, playing = step.observations, np.flatnonzero(~(step.terminated | step.truncated))
 
     records, games = [], batch.boards.games
+    layouts = None if deal.start.states is None else batch.boards.mine_layers()
     cleared = 1 - games["safe_left"] / (config.cells - config.mines)
     for game, (cells, status) in enumerate(zip(np.transpose(history), games["status"].tolist(), strict=True)):
         moves = cells[cells != NO_MOVE].astype(np.int16 if config.cells < 2**15 else np.int32)
         verdict = loss_class(*last_risks[game]) if status == LOST else STALLED if status == PLAYING else ""
         name = deal.layout_names[game] if deal.layout_names else ""
+        mines = None if layouts is None else np.flatnonzero(layouts[game]).astype(moves.dtype)
         share, guessed = float(cleared[game]), int(guesses[game])
         records.append(
-            GameRecord(status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "", name)
+            GameRecord(
+                status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "", name, mines
+            )
         )
     return records
 
@@ -74,9 +82,18 @@ def _asking(agent: Agent, config: Configuration, seeds: np.ndarray) -> Chooser:
 
 
 def _replaying(agent: PlaysAlone, deal: Deal, seeds: np.ndarray) -> Chooser:
-    """A game that the agent left unfinished repeats its last move, and so is truncated."""
-    played = agent.play_alone(deal.config, seeds, deal.layouts)
-    return lambda _, games, move: np.array([played[game][min(move, len(played[game]) - 1)] for game in games], np.int64)
+    """A game that the agent left unfinished is truncated."""
+    layouts, states = deal.start
+    options = [
+        {"layout": None if layouts is None else layouts[game], "state": None if states is None else states[0]}
+        for game in range(deal.games)
+    ]
+    played = agent.play_alone(
+        deal.config, [{"seed": seed, "options": own} for seed, own in zip(seeds.tolist(), options, strict=True)]
+    )
+    return lambda _, games, move: np.array(
+        [played[game][move] if move < len(played[game]) else NO_MOVE for game in games]
+    )
 
 
 def _checked(agent: Agent, actions: Any, count: int, config: Configuration) -> np.ndarray:
@@ -85,6 +102,7 @@ def _checked(agent: Agent, actions: Any, count: int, config: Configuration) -> n
         raise TypeError(f"{agent_name(agent)}.act must return integers, got dtype {given.dtype}")
     if given.shape != (count,):
         raise InputError(f"{agent_name(agent)}.act must return the shape ({count},), got {given.shape}")
-    if len(stray := given[(given < 0) | (given >= config.cells)]):
+    lowest = NO_MOVE if getattr(agent, "may_pass", False) else 0
+    if len(stray := given[(given < lowest) | (given >= config.cells)]):
         raise InputError(f"{agent_name(agent)}.act must return actions from 0 to {config.cells - 1}, got {stray[0]}")
     return given.astype(np.int64)

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mines_agents.evaluation.results import LOSS_CLASSES, GameRecord, Setup
+from mines_agents.evaluation.results import LOSS_CLASSES, START_SYMBOLS, GameRecord, Setup
 from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import MAX_SIDE, Configuration
 
-RECORDS_FORMAT = 1
+RECORDS_FORMAT = 2  # Only games from a start need it. Others are written as version 1, which older releases read.
 GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")
 SETUP_COLUMNS = (
     "agent",
@@ -27,6 +27,7 @@ SETUP_COLUMNS = (
     "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
 )
 COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
+COLUMNS_WITH_START = (*GAME_COLUMNS, "mine_cells", "start", *SETUP_COLUMNS)
 
 # A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
@@ -46,14 +47,14 @@ def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
     moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
     provenance = (setup.layouts_hash, int(setup.diagnosed), setup.package_version, _as_text(setup.weights_hash))
     own = ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves)
-    return dict(
-        zip(COLUMNS, (*own, _as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT), strict=True)
-    )
+    shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT if setup.start else 1)
+    mines = "" if game.mine_cells is None else " ".join(map(str, game.mine_cells.tolist()))
+    return dict(zip(COLUMNS_WITH_START, (*own, mines, setup.start, *shared), strict=True))
 
 
 def read_setup(row: Row) -> Setup:
-    if _read(row, "format_version", _whole) != RECORDS_FORMAT:
-        raise InputError(f"format version {row['format_version']!r}, and this release reads {RECORDS_FORMAT}")
+    if (version := _read(row, "format_version", _whole)) not in range(1, RECORDS_FORMAT + 1):
+        raise InputError(f"format version {row['format_version']!r}, and this release reads 1 to {RECORDS_FORMAT}")
     config = None
     if _optional(row["width"]):
         width, height, mines = (_read(row, column, _whole) for column in ("width", "height", "mines"))
@@ -66,6 +67,7 @@ def read_setup(row: Row) -> Setup:
         _read(row, "diagnosed", _boolean),
         row["package_version"].strip(),
         _optional(row["weights_hash"]).removeprefix("'"),
+        _read(row, "start", lambda text: _start(text, config)) if version > 1 else "",
     )
 
 
@@ -80,6 +82,7 @@ def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
         _read(row, "guesses", _whole) if setup.diagnosed else 0,
         _read(row, "class", _loss_class),
         row["layout"].removeprefix("'") if setup.layouts_hash else "",
+        _read(row, "mine_cells", lambda text: _moves(text, cells)) if setup.start else None,
     )
     if len(game.moves) != _read(row, "move_count", _whole):
         raise InputError(f"column 'moves': move_count is {row['move_count']}, but {len(game.moves)} moves are listed")
@@ -91,6 +94,8 @@ def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
 
 
 def _read(row: Row, column: str, convert: Callable[[str], Value]) -> Value:
+    if column not in row:
+        raise InputError(f"the column {column!r} is missing")
     try:
         return convert(row[column].strip())
     except InputError as error:
@@ -143,6 +148,17 @@ def _share(text: str) -> float:
     return share
 
 
+def _start(text: str, config: Configuration | None) -> str:
+    rows = text.upper().split("/")
+    if (
+        config is None
+        or list(map(len, rows)) != [config.width] * config.height
+        or set("".join(rows)) - set(START_SYMBOLS)
+    ):
+        raise InputError("expected the board's rows, of H and counts, with / between them")
+    return "/".join(rows)
+
+
 def _loss_class(text: str) -> str:
     if (name := _optional(text).lower()) not in ("", *LOSS_CLASSES):
         raise InputError(f"expected nothing, or one of {', '.join(LOSS_CLASSES)}")
@@ -150,7 +166,7 @@ def _loss_class(text: str) -> str:
 
 
 def _moves(text: str, cells: int) -> np.ndarray:
-    words = text.split()
+    words = _optional(text).split()
     try:
         moves = np.array([_whole(text)] if len(words) == 1 else words, np.int32)  # One move may have become a float.
     except (ValueError, OverflowError):

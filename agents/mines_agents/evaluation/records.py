@@ -6,9 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from mines_agents.evaluation.record_rows import COLUMNS, SETUP_COLUMNS, Row, read_game, read_setup, to_row
+from mines_agents.evaluation.record_rows import (
+    COLUMNS,
+    COLUMNS_WITH_START,
+    SETUP_COLUMNS,
+    Row,
+    read_game,
+    read_setup,
+    to_row,
+)
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env._support.atomic import FilePath, open_atomically
 from mines_env._support.checks import MAX_SEED, InputError
@@ -24,6 +32,10 @@ class Dialect(NamedTuple):
     columns: Sequence[str] = COLUMNS
     separator: str = ","
     is_spaced: bool = False
+
+    @classmethod
+    def for_setups(cls, setups: Iterable[Setup]) -> Self:
+        return cls(COLUMNS_WITH_START if any(setup.start for setup in setups) else COLUMNS)
 
     def header(self) -> bytes:
         return self.separator.join(self.columns).encode() + b"\n"
@@ -44,10 +56,11 @@ class NumberedGame(NamedTuple):
 def save_records(path: FilePath, results: Evaluation | Iterable[Evaluation]) -> None:
     """Write one evaluation, or several, to a CSV file, atomically."""
     listed = [results] if isinstance(results, Evaluation) else list(results)
+    dialect = Dialect.for_setups(result.setup for result in listed)
     with open_atomically(path) as file:
-        file.write(Dialect().header())
+        file.write(dialect.header())
         for result in listed:
-            file.write(Dialect().rows(result.setup, 0, result.records))
+            file.write(dialect.rows(result.setup, 0, result.records))
 
 
 def load_records(path: FilePath) -> list[Evaluation]:
@@ -65,7 +78,7 @@ def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
     games: dict[Setup, list[NumberedGame]] = defaultdict(list)
     for line, row in read_rows(lines, dialect, header_line + 1):
         try:
-            if (key := tuple(row[column] for column in SETUP_COLUMNS)) not in setups:
+            if (key := tuple(row.get(column, "") for column in (*SETUP_COLUMNS, "start"))) not in setups:
                 setups[key] = read_setup(row)
             index, record = read_game(row, setups[key])
         except InputError as error:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import filelock
 
-from mines_agents.evaluation.record_rows import read_setup
+from mines_agents.evaluation.record_rows import COLUMNS_WITH_START, read_setup
 from mines_agents.evaluation.records import Dialect, parse_records, read_rows
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env._support.atomic import FilePath, check_writable, is_stream, naming, write_atomically
@@ -23,7 +23,7 @@ class RecordsFile:
     def __init__(self, path: FilePath, setup: Setup) -> None:
         check_writable(path)
         self._path, self._setup = Path(path), setup
-        self._dialect = Dialect()
+        self._dialect = Dialect.for_setups([setup])
         self._stream: BinaryIO | None = None
         self._content_due: bytes | None = None  # What the file must become before rows can be added.
         self._seen: os.stat_result | None = None  # The file as we left it,
@@ -101,9 +101,11 @@ class RecordsFile:
         """Take in the whole file, and return the evaluation in it that has our agent and games."""
         content = self._path.read_bytes() if self._path.exists() else b""
         try:
-            text, self._dialect, results = _without_a_cut_row(decode_text(content) or Dialect().header().decode())
+            text, self._dialect, results = _without_a_cut_row(decode_text(content) or self._dialect.header().decode())
         except InputError as error:
             raise InputError(f"{self._path}: {error}") from None
+        if self._setup.start and not set(COLUMNS_WITH_START) <= set(self._dialect.columns):
+            raise InputError(f"{self._path} has no columns for games from a start: use another file")
         # Rows are added in UTF-8. Text that was in another encoding gets the mark by which Excel knows it.
         is_utf8 = content.startswith(text.encode()[: len(content)]) or text.encode().startswith(content)
         due = text.encode("utf-8" if is_utf8 else "utf-8-sig")

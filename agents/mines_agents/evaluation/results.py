@@ -1,15 +1,18 @@
 """The outcome of an evaluation."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, wilson_interval
-from mines_env._support.checks import InputError
-from mines_env.config import Configuration
+from mines_env._support.checks import InputError, check_integer, check_layout
+from mines_env.config import Configuration, check_config
 from mines_env.engine.boards import consecutive_seeds
+from mines_env.game import Minesweeper
+from mines_env.starts import Start
 
 LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
     "blunder",
@@ -18,6 +21,17 @@ LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
     "stalled",
     "unknown",
 )
+START_SYMBOLS = "H012345678"  # No dot, which a spreadsheet could take for a decimal point.
+
+
+def layouts_hash(layouts: list[tuple[str, np.ndarray]]) -> str:
+    content = b"".join(str(layout.shape).encode() + layout.tobytes() for _, layout in layouts)
+    return hashlib.sha256(content).hexdigest() if layouts else ""
+
+
+def start_text(start: Start) -> str:
+    rows = [] if start.states is None else start.states[0].tolist()
+    return "/".join("".join(START_SYMBOLS[code] for code in row) for row in rows)
 
 
 class Setup(NamedTuple):
@@ -31,6 +45,7 @@ class Setup(NamedTuple):
         diagnosed: Whether losses were classed.
         package_version: The release that played, since built-in agents may change between releases.
         weights_hash: Identifies a network's weights; empty for other agents.
+        start: The position that games start from, as rows of `H` and counts with `/` between them; usually empty.
     """
 
     agent: str
@@ -40,11 +55,12 @@ class Setup(NamedTuple):
     diagnosed: bool
     package_version: str
     weights_hash: str
+    start: str = ""
 
     @property
     def games_played(self) -> tuple[Any, ...]:
         """The agent's name and its games. A file of records that is added to holds each of these once."""
-        return self.agent, self.config, self.seed, self.layouts_hash
+        return self.agent, self.config, self.seed, self.layouts_hash, self.start
 
 
 class GameRecord(NamedTuple):
@@ -59,6 +75,7 @@ class GameRecord(NamedTuple):
         loss_class: In a diagnosis, `"blunder"`, `"poor guess"`, `"bad luck"`, `"stalled"` or `"unknown"`.
             Empty for a win.
         layout: The name of a given layout.
+        mine_cells: For a game from a `start`, the cells of its mines: integers (mines,).
     """
 
     won: bool
@@ -68,6 +85,7 @@ class GameRecord(NamedTuple):
     guesses: int = 0
     loss_class: str = ""
     layout: str = ""
+    mine_cells: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,17 +179,42 @@ class Evaluation:
             "The usual cause is a missing action mask: the agent keeps choosing a cell that is open."
         )
 
+    @property
+    def start(self) -> np.ndarray | None:
+        """The position that the games start from, uint8 (height, width), or None."""
+        rows = self.setup.start.split("/")
+        return np.array([[START_SYMBOLS.index(cell) for cell in row] for row in rows], np.uint8) if rows[0] else None
+
+    @property
+    def board_name(self) -> str:
+        """The board and its first-click rule, in a few words."""
+        if self.setup.layouts_hash or not self.config:
+            return "given layouts"
+        return f"{self.config}, {'from a given position' if self.setup.start else self.config.first_click}"
+
+    def game(self, index: int, layouts: Mapping[str, Any] | None = None) -> Minesweeper:
+        """Game `index` before its first move, for `replay`. Games on given layouts need those `layouts` again."""
+        record, start = self.records[check_integer("index", index, 0, self.games - 1)], self.start
+        if self.setup.layouts_hash:
+            given = [(name, check_layout(layout)) for name, layout in (layouts or {}).items()]
+            if layouts_hash(given) != self.setup.layouts_hash:
+                raise InputError(
+                    "these games were played on given layouts: give the same ones (layouts=, or --layouts)"
+                )
+            return Minesweeper.from_layout(given[index][1])
+        if start is None:
+            return Minesweeper.create_game(check_config(self.config), self.seeds[index])
+        mines = np.zeros(start.size, bool)
+        mines[record.mine_cells] = True
+        return Minesweeper.from_position(start, mines.reshape(start.shape))
+
     def named(self, agent: str) -> Self:
         """The same games under another name, for tables and plots."""
         return replace(self, setup=self.setup._replace(agent=agent))
 
     def __repr__(self) -> str:
         low, high = self.interval
-        board = (
-            "given layouts"
-            if self.setup.layouts_hash or not self.config
-            else f"{self.config}, {self.config.first_click}"
-        )
+        board = self.board_name
         summary = f"{self.agent} on {board}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
         return f"{summary}. {self.truncation_note}".strip()
 

@@ -1,11 +1,13 @@
 """Comparing two evaluations, and summing up several."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.evaluation.intervals import Interval, mean_interval, paired_interval, wilson_interval
+from mines_agents.evaluation.intervals import Interval, mean_interval, paired_interval, welch_radius, wilson_interval
 from mines_agents.evaluation.results import Evaluation
 from mines_env._support.checks import InputError
 
@@ -29,12 +31,74 @@ class Aggregate(NamedTuple):
     runs: int
 
 
-def compare(result: Evaluation, other: Evaluation) -> Comparison:
-    """The win rate of `result` minus that of `other`, paired game by game, with a 95% interval."""
+def compare(result: Evaluation | Iterable[Evaluation], other: Evaluation | Iterable[Evaluation]) -> Comparison:
+    """The win rate of `result` minus that of `other`, with a 95% interval.
+
+    Two evaluations are paired game by game. Either side may instead be an arm: a list of two or more results,
+    one for each training run. The interval is then Welch's, across runs, and never narrower than the games allow.
+    """
+    if not (isinstance(result, Evaluation) and isinstance(other, Evaluation)):
+        return _compare_arms(_arm("result", result), _arm("other", other))
     _require_same([result, other], ("boards", "seeds", "numbers of games"))
     first, second = result.won, other.won
     only_first, only_second = int((first & ~second).sum()), int((second & ~first).sum())
     return Comparison((only_first - only_second) / result.games, paired_interval(only_first, only_second, result.games))
+
+
+def _arm(name: str, results: Any) -> list[Evaluation]:
+    if isinstance(results, Evaluation):
+        return [results]
+    if not isinstance(results, Iterable):
+        raise TypeError(f"{name} must be a result of evaluate(), or a list of them, got {results!r}")
+    if len(arm := list(results)) < 2:
+        raise InputError(f"{name} must hold two or more runs, to show how runs differ, got {len(arm)}")
+    return arm
+
+
+def _compare_arms(first: list[Evaluation], second: list[Evaluation]) -> Comparison:
+    _require_same(first + second, ("boards",))
+    rates = [np.array([result.win_rate for result in arm]) for arm in (first, second)]
+    difference = float(rates[0].mean() - rates[1].mean())
+    if len({(result.seed, result.games) for result in first + second}) == 1:
+        # All played the same games, so more runs do not average those games' luck away.
+        wins = [np.mean([result.won for result in arm], axis=0) for arm in (first, second)]
+        by_games = welch_radius(np.concatenate([wins[0] - wins[1], [1, -1]]))  # Never zero, as in `paired_interval`.
+    else:
+        by_games = math.hypot(_pooled_radius(first), _pooled_radius(second))
+    is_fixed = min(len(first), len(second)) == 1  # That side's luck then shows in no spread across runs.
+    radius = math.hypot(welch_radius(*rates), by_games) if is_fixed else max(welch_radius(*rates), by_games)
+    return Comparison(difference, (max(difference - radius, -1.0), min(difference + radius, 1.0)))
+
+
+def _pooled_radius(results: list[Evaluation]) -> float:
+    games = len(np.unique(np.concatenate([result.seeds for result in results])))
+    low, high = wilson_interval(float(np.mean([result.win_rate for result in results])) * games, games)
+    return (high - low) / 2
+
+
+def results_table(results: Iterable[Evaluation] | Mapping[str, Iterable[Evaluation]]) -> list[dict[str, Any]]:
+    """A flat row for each result, which `pandas.DataFrame` takes. From a mapping of arms, rows have an `"arm"` too."""
+    if isinstance(results, Mapping):
+        return [{"arm": arm} | row for arm, own in results.items() for row in results_table(own)]
+    rows = []
+    for result in [results] if isinstance(results, Evaluation) else results:
+        _require_same([result], ())
+        row = summary(result)
+        (row["low"], row["high"]), losses = row.pop("interval"), row.pop("losses", {})
+        rows.append(row | {name.replace(" ", "_"): count for name, count in losses.items()})
+    return rows
+
+
+def summary(result: Evaluation) -> dict[str, Any]:
+    """A result's figures, as `mines eval --json` prints them."""
+    board = (
+        asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
+    )
+    score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
+    more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
+    provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
+    diagnosis = {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
+    return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis
 
 
 def aggregate(results: Iterable[Evaluation]) -> Aggregate:
@@ -67,7 +131,8 @@ def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
 
 def _aspects(result: Evaluation) -> dict[str, Any]:
     return {
-        "boards": result.setup.layouts_hash or result.config,
+        "boards": result.setup.layouts_hash
+        or ((result.config, result.setup.start) if result.setup.start else result.config),
         "seeds": result.seed,
         "numbers of games": result.games,
     }

@@ -11,24 +11,12 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mines_env._support.checks import InputError
-from mines_env.config import OPENED_MINE, Configuration
+from mines_env.config import Configuration
 from mines_env.engine.randomness import derive_seeds
-from mines_env.task import PLANES, one_hot
-from mines_env.wrappers import mines_in_observation_space
+from mines_env.padding import Padding, padded_shape
+from mines_env.task import PLANES
 
 RULE_KEY = "promises_zero"
-
-
-def padded_shape(configs: Sequence[Configuration]) -> tuple[int, int]:
-    return max(config.height for config in configs), max(config.width for config in configs)
-
-
-def pad(boards: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Put a batch of observations in the top left of larger ones, whose other cells count as off the board."""
-    blank = np.full(shape, OPENED_MINE, np.uint8)
-    padded = np.repeat((one_hot(blank) if boards.ndim == 4 else blank)[None], len(boards), axis=0)
-    padded[..., : boards.shape[-2], : boards.shape[-1]] = boards
-    return padded
 
 
 class MixedBoards(VecEnv):
@@ -52,10 +40,9 @@ class MixedBoards(VecEnv):
         if not parts:
             raise InputError("parts must hold at least one VecEnv, got none")
         self._configs: list[Configuration] = [part.get_attr("config")[0] for part in parts]
-        least = padded_shape(self._configs)
-        self._shape = least if shape is None else (shape[0], shape[1])
-        if self._shape[0] < least[0] or self._shape[1] < least[1]:
-            raise InputError(f"shape must be at least {least}, which holds every board, got {shape}")
+        self._padding = Padding(*(shape or padded_shape(self._configs)))
+        for config in self._configs:
+            self._padding.require_fit(config)
         is_one_hot = _are_one_hot(parts, self._configs)
         if len(modes := {part.render_mode for part in parts}) > 1:
             raise InputError(f"parts must have the same render_mode, got {' and '.join(sorted(map(repr, modes)))}")
@@ -64,16 +51,14 @@ class MixedBoards(VecEnv):
         self._facts: dict[str, np.ndarray] = {
             "mines": np.repeat([config.mines for config in self._configs], sizes).astype(np.int32)[:, None]
         }
-        cells = self._shape[0] * self._shape[1]
-        highest, board_shape = (1, (PLANES, *self._shape)) if is_one_hot else (OPENED_MINE, self._shape)
-        space = mines_in_observation_space(spaces.Box(0, highest, board_shape, np.uint8), cells)
+        space = self._padding.observation_space(is_one_hot)
         if tell_rule:
             promises = np.repeat([config.promises_zero for config in self._configs], sizes)
             self._facts[RULE_KEY], space[RULE_KEY] = (
                 promises.astype(np.uint8)[:, None],
                 spaces.Box(0, 1, (1,), np.uint8),
             )
-        super().__init__(sum(sizes), space, spaces.Discrete(cells))
+        super().__init__(sum(sizes), space, spaces.Discrete(self._padding.cells))
         self.metadata = parts[0].metadata
 
     def seed(self, seed: int | None = None) -> list[int | None]:
@@ -91,34 +76,33 @@ class MixedBoards(VecEnv):
     def step_async(self, actions: np.ndarray) -> None:
         """Take an action for each slot."""
         actions = np.asarray(actions)
-        if len(stray := actions[(actions < 0) | (actions >= self._shape[0] * self._shape[1])]):
-            raise InputError(f"actions must be from 0 to {self._shape[0] * self._shape[1] - 1}, got {stray[0]}")
+        if len(stray := actions[(actions < 0) | (actions >= self._padding.cells)]):
+            raise InputError(f"actions must be from 0 to {self._padding.cells - 1}, got {stray[0]}")
         for part, config, own in zip(self._parts, self._configs, np.split(actions, self._splits), strict=True):
-            y, x = np.divmod(own, self._shape[1])
-            part.step_async(np.minimum(y, config.height - 1) * config.width + np.minimum(x, config.width - 1))
+            part.step_async(self._padding.cells_of(own, config, to_nearest=True))
 
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions, and start the next game where one ends."""
         states, rewards, dones, part_infos = zip(*(part.step_wait() for part in self._parts), strict=True)
         finished, infos = np.concatenate(dones), [info for part in part_infos for info in part]
         for slot in finished.nonzero()[0].tolist():
-            last = pad(infos[slot]["terminal_observation"][None], self._shape)[0]
+            last = self._padding.boards(infos[slot]["terminal_observation"][None])[0]
             infos[slot]["terminal_observation"] = {"observation": last} | {
                 key: rows[slot].copy() for key, rows in self._facts.items()
             }
         return self._joined(states), np.concatenate(rewards), finished, infos
 
     def _joined(self, states: Sequence[Any]) -> dict[str, np.ndarray]:
-        boards = np.concatenate([pad(part, self._shape) for part in states])
+        boards = np.concatenate([self._padding.boards(part) for part in states])
         return {"observation": boards} | {key: rows.copy() for key, rows in self._facts.items()}
 
     def action_masks(self) -> np.ndarray:
         """The unopened cells as bool (num_envs, padded cells)."""
         masks = [
-            pad(np.reshape(part.env_method("action_masks"), (-1, *config.shape)), self._shape) == 1
+            self._padding.masks(np.array(part.env_method("action_masks")), config)
             for part, config in zip(self._parts, self._configs, strict=True)
         ]
-        return np.concatenate(masks).reshape(self.num_envs, -1)
+        return np.concatenate(masks)
 
     def get_images(self) -> list[np.ndarray | None]:
         """Each slot's picture, on white of one size."""

@@ -4,21 +4,50 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from torch import Tensor
 
 from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, UNOPENED, Configuration
+from mines_env.padding import Padding
 from mines_env.task import PLANES, one_hot
 
 SCALED_OBSERVATIONS = (
-    "MinesweeperPolicy reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
+    "this network reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
 )
 _ADVICE = "give the model its env, in a DummyVecEnv and with any VecNormalize, through model.set_env or load(env=)"
+
+
+def board_space(space: spaces.Space, reader: str) -> Any:
+    """The part of a space that is the board, for a network that reads cell codes."""
+    board: Any = space["observation"] if isinstance(space, spaces.Dict) and "mines" in space.spaces else space
+    shape: tuple[int, ...] = board.shape or ()
+    if not (len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)):
+        raise InputError(f"{reader} needs the 'state' or 'one_hot' observation, got {space}")
+    if board.low.any() or (board.high != (OPENED_MINE if len(shape) == 2 else 1)).any():
+        raise InputError(SCALED_OBSERVATIONS)
+    return board
+
+
+def codes_of(observed: Tensor) -> np.ndarray:
+    if not are_codes(values := observed.cpu().numpy()):
+        raise InputError(SCALED_OBSERVATIONS)
+    return values
+
+
+def padding_of(space: Any, config: Configuration) -> Padding:
+    """The room in which a model sees a board: that of mixed boards if it has their `Dict`, or else the board's own."""
+    is_mixed = isinstance(space, spaces.Dict) and space.spaces.keys() == {"observation", "mines"}
+    shape = (space["observation"].shape or ()) if is_mixed else ()
+    padding = Padding(*(shape[-2:] if len(shape) > 1 else config.shape))
+    padding.require_fit(config)
+    return padding
 
 
 def observations_for(space: spaces.Space, states: np.ndarray, config: Configuration) -> Any:
     """State layers as a batch of observations of `space`."""
     if not isinstance(space, spaces.Dict):
         return _boards(space, states, config)
+    states = padding_of(space, config).boards(states)
     extras = {  # From the wrappers in mines_env.wrappers.
         (np.dtype(np.int8), (config.cells,)): (states.reshape(len(states), -1) == UNOPENED).astype(np.int8),
         (np.dtype(np.int32), (1,)): np.full((len(states), 1), config.mines, np.int32),
@@ -30,9 +59,10 @@ def observations_for(space: spaces.Space, states: np.ndarray, config: Configurat
 
 
 def _boards(space: Any, states: np.ndarray, config: Configuration) -> np.ndarray:
-    if space.shape in (config.shape, (config.cells,)):
+    shape, cells = states.shape[1:], states[0].size
+    if space.shape in (shape, (cells,)):
         boards, highest = states, OPENED_MINE
-    elif space.shape in ((PLANES, *config.shape), (PLANES * config.cells,)):
+    elif space.shape in ((PLANES, *shape), (PLANES * cells,)):
         boards, highest = one_hot(states), 1
     else:
         raise InputError(

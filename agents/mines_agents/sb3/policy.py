@@ -1,6 +1,7 @@
 """The network as a Stable-Baselines3 policy."""
 
 import math
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -14,16 +15,15 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor
 from torch.distributions import Categorical
 
-from mines_agents.network.architecture import Architecture
+from mines_agents.network.architecture import MASKED, Architecture
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.moves import levelled
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.mixed_boards import RULE_KEY
-from mines_agents.sb3.observations import SCALED_OBSERVATIONS, are_codes
+from mines_agents.sb3.observations import board_space, codes_of
 from mines_agents.sb3.rollouts import WEIGHT_KEY
 from mines_env._support.checks import InputError, check_choice
-from mines_env.config import FIRST_CLICKS, OPENED_MINE, ZERO_PROMISES
-from mines_env.task import PLANES
+from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
 PPO_SETTINGS: dict[str, Any] = {
@@ -40,7 +40,7 @@ PPO_SETTINGS: dict[str, Any] = {
 
 
 class MinesweeperPolicy(ActorCriticPolicy):
-    """A policy for stock `PPO` that masks opened cells itself, and whose weights fit any board size.
+    """A policy for stock `PPO` or `MaskablePPO` that masks opened cells itself, and whose weights fit any board size.
 
     It takes either observation, alone or in the `Dict` of `MinesInObservation`.
 
@@ -64,16 +64,10 @@ class MinesweeperPolicy(ActorCriticPolicy):
         **keywords: Any,
     ) -> None:
         has_count = isinstance(observation_space, spaces.Dict) and "mines" in observation_space.spaces
-        board: Any = observation_space["observation"] if has_count else observation_space  # type: ignore[index]
-        shape: tuple[int, ...] = board.shape or ()
-        is_board = len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)
-        if not is_board or action_space != spaces.Discrete(math.prod(shape[-2:])):
+        if action_space != spaces.Discrete(math.prod(board_space(observation_space, "MinesweeperPolicy").shape[-2:])):
             raise InputError(
-                f"MinesweeperPolicy needs the 'state' or 'one_hot' observation and an action for each cell, "
-                f"got {observation_space} and {action_space}"
+                f"MinesweeperPolicy needs an action for each cell, got {action_space} for {observation_space}"
             )
-        if board.low.any() or (board.high != (OPENED_MINE if len(shape) == 2 else 1)).any():
-            raise InputError(SCALED_OBSERVATIONS)
         defaults: dict[str, Any] = {
             "mine_count": has_count or mines is not None,
             "start": "learned" if first_click else "untold",
@@ -91,50 +85,73 @@ class MinesweeperPolicy(ActorCriticPolicy):
         own = {"architecture": asdict(self.architecture), "mines": self.mines, "first_click": self.first_click}
         return super()._get_constructor_parameters() | own
 
-    def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, obs: PyTorchObs, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Actions (n,), the positions' values (n, 1), and the actions' log-probabilities (n,)."""
-        distribution, values = self._judge(obs)
+        distribution, values = self._judge(obs, action_masks)
         actions = _choose(distribution, deterministic)
         return actions, _expected(values, distribution), distribution.log_prob(actions)
 
-    def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate_actions(
+        self, obs: PyTorchObs, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The value is that of the cell that was opened, so that each return teaches the cell that earned it."""
-        distribution, values = self._judge(obs)
+        distribution, values = self._judge(obs, action_masks)
         values = values.gather(1, actions.view(-1, 1))
         if isinstance(obs, dict) and WEIGHT_KEY in obs:  # The same values, with their gradients weighted.
             values = values.detach() + obs[WEIGHT_KEY][:, None] * (values - values.detach())
         return values, distribution.log_prob(actions), distribution.entropy()
 
-    def get_distribution(self, obs: PyTorchObs) -> CategoricalDistribution:
+    def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> CategoricalDistribution:
         """The chance of each cell, which is zero for those that are open."""
-        return self._judge(obs)[0]
+        return self._judge(obs, action_masks)[0]
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         """The positions' values, (n, 1)."""
         distribution, values = self._judge(obs)
         return _expected(values, distribution)
 
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[np.ndarray, Any]:
+        """The action for one observation, or those for a batch, and `state` as it came."""
+        if action_masks is None:
+            return super().predict(observation, state, episode_start, deterministic)
+        observed, is_batch = self.obs_to_tensor(observation)
+        with torch.no_grad():
+            actions = _choose(self.get_distribution(observed, action_masks), deterministic).cpu().numpy()
+        return (actions if is_batch else actions.squeeze(0)), state
+
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:
         return _choose(self.get_distribution(observation), deterministic)
 
-    def _judge(self, obs: PyTorchObs) -> tuple[CategoricalDistribution, Tensor]:
+    def _judge(self, obs: PyTorchObs, action_masks: Any = None) -> tuple[CategoricalDistribution, Tensor]:
         parts = obs if isinstance(obs, dict) else {"observation": obs}
-        boards = _codes(parts["observation"])
+        boards = codes_of(parts["observation"])
         states = boards.argmax(axis=1) if boards.ndim == 4 else boards
-        mines = _codes(parts["mines"])[:, 0] if "mines" in parts else self.mines
-        promises = _codes(parts[RULE_KEY])[:, 0] > 0 if RULE_KEY in parts else self.first_click in ZERO_PROMISES
+        mines = codes_of(parts["mines"])[:, 0] if "mines" in parts else self.mines
+        promises = codes_of(parts[RULE_KEY])[:, 0] > 0 if RULE_KEY in parts else self.first_click in ZERO_PROMISES
         outputs = self.network(states, mines, promises)
-        distribution = CategoricalDistribution(outputs.logits.shape[1])
+        logits = outputs.logits
+        if action_masks is not None:
+            allowed = torch.as_tensor(action_masks, device=logits.device).bool().reshape(logits.shape)
+            logits = logits.masked_fill(~allowed, 2 * MASKED)  # Below even the cells that a fixed start bars.
+        distribution = CategoricalDistribution(logits.shape[1])
         # Unchecked, because rounding fails PyTorch's simplex check on boards of a thousand cells.
-        distribution.distribution = Categorical(logits=outputs.logits, validate_args=False)
+        distribution.distribution = Categorical(logits=logits, validate_args=False)
         return distribution, outputs.values
 
 
-def _codes(observed: Tensor) -> np.ndarray:
-    values = observed.cpu().numpy()
-    if not are_codes(values):
-        raise InputError(SCALED_OBSERVATIONS)
-    return values
+with suppress(ImportError):  # MaskablePPO asks for its own class of policy, whose methods this one has.
+    from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+
+    MaskableActorCriticPolicy.register(MinesweeperPolicy)
 
 
 def _choose(distribution: Any, deterministic: bool) -> Tensor:

@@ -12,6 +12,7 @@ from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_agents.sb3.observations import require_plain_observations
 from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
 from mines_env._support.checks import InputError
+from mines_env.config import Configuration
 
 
 def network_of(source: Any) -> MinesweeperNetwork | None:
@@ -34,16 +35,26 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     if network is None:
         raise TypeError(f"source must be a trained agent or a model with MinesweeperPolicy, got {source!r}")
     policy_kwargs: dict[str, Any] = {"architecture": asdict(network.architecture)}
-    configs = env.get_attr("config") if isinstance(env, VecEnv) else [env.get_wrapper_attr("config")]
+    configs = _boards_of(env)
     keys = env.observation_space.keys() if isinstance(env.observation_space, spaces.Dict) else ()
     if "mines" not in keys:
         policy_kwargs["mines"] = configs[0].mines
     if RULE_KEY not in keys:
         if len({config.promises_zero for config in configs}) > 1 and network.architecture.start != "untold":
-            raise InputError("env's boards differ in their first-click rule: give MixedBoards tell_rule=True")
+            raise InputError(
+                "env's boards differ in their first-click rule: use one rule, or MixedBoards(tell_rule=True)"
+            )
         policy_kwargs["first_click"] = configs[0].first_click
     policy_kwargs |= settings.pop("policy_kwargs", {})
     model = PPO(MinesweeperPolicy, env, policy_kwargs=policy_kwargs, **PPO_SETTINGS | settings)
     require_plain_observations(model)
     model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]
     return model
+
+
+def _boards_of(env: Any) -> list[Configuration]:
+    def values(name: str) -> list[Any]:
+        return env.get_attr(name) if isinstance(env, VecEnv) else [env.get_wrapper_attr(name)]
+
+    is_mixed = env.has_attr("set_boards") if isinstance(env, VecEnv) else env.has_wrapper_attr("set_boards")
+    return values("boards")[0] if is_mixed else values("config")

@@ -1,17 +1,21 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
 import time
+from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from gymnasium.vector import SyncVectorEnv
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mines_env._support.checks import InputError, check_seed
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
-from mines_env.task import layout_option
+from mines_env.mixed import MinesweeperMixedEnv
+from mines_env.starts import Start
 from mines_env.vector import MinesweeperVectorEnv
 
 _TRAINING_STREAM = 0x7EA1
@@ -21,17 +25,21 @@ def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | No
     """A `VecEnv` of `n_envs` boards, with episode statistics and masks.
 
     Args:
-        env_id: An id that has a native batch: any but the text environment's.
+        env_id: Any id but the text environment's.
         n_envs: The number of boards.
         seed: Hashed, so that runs with neighbouring seeds share no games with each other or an evaluation.
-        **keywords: Those of `MinesweeperVectorEnv`, but for `autoreset_mode`.
+        **keywords: The environment's.
     """
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
     envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
-    if not isinstance(envs, MinesweeperVectorEnv):
-        raise InputError(f"env_id must have a native batch, as Minesweeper-v0 does, got {env_id!r}")
-    adapter = MinesweeperVecEnv(envs)
+    adapter: VecEnv
+    if isinstance(envs, MinesweeperVectorEnv):
+        adapter = MinesweeperVecEnv(envs)
+    elif isinstance(envs, SyncVectorEnv) and isinstance(envs.envs[0].unwrapped, MinesweeperMixedEnv):
+        adapter = _SingleEnvs([partial(Monitor, env) for env in envs.envs])
+    else:
+        raise InputError(f"env_id must be one whose actions are cells, as Minesweeper-v0 is, got {env_id!r}")
     if seed is not None:
         adapter.seed(seed)
     return adapter
@@ -40,6 +48,14 @@ def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | No
 def training_seeds(seed: int, count: int) -> np.ndarray:
     """Hashed seeds, so that runs with neighbouring seeds share no games with each other or an evaluation."""
     return consecutive_seeds(int(derive_seeds(check_seed(seed), _TRAINING_STREAM)[0]), count)
+
+
+class _SingleEnvs(DummyVecEnv):
+    """For an id without a native batch. Its seeds are hashed too."""
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        self._seeds = [None] * self.num_envs if seed is None else training_seeds(seed, self.num_envs).tolist()
+        return self._seeds
 
 
 class MinesweeperVecEnv(VecEnv):
@@ -62,17 +78,17 @@ class MinesweeperVecEnv(VecEnv):
 
     def reset(self) -> np.ndarray:
         batch = self.envs.batch
-        layouts = [layout_option(batch.boards, options) for options in self._options]
+        starts = [Start.from_options(self.config, options or None) for options in self._options]
         if self._next_seeds is not None:
             batch.boards.seed(self._next_seeds)
-        observations, _ = batch.reset(np.array([layout is None for layout in layouts]))
-        for slot, layout in enumerate(layouts):
-            if layout is not None:
-                observations, _ = batch.reset(np.arange(self.num_envs) == slot, layout)
+        is_ordinary = np.array([start.layouts is None and start.states is None for start in starts])
+        batch.boards.start(is_ordinary)
+        for slot in np.flatnonzero(~is_ordinary):
+            starts[slot].begin(batch.boards, np.arange(self.num_envs) == slot)
         self._next_seeds = None
         self._reset_options()
         self._returns[:] = 0
-        return observations
+        return batch.show_new_games()[0]
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions

@@ -2,7 +2,6 @@
 
 import copy
 import re
-from dataclasses import asdict
 from typing import Any
 
 import gymnasium
@@ -11,11 +10,13 @@ from gymnasium import wrappers
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
-from mines_agents.sb3.observations import observations_for, require_unwrapped
+from mines_agents.sb3.mixed_boards import MixedBoards
+from mines_agents.sb3.observations import require_unwrapped
+from mines_agents.sb3.one_game import NeverDone, OneGame
 from mines_env._support.checks import InputError
 from mines_env.config import Configuration
 from mines_env.env import MinesweeperEnv
-from mines_env.game import Minesweeper
+from mines_env.mixed import MinesweeperMixedEnv
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 
 # These change neither what a model sees nor what its actions do.
@@ -45,7 +46,7 @@ class Wrapping:
         env = getattr(model, "env", None)
         self._vec_layers: list[tuple[type, dict[str, Any]]] = []
         while isinstance(env, vec_env.VecEnvWrapper):
-            if not isinstance(env, _BYSTANDERS) and getattr(env, "norm_obs", True):
+            if not isinstance(env, _BYSTANDERS) and vars(env).get("norm_obs", True):
                 attributes = {
                     name: value for name, value in vars(env).items() if name not in ("venv", "class_attributes")
                 }
@@ -53,6 +54,8 @@ class Wrapping:
             env = env.venv
         self._space = (model if env is None else env).observation_space
         self._inner = _inner_wrappers(env)
+        self.pads_to_nearest = isinstance(env, MixedBoards)
+        self.changes_actions = any(isinstance(layer, gymnasium.ActionWrapper) for layer in _layers(self._inner))
         if not self.matters:
             require_unwrapped(model)
         resizable = all(kind in (vec_env.VecNormalize, vec_env.VecFrameStack) for kind, _ in self._vec_layers)
@@ -69,73 +72,17 @@ class Wrapping:
         kept = [one for entry in kept for one in (entry.values() if isinstance(entry, dict) else [entry])]
         return {str(index): np.stack([one.mean, one.var]) for index, one in enumerate(kept)}
 
-    def new_envs(
-        self, config: Configuration, seeds: np.ndarray, layouts: np.ndarray | None
-    ) -> tuple[vec_env.VecEnv, list["OneGame"]]:
+    def new_envs(self, config: Configuration, resets: list[dict[str, Any]]) -> tuple[vec_env.VecEnv, list[OneGame]]:
         games, outers = [], []
-        for index, seed in enumerate(seeds.tolist()):
-            space = self._space if self._inner is None else self._inner.unwrapped.observation_space
-            games.append(game := OneGame(config, seed, None if layouts is None else layouts[index], space))
+        space = self._space if self._inner is None else self._inner.unwrapped.observation_space
+        for reset in resets:
+            games.append(game := OneGame(config, reset, space, self.pads_to_nearest))
             outer = game if self._inner is None else copy.deepcopy(self._inner, {id(self._inner.unwrapped): game})
-            outers.append(_NeverDone(outer, game))
+            outers.append(NeverDone(outer, game))
         envs: Any = vec_env.DummyVecEnv([lambda outer=outer: outer for outer in outers])  # type: ignore[misc]
         for kind, attributes in self._vec_layers:
             envs = _rebuilt(kind, attributes, envs)
         return envs, games
-
-
-class OneGame(MinesweeperEnv):
-    """Plays one given game, whatever a reset asks for, and notes the moves that reach it."""
-
-    def __init__(self, config: Configuration, seed: int, layout: np.ndarray | None, space: gymnasium.Space) -> None:
-        super().__init__(**asdict(config))
-        self.observation_space, self._deal = space, (seed, layout)
-        self.is_over = False
-        self._moves: list[int] = []
-        self.reset()
-
-    def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
-        if self._moves:
-            raise InputError("a wrapper of the model's env resets a game that has begun, so it cannot be scored")
-        state, info = super().reset(seed=self._deal[0], options={"layout": self._deal[1]})
-        self._last_state = state
-        return self._observed(state), info
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._require_untouched()
-        self._last_state, *rest = super().step(action)
-        self._moves.append(int(action))
-        return self._observed(self._last_state), *rest  # type: ignore[return-value]
-
-    def checked_moves(self) -> list[int]:
-        self._require_untouched()
-        if not self._moves:
-            raise InputError("a wrapper of the model's env ended a game before its first move")
-        return self._moves
-
-    def _observed(self, state: np.ndarray) -> Any:
-        game: Minesweeper = self.game
-        batch = observations_for(self.observation_space, state[None], game.config)
-        return {key: rows[0] for key, rows in batch.items()} if isinstance(batch, dict) else batch[0]
-
-    def _require_untouched(self) -> None:
-        if not np.array_equal(self._last_state, self._state):
-            raise InputError("a wrapper of the model's env moves or flags on env.game, which records cannot hold")
-
-
-class _NeverDone(gymnasium.Wrapper):
-    """Holds a finished game's last observation, so that a `VecEnv` does not start another."""
-
-    def __init__(self, env: gymnasium.Env, game: OneGame) -> None:
-        super().__init__(env)
-        self._one_game, self._steps_left = game, 16 * game.config.cells  # In case a wrapper swallows moves.
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not self._one_game.is_over:
-            self._last, _, terminated, truncated, _ = self.env.step(action)
-            self._steps_left -= 1
-            self._one_game.is_over = terminated or truncated or self._steps_left == 0
-        return self._last, 0.0, False, False, {}
 
 
 def _layers(env: Any) -> list[gymnasium.Wrapper]:
@@ -148,7 +95,10 @@ def _inner_wrappers(envs: Any) -> gymnasium.Env | None:
     harmless = _BYSTANDERS + _KNOWN_BY_SPACE
     if isinstance(envs, vec_env.SubprocVecEnv):
         names = re.findall(r"<(\w+)", envs.env_method("__str__", indices=0)[0])
-        known = {kind.__name__ for kind in (*harmless, MinesweeperEnv)} | {"Minesweeper", "ActionMasker"}
+        known = {kind.__name__ for kind in (*harmless, MinesweeperEnv, MinesweeperMixedEnv)} | {
+            "Minesweeper",
+            "ActionMasker",
+        }
         kinds = (gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
         unknown = [name for name in names if name not in known]
         if unknown and any(envs.env_is_wrapped(kind, indices=0)[0] for kind in kinds):
@@ -159,7 +109,7 @@ def _inner_wrappers(envs: Any) -> gymnasium.Env | None:
     if not isinstance(envs, vec_env.DummyVecEnv):
         return None
     outermost = envs.envs[0]
-    if type(base := outermost.unwrapped) is not MinesweeperEnv:
+    if type(base := outermost.unwrapped) not in (MinesweeperEnv, MinesweeperMixedEnv):
         raise InputError(
             f"the model's env is a {type(base).__name__}, which may play differently from ours: "
             "give evaluate an object with act(states, config)"

@@ -5,9 +5,12 @@ from dataclasses import replace
 from mines_agents.training.recipe import Stage
 from mines_env.config import Configuration
 
-_WARM_UP = ((6, 6, 6), (7, 7, 10))
-# The first drill has a first click that is promised a zero, so that a network learns both ways to start.
-_DRILLS = {"ppo": ((10, 10, 20), (7, 7, 10), (8, 8, 13)), "imitation": ((14, 14, 42), (8, 8, 13), (10, 10, 21))}
+_WARM_UP = ((6, 6, 6, "safe"), (7, 7, 10, "safe"))
+# Some drills promise the first click a zero. A network so learns both ways to start, and meets fewer blind guesses.
+_DRILLS = {
+    "ppo": ((8, 8, 13, "safe"), (8, 8, 14, "opening"), (10, 10, 23, "opening")),
+    "imitation": ((8, 8, 13, "safe"), (10, 10, 21, "safe"), (14, 14, 42, "opening")),
+}
 _LARGEST_SIDE = 32
 
 
@@ -16,8 +19,7 @@ def default_curriculum(method: str, board: Configuration, from_scratch: bool) ->
     target = _trainable(board)
     if board.cells <= 36:
         return [Stage(1.0, [target])]
-    first, *others = _boards(_DRILLS[method])
-    main = Stage(1.0, list(dict.fromkeys([*others, replace(first, first_click="opening"), target])))
+    main = Stage(1.0, list(dict.fromkeys([*_boards(_DRILLS[method]), target])))
     return [Stage(0.1, _boards(_WARM_UP)), main] if from_scratch and method == "ppo" else [main]
 
 
@@ -29,8 +31,10 @@ def slots_for(boards: list[Configuration], slots: int) -> list[int]:
     return shares
 
 
-def _boards(sizes: tuple[tuple[int, int, int], ...]) -> list[Configuration]:
-    return [Configuration(width=width, height=height, mines=mines) for width, height, mines in sizes]
+def _boards(sizes: tuple[tuple[int, int, int, str], ...]) -> list[Configuration]:
+    return [
+        Configuration(width=width, height=height, mines=mines, first_click=rule) for width, height, mines, rule in sizes
+    ]
 
 
 def _trainable(board: Configuration) -> Configuration:

@@ -15,7 +15,6 @@ from torch.nn import functional
 from mines_agents.network.architecture import MASKED
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.optimizer import Soap
-from mines_agents.sb3.mixed_boards import pad, padded_shape
 from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
 from mines_agents.training.curriculum import slots_for
@@ -24,6 +23,7 @@ from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
 from mines_env.game import new_boards
+from mines_env.padding import Padding, padded_shape
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 from mines_env.solver.probabilities import fill_chances
 
@@ -49,7 +49,8 @@ class ImitationLearner:
         self._settings = settings
         self._teacher = SolverAgent(settings["solver_effort"])
         self._random = np.random.default_rng(seed)
-        self._shape = padded_shape(boards)
+        self._padding = Padding(*padded_shape(boards))
+        self.figures: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
         is_told = network.architecture.start == "learned"  # A fixed start would bar the teacher's.
@@ -57,14 +58,15 @@ class ImitationLearner:
         self._splits = np.cumsum(slots)[:-1]
         self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])
 
-    def update(self, learning_rate: float) -> int:
+    def update(self, learning_rate: float, progress: float) -> int:
         batch = next(self._batches)
-        states = np.concatenate([pad(boards.state_layers(), self._shape) for boards in batch])
+        states = np.concatenate([self._padding.boards(boards.state_layers()) for boards in batch])
         outputs = self.network(states, self._mines, self._promises)
         labels = np.concatenate([self._labels(boards) for boards in batch], axis=1).reshape(2, len(states), -1)
         risks, right_moves = torch.from_numpy(labels).to(outputs.logits.device)
-        loss = _move_loss(outputs.logits, right_moves > 0)
-        loss = loss + self._settings["risk_weight"] * _risk_loss(outputs.risks, risks)
+        move_loss, risk_loss = _move_loss(outputs.logits, right_moves > 0), _risk_loss(outputs.risks, risks)
+        loss = move_loss + self._settings["risk_weight"] * risk_loss
+        self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
 
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
@@ -95,14 +97,13 @@ class ImitationLearner:
         right = (risks == 0).reshape(len(states), -1)
         guessing = np.flatnonzero(~right.any(axis=1))
         right[guessing, self._teacher.act(states[guessing], config)] = True
-        labels = np.full((2, len(states), *self._shape), np.nan, np.float32)
+        labels = np.full((2, len(states), *self._padding), np.nan, np.float32)
         labels[:, :, : config.height, : config.width] = risks, right.reshape(states.shape)
         return labels
 
     def _play(self, boards: Boards, padded_moves: np.ndarray) -> None:
-        y, x = np.divmod(padded_moves, self._shape[1])
-        boards.open(y * boards.config.width + x)
-        skipping = self._random.random(len(x)) < self._settings["skip_obvious"]
+        boards.open(self._padding.cells_of(padded_moves, boards.config))
+        skipping = self._random.random(len(padded_moves)) < self._settings["skip_obvious"]
         _open_obvious(boards.games, boards.states, boards.hidden, boards.scratch, skipping)
         boards.start(boards.games["status"] != PLAYING)
 

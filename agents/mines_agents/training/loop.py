@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import closing, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -29,8 +30,15 @@ Observer = Callable[[Recipe], None]
 class Loop:
     """Trains until the recipe's budget is spent, and keeps the recipe up to date."""
 
-    def __init__(self, recipe: Recipe, weights: dict[str, Any] | None, optimizer_state: dict[int, Any]) -> None:
+    def __init__(
+        self, recipe: Recipe, weights: dict[str, Any] | None, optimizer_state: dict[int, Any], tensorboard: bool
+    ) -> None:
         self._recipe = recipe
+        self._new_log: Any = None
+        if tensorboard:
+            from mines_agents.training.tensorboard import TensorBoardLog
+
+            self._new_log = TensorBoardLog
         self._validation = plan_validation(recipe)
         torch.manual_seed(recipe.seed)
         network = MinesweeperNetwork(Architecture(**recipe.architecture)).to(recipe.device)
@@ -43,7 +51,8 @@ class Loop:
         if recipe.progress < 1:
             recipe.commands += [command] if command else []
             recipe.versions = {package: version(package) for package in _PACKAGES}
-        with torch_threads(recipe.threads), stop_on_request() as stop:
+        log = self._new_log and self._new_log(folder, recipe)
+        with torch_threads(recipe.threads), stop_on_request() as stop, closing(log) if log else nullcontext():
             self._save(folder)
             if recipe.steps_done == 0:
                 self._add_curve_point()
@@ -56,6 +65,8 @@ class Loop:
                 if recipe.progress - curve_at >= 1 / self._validation.points:
                     self._add_curve_point()
                     curve_at = recipe.progress
+                if log:
+                    log.add(recipe, self._learner.figures)
                 wall, cpu = time.monotonic(), time.process_time()
                 recipe.seconds_done += wall - last_wall
                 recipe.core_hours += (cpu - last_cpu) / 3600
@@ -67,6 +78,8 @@ class Loop:
                 self._save(folder)  # First, since scoring takes a while.
                 self._add_curve_point()
             self._save(folder, is_last=True)
+            if log:
+                log.add(recipe, {})
 
     def _update(self) -> None:
         recipe = self._recipe
@@ -74,7 +87,7 @@ class Loop:
             self._enter_stage(self._learner.network, self._learner.optimizer.state_dict()["state"])
         # Warm up, hold, and then fall linearly to zero.
         schedule = min(0.1 + recipe.steps_done / _WARM_UP_STEPS, 1.0, 1.3 * (1 - recipe.progress))
-        recipe.steps_done += self._learner.update(schedule * recipe.settings["learning_rate"])
+        recipe.steps_done += self._learner.update(schedule * recipe.settings["learning_rate"], recipe.progress)
 
     def _current_stage(self) -> Stage:
         return next(stage for stage in self._recipe.curriculum if self._recipe.progress <= stage.until)

@@ -12,15 +12,21 @@ MOST_BOARDS = 32
 
 _LARGEST_COUNT = 2**20
 _SHARES = ("gamma", "gae_lambda", "skip_obvious", "kept_share")
-_FINE_TUNING_RATE = 0.1  # The rate that trains from scratch would wreck what a network knows.
+# What trains from scratch would wreck what a network knows, so fine-tuning scales these settings.
+_FOR_FINE_TUNING = {"learning_rate": 0.1, "early_ent_coef": 0.0}
 
 
 class Learner(Protocol):
     network: MinesweeperNetwork
     optimizer: Any
 
-    def update(self, learning_rate: float) -> int:
-        """Learn a little, and return the steps that it took."""
+    @property
+    def figures(self) -> dict[str, float]:
+        """What the last update measured, such as its losses."""
+        ...
+
+    def update(self, learning_rate: float, progress: float) -> int:
+        """Learn a little, with this share of the budget spent, and return the steps that it took."""
         ...
 
 
@@ -39,10 +45,15 @@ def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) 
     """All of a method's settings, with the user's changes."""
     defaults = dict(METHODS[check_choice("method", method, METHODS)].settings)
     if fine_tuning:
-        defaults["learning_rate"] = round(defaults["learning_rate"] * _FINE_TUNING_RATE, 12)
+        defaults |= {
+            name: round(defaults[name] * scale, 12) for name, scale in _FOR_FINE_TUNING.items() if name in defaults
+        }
     numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
+    rewards = defaults.get("rewards", {})
     for name, value in changes.items():
-        if isinstance(defaults[check_choice("a setting", name, numbers)], int):
+        if check_choice("a setting", name, [*numbers, *rewards]) in rewards:
+            defaults["rewards"] = defaults["rewards"] | {name: check_finite(name, value)}
+        elif isinstance(defaults[name], int):
             if isinstance(value, float):
                 raise InputError(f"{name} must be a whole number, got {value}")
             check_integer(name, value, MOST_BOARDS if name in ("n_envs", "batch_size") else 1, _LARGEST_COUNT)
@@ -50,4 +61,4 @@ def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) 
             raise InputError(f"{name} must be at least 0, got {value}")
         elif name in _SHARES and value > 1:
             raise InputError(f"{name} must be from 0 to 1, got {value}")
-    return defaults | changes
+    return defaults | {name: value for name, value in changes.items() if name not in rewards}

@@ -17,7 +17,11 @@ from mines_env.config import Configuration
 SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "learning_rate": 3e-3,
     "n_envs": 256,
-    "kept_share": 1.0,
+    "n_steps": 16,
+    "batch_size": 128,
+    "kept_share": 0.25,
+    "vf_coef": 250.0,
+    "early_ent_coef": 0.1,  # Added to `ent_coef` at first, and fading.
     # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
     "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
 }
@@ -34,7 +38,9 @@ class PpoLearner:
         parts = [
             make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)
         ]
-        if (kept_share := settings.pop("kept_share", 1)) < 1:  # Runs of format version 1 keep every step.
+        # Runs of format version 1 have neither of these two settings.
+        self._entropy, self._early_entropy = settings["ent_coef"], settings.pop("early_ent_coef", 0)
+        if (kept_share := settings.pop("kept_share", 1)) < 1:
             settings |= {"rollout_buffer_class": SurprisingSteps, "rollout_buffer_kwargs": {"kept_share": kept_share}}
         self.network = network
         envs = MixedBoards(parts, tell_rule=True)
@@ -43,8 +49,16 @@ class PpoLearner:
         self.network = self._model.policy.network  # type: ignore[assignment]
         self.optimizer = self._model.policy.optimizer
 
-    def update(self, learning_rate: float) -> int:
+    @property
+    def figures(self) -> dict[str, float]:
+        recent = self._model.ep_success_buffer
+        return dict(self._model.logger.name_to_value) | (
+            {"rollout/success_rate": sum(recent) / len(recent)} if recent else {}
+        )
+
+    def update(self, learning_rate: float, progress: float) -> int:
         steps = self._model.n_steps * self._model.n_envs
         self._model.lr_schedule = lambda _: learning_rate
+        self._model.ent_coef = self._entropy + self._early_entropy * (1 - progress) ** 2
         self._model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         return steps

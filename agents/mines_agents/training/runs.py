@@ -38,6 +38,7 @@ def train(
     device: str = "cpu",
     threads: int = 1,
     overwrite: bool = False,
+    tensorboard: bool = False,
     command: str | None = None,
     observer: Observer | None = None,
 ) -> Recipe:
@@ -52,7 +53,8 @@ def train(
         seed: Fixes the initial weights and the games.
         start_from: A shipped agent's name or a run folder, to fine-tune at a tenth of the learning rate.
         boards: Boards to train on, in place of the default curriculum.
-        settings: Changes to the method's numbers, by their names in a recipe, such as `learning_rate`.
+        settings: Changes to the method's numbers, by their names in a recipe, such as `learning_rate`
+            or `reveal_reward`.
         rounds: The network's depth. It can change when fine-tuning too, since rounds share weights.
         channels: The network's width. This and the next two are as in `Architecture`.
         blocks: The sets of weights that the rounds take in turn.
@@ -60,6 +62,7 @@ def train(
         device: A PyTorch device.
         threads: PyTorch's threads.
         overwrite: Replace a run that `out` already holds.
+        tensorboard: Log losses and the curve to the folder `tensorboard` in `out`. It needs the extra of that name.
         command: Recorded in the recipe.
         observer: Called with the recipe before every update.
 
@@ -87,7 +90,9 @@ def train(
         threads=threads,
         started_from=None if parent is None else parent.recipe,
     )
-    loop = Loop(recipe, None if parent is None else parent.network.state_dict(), {})  # Fails before a folder is made.
+    loop = Loop(
+        recipe, None if parent is None else parent.network.state_dict(), {}, tensorboard
+    )  # Fails before a folder is made.
     with run_folder.claim(Path(out)):
         if not overwrite:
             run_folder.refuse_existing_run(Path(out))
@@ -102,6 +107,7 @@ def resume(
     steps: int | None = None,
     device: str | None = None,
     threads: int | None = None,
+    tensorboard: bool = False,
     command: str | None = None,
     observer: Observer | None = None,
 ) -> Recipe:
@@ -116,7 +122,7 @@ def resume(
             recipe = recipe.with_budget(minutes, steps)
         device = str(check_device(recipe.device if device is None else device))
         recipe = replace(recipe, device=device, threads=recipe.threads if threads is None else threads)
-        Loop(recipe, weights, optimizer_state).run(Path(out), command, observer)
+        Loop(recipe, weights, optimizer_state, tensorboard).run(Path(out), command, observer)
     return recipe
 
 

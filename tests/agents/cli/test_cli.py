@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 from rich.console import Console
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mines_agents import evaluate, load_agent, load_recipe, load_records
 from mines_agents.cli import output
+from mines_agents.cli.scenes import scenes_of
 from mines_agents.cli.terminal_game import MinesweeperApp
+from mines_agents.cli.viewer import Viewer
 from mines_agents.datasets import collect_dataset
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
 from mines_env.rendering import board_image
@@ -231,3 +234,45 @@ def test_collect_gives_a_whole_dataset_or_none(mines, tmp_path, monkeypatch):
     assert dataset.env_spec.entry_point == "mines_env.env:MinesweeperEnv"
     assert dataset.recover_environment().unwrapped.config == BEGINNER
     assert "150 games by random" in dataset.storage.metadata["description"]
+
+
+def test_from_a_position_to_records_to_a_picture_of_a_loss(mines):
+    Path("start.mine").write_text("5x3x3\n1HHHH\nHHHHH\nHHHHH\n")
+    assert "from a given position" in mines("eval --agent ppo --start start.mine --games 40 --records games.csv").out
+    assert "options name 4x4/3" in mines("eval --agent ppo --start start.mine --width 4 --height 4 --mines 3").err
+    (result,) = load_records("games.csv")
+    lost, won = result.seeds[~result.won][-1], result.seeds[result.won][0]
+    assert f"ppo, seed {lost}. Move" in mines(f"explain games.csv --seed {lost} --png both.png").out
+    assert "was won" in mines(f"explain games.csv --seed {won} --png no.png").err
+
+    mines("eval --agent random --games 5 --diagnose --records games.csv")
+    assert "give --agent" in mines("explain games.csv --png no.png").err
+    verdict = load_records("games.csv")[1].records[0].loss_class
+    assert verdict in mines("explain games.csv --agent random --png one.png").out
+    mines("explain games.csv --agent random --policy ppo --png two.png")
+    assert Image.open("two.png").width == 2 * Image.open("one.png").width and not Path("no.png").exists()
+
+
+def test_watch_pauses_and_steps():
+    async def watch():
+        game = Minesweeper.from_layout(layout("*.*.*.*"))
+        viewer = Viewer(scenes_of(game, [1, 3, 5], heat=True), delay=0, paused=True)
+        async with viewer.run_test() as pilot:
+            await pilot.press("left", "right", "right", "left")
+            assert viewer.scene.move == (3, 0)
+            await pilot.press("space")
+            while viewer.scene.move:
+                await asyncio.sleep(0.01)
+        assert viewer.scene.caption == "Won on move 3"
+
+    asyncio.run(watch())
+
+
+def test_train_sets_rewards_and_shape_and_logs_to_tensorboard(mines):
+    words = "train --out run --steps 1 --width 4 --height 4 --mines 2 --set reveal_reward=1 --set mine_reward=-2"
+    assert mines(f"{words} --channels 8 --blocks 3 --tensorboard").code == mines(f"{words} --resume").code == 0
+    recipe, events = load_recipe("run"), EventAccumulator("run/tensorboard").Reload()
+    assert recipe.settings["rewards"] == {"reveal_reward": 1, "win_reward": 0, "mine_reward": -2}
+    assert (recipe.architecture["channels"], recipe.architecture["blocks"]) == (8, 3)
+    assert [event.step for event in events.Scalars("validation/win_rate")] == [point.steps for point in recipe.curve]
+    assert events.Scalars("train/value_loss")

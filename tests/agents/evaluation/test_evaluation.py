@@ -161,7 +161,7 @@ def test_version_1_records_open_also_from_a_spreadsheet(tmp_path):
     ("damage", "message"),
     [
         (lambda text: text[:-20], "line 9: cut off"),
-        (lambda text: text.replace(",1\n", ",2\n"), "format version '2'"),
+        (lambda text: text.replace(",1\n", ",9\n"), "format version '9'"),
         (lambda text: text.replace("1000000003,", "1000000004,"), "line 5.*should come next"),
         (lambda text: "a,b\n1,2\n", "not a file of evaluation records"),
     ],

@@ -6,8 +6,8 @@ from torch.nn.functional import conv2d
 from mines_agents import evaluate, load_agent
 from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum, graph_on
 from mines_agents.network.optimizer import Soap
-from mines_agents.sb3.mixed_boards import pad
 from mines_env import Configuration
+from mines_env.padding import Padding
 from references import scattered_position
 
 CODES, MINES = scattered_position(np.random.default_rng(0), (7, 10), 0.2, 6)
@@ -46,7 +46,7 @@ def test_the_network_has_the_boards_symmetries(logits, turn):
 
 
 def test_padding_and_company_change_nothing_but_the_mine_count_does(logits):
-    batch = pad(np.stack([CODES, CODES[::-1], np.zeros_like(CODES), np.ones_like(CODES)]), (9, 12))
+    batch = Padding(9, 12).boards(np.stack([CODES, CODES[::-1], np.zeros_like(CODES), np.ones_like(CODES)]))
     assert np.allclose(logits(batch)[0, :7, :10], logits(CODES[None])[0], atol=1e-4)
     assert np.isfinite(logits(batch)).all()
     assert not np.allclose(logits(CODES[None], MINES + 5), logits(CODES[None]), atol=1e-4)

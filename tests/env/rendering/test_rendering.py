@@ -59,7 +59,7 @@ def test_a_heat_map_colours_unopened_cells_by_value():
     assert has_colour(picture, (255, 122, 0)) and has_colour(picture, (0, 0, 255))
     assert np.array_equal(heat_map(codes, [[0, 0], [1, 0.5]]), heat_map(codes, [[1, 0], [1, 0.5]]))
     assert not np.array_equal(heat_map(codes, [[0, 0], [1, 0.5]]), heat_map(codes, [[0, 0], [0.5, 1]]))
-    for bad in ([[0, 1]], [[0, 2], [0, 0]], [[np.nan, 0], [0, 0]]):
+    for bad in ([[0, 1]], [[0, np.inf], [0, 0]], [[0, np.nan], [0, 0]]):
         with pytest.raises(ValueError, match="values must"):
             heat_map(codes, bad)
 
@@ -67,3 +67,17 @@ def test_a_heat_map_colours_unopened_cells_by_value():
 def test_a_game_shows_itself_in_a_notebook():
     game = Minesweeper.from_layout(layout("..*"))
     assert np.array_equal(Image.open(io.BytesIO(game._repr_png_())), board_image(game.state_layer))
+
+
+def test_heat_takes_any_range_and_a_policy_shows_only_its_choices():
+    def corners(values, **keywords):
+        pixels = np.array(heat_map(state("...1"), values, min_width=328, **keywords))
+        return [pixels[16, 104 + 32 * x].tolist() for x in range(3)]
+
+    expected = corners([[0, 0.5, 1, 0]])
+    assert (
+        corners([[-7, -3, 1, np.nan]])
+        == corners([[0.2, 0.3, 0.4, 0]], limits=(0.2, 0.4))[:1] + expected[1:]
+        == expected
+    )
+    assert corners(np.float32([[0.001, 0, 0.999, 0]]))[:2] == corners(None)[:2] != expected[:2]

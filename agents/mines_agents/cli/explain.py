@@ -1,0 +1,95 @@
+"""`mines explain`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from mines_agents.cli import options
+
+if TYPE_CHECKING:
+    from mines_agents.evaluation.results import Evaluation
+    from mines_agents.training.trained import TrainedAgent
+
+
+def explain(
+    records: Annotated[Path, Argument(help="A file of records, from mines eval --records.")],
+    png: Annotated[Path, Option(help="The picture to write.")],
+    seed: Annotated[int | None, Option(help="The row's seed; by default that of the first lost game.")] = None,
+    agent: Annotated[str | None, Option(help="The row's agent, if the file holds several.")] = None,
+    policy: Annotated[str | None, Option(help="The network to show; by default the one that played, if any.")] = None,
+    layouts: Annotated[Path | None, Option(help="The folder of board files, if the games were played on one.")] = None,
+) -> None:
+    """Draw the position in which a recorded game was lost: the true risks, beside a network's policy."""
+    import numpy as np
+
+    from mines_agents import load_records, replay
+    from mines_agents.cli.output import printable
+    from mines_env._support.atomic import write_atomically
+    from mines_env.files import load_layouts
+    from mines_env.rendering.heat import heat_map
+    from mines_env.rendering.image import png_bytes
+
+    result, index = _row(load_records(records), agent, seed)
+    record, game = result.records[index], result.game(index, None if layouts is None else load_layouts(layouts))
+    config = result.config or game.config
+    for action in record.moves[:-1].tolist():
+        game.open(*divmod(action, config.width)[::-1])
+    (turn,) = replay(game, record.moves[-1:])
+    if not turn.verdict:
+        raise options.mistake(
+            f"the game with seed {result.seeds[index]} does not replay to a loss: is its board another?"
+        )
+
+    x, y = turn.move
+    risk = "unknown" if turn.risks is None else f"{turn.risks[y, x]:.1%}"
+    caption = f"Move {len(record.moves)}: {turn.verdict}, risk {risk}"
+    pictures = [heat_map(turn.state, turn.risks, caption=caption, move=turn.move)]
+    if (network := _network(result, policy)) is not None:
+        chances = network.policy(turn.state[None], config)[0]
+        legend = "Chance of being chosen (%)"
+        pictures.append(heat_map(turn.state, chances, legend=legend, caption=printable(network.name), move=turn.move))
+    height = max(picture.height for picture in pictures)
+    panels = [
+        np.pad(np.asarray(picture), [(0, height - picture.height), (0, 0), (0, 0)], constant_values=255)
+        for picture in pictures
+    ]
+    write_atomically(png, png_bytes(np.hstack(panels)))
+    print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}, at x={x}, y={y}.")
+
+
+def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "tuple[Evaluation, int]":
+    found = []
+    for result in results:
+        wanted = ~(result.won | result.truncated) if seed is None else result.seeds.astype(object) == seed
+        if agent in (None, result.agent) and wanted.any():
+            found.append((result, int(wanted.argmax())))
+    if not found:
+        what = "game that was lost on a mine" if seed is None else f"game with seed {seed}"
+        raise options.mistake(f"the records hold no {what}" + ("" if agent is None else f" by {agent!r}"))
+    if len(found) > 1:
+        listed = "; ".join(f"{result.agent!r} on {result.config or 'given layouts'}" for result, _ in found)
+        raise options.mistake(f"several evaluations fit ({listed}): give --agent, or save one of them to its own file")
+    result, index = found[0]
+    if result.won[index] or result.truncated[index]:
+        raise options.mistake(f"the game with seed {seed} was {'won' if result.won[index] else 'truncated'}")
+    return result, index
+
+
+def _network(result: "Evaluation", policy: str | None) -> "TrainedAgent | None":
+    from mines_agents.cli.output import tell
+    from mines_agents.training.trained import load_trained
+    from mines_env import InputError
+
+    if policy is not None:
+        return load_trained(policy)
+    if not result.setup.weights_hash:
+        return None
+    try:
+        if (network := load_trained(result.agent)).weights_hash == result.setup.weights_hash:
+            return network
+        reason = "its weights have changed since"
+    except InputError as error:
+        reason = str(error)
+    tell(f"The policy of {result.agent} is not shown ({reason}). Name a network with --policy.")
+    return None

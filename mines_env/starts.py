@@ -1,0 +1,95 @@
+"""Where games start, if not from an untouched board: on a given layout, or in a given position."""
+
+import warnings
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mines_env._support.checks import InputError, check_grid, check_layout
+from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration
+from mines_env.engine.boards import Boards
+
+# Minari hands its own options to every reset.
+_MINARI_OPTIONS = ("minari_autoseed",)
+
+
+class Start(NamedTuple):
+    """Checked layouts and states without flags, each (slots, height, width), or with one row for all slots."""
+
+    layouts: np.ndarray | None = None
+    states: np.ndarray | None = None
+
+    @classmethod
+    def from_options(cls, config: Configuration, options: Any, chosen: np.ndarray | None = None) -> Self:
+        """The start in the options of a reset. A batch gives its `chosen` slots. Unknown keys warn."""
+        if options is None:
+            return cls()
+        if not isinstance(options, dict):
+            raise TypeError(f"options must be a dict or None, got {options!r}")
+        known = ("layout", "state") + ("reset_mask",) * (chosen is not None)
+        if unknown := [key for key in options if key not in known + _MINARI_OPTIONS]:
+            warnings.warn(f"reset ignores the options {unknown}; it knows {list(known)}", stacklevel=3)
+        layouts = _rows("layout", options.get("layout"), 1, config, chosen)
+        states = _rows("state", options.get("state"), OPENED_MINE, config, chosen)
+        return cls.checked(config, layouts, states)
+
+    @classmethod
+    def checked(cls, config: Configuration, layouts: np.ndarray | None, states: np.ndarray | None) -> Self:
+        """Refuse whatever `begin` could not do, so that nothing has changed by then."""
+        layouts = None if layouts is None else np.array([check_layout(layout) for layout in layouts], bool)
+        if states is None or not (states := np.where(states == FLAG, np.uint8(UNOPENED), states)).any():
+            return cls(layouts)
+        mines = config.mines if layouts is None else layouts.sum(axis=(1, 2))
+        if (states == OPENED_MINE).any():
+            raise InputError("state must be a game in progress, and this one is lost: it has an opened mine")
+        if layouts is not None:
+            _require_agreement(config, *np.broadcast_arrays(layouts, states))
+        else:
+            from mines_env.solver.probabilities import mine_probabilities  # Late, since other starts need no solver.
+
+            for state in states:
+                mine_probabilities(state, config.mines)
+        if ((states == UNOPENED).sum(axis=(1, 2)) == mines).any():
+            raise InputError("state must be a game in progress, and this one is won: only its mines are unopened")
+        return cls(layouts, states)
+
+    def begin(self, boards: Boards, chosen: np.ndarray | None = None) -> None:
+        """Start the next game on the `chosen` boards; all by default."""
+        boards.start(chosen)
+        slots = np.arange(len(boards.games)) if chosen is None else np.flatnonzero(chosen)
+        if self.layouts is not None and len(slots):
+            boards.give(slots, self.layouts, self.states)
+        elif self.states is not None:
+            from mines_env.solver.sampling import draw_layouts
+
+            for state, own in zip(self.states, slots.reshape(len(self.states), -1), strict=True):
+                if state.any():
+                    games = boards.games[own]
+                    layouts = draw_layouts(state, boards.config.mines, games["seed"].copy(), games["number"].copy())
+                    boards.give(own, layouts, state[None])
+
+
+def _rows(name: str, value: Any, highest: int, config: Configuration, chosen: np.ndarray | None) -> np.ndarray | None:
+    """One grid as a single row, or a batch's as a row for each chosen slot."""
+    if value is None:
+        return None
+    has_slots = chosen is not None and np.asarray(value, object if isinstance(value, list) else None).ndim == 3
+    grids = check_grid(name, value, highest, 3 if has_slots else 2)
+    allowed = [config.shape] + ([] if chosen is None else [(len(chosen), *config.shape)])
+    if grids.shape not in allowed:
+        raise InputError(f"{name} must have the shape {' or '.join(map(str, allowed))}, got {grids.shape}")
+    if chosen is not None and not chosen.any():
+        return None
+    return grids[chosen] if has_slots else grids[None].copy()
+
+
+def _require_agreement(config: Configuration, layouts: np.ndarray, states: np.ndarray) -> None:
+    trial = Boards(config, len(layouts))
+    trial.give(np.arange(len(layouts)), layouts)
+    shown = trial.hidden.reshape(states.shape)
+    if len(wrong := np.argwhere((states != UNOPENED) & (states != shown))):
+        row, y, x = wrong[0]
+        truth = "a mine" if shown[row, y, x] == OPENED_MINE else shown[row, y, x] - 1
+        raise InputError(
+            f"layout contradicts state at x={x}, y={y}: it has {truth} where {states[row, y, x] - 1} shows"
+        )

@@ -1,0 +1,63 @@
+from collections import Counter
+from dataclasses import asdict
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from scipy.stats import chisquare
+
+from mines_env import Configuration
+from mines_env.wrappers import MaskInObservation, RowColumnActions
+from references import layout
+
+BOARDS = [Configuration(width=5, height=2, mines=2), Configuration(width=3, height=4, mines=1, first_click="opening")]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"boards": BOARDS, "observation": "one_hot"}])
+def test_gymnasiums_checker(keywords):
+    check_env(gymnasium.make("Minesweeper-Mixed-v0", **keywords).unwrapped)
+
+
+def test_each_episode_is_the_plain_game_of_an_evenly_drawn_board():
+    env, random, drawn = gymnasium.make("Minesweeper-Mixed-v0", boards=BOARDS), np.random.default_rng(0), Counter()
+    for episode in range(200):
+        observation, info = env.reset(seed=None if episode else 0)
+        config = env.unwrapped.game.config
+        drawn[config] += 1
+        plain = gymnasium.make("Minesweeper-v0", **asdict(config))
+        codes, finished = plain.reset(seed=env.np_random_seed)[0], False
+        while not finished:
+            padded = np.pad(codes, [(0, 4 - config.height), (0, 5 - config.width)], constant_values=11)
+            assert np.array_equal(observation["observation"], padded) and observation["mines"] == [config.mines]
+            assert np.array_equal(info["action_mask"], padded.ravel() == 0)
+            y, x = random.integers(config.shape)
+            observation, *ours, info = env.step(5 * y + x)
+            codes, *theirs, _ = plain.step(config.width * y + x)
+            assert ours == theirs
+            finished = any(ours[1:])
+    assert len(drawn) == 2 and chisquare(list(drawn.values())).pvalue > 0.001
+
+
+def test_padding_is_a_repeat_and_boards_change_from_the_next_episode():
+    env = MaskInObservation(gymnasium.make("Minesweeper-Mixed-v0", boards=BOARDS, render_mode="rgb_array"))
+    env.reset(options={"layout": layout("*....", ".....")})
+    env.unwrapped.set_boards([small := Configuration(width=2, height=2, mines=1)])
+    observation, reward, terminated, *_ = env.step(19)
+    assert (reward, terminated, observation["action_mask"].sum()) == (-0.05, False, 10)
+    env.reset()
+    assert env.unwrapped.game.config == small and env.render().shape == (4 * 32, 5 * 32, 3)
+    with pytest.raises(ValueError, match="does not fit the padding"):
+        env.unwrapped.set_boards([Configuration(width=6, height=2, mines=1)])
+    assert env.unwrapped.boards == [small]
+    assert gymnasium.make_vec("Minesweeper-Mixed-v0", 2).reset(seed=0)[0]["observation"].shape == (2, 16, 30)
+
+
+def test_row_and_column_actions():
+    env = RowColumnActions(gymnasium.make("Minesweeper-v0", width=3, height=2, mines=1))
+    assert env.action_space == gymnasium.spaces.MultiDiscrete([2, 3])
+    env.reset(options={"layout": layout("...", "..*")})
+    for action in ([0, 3], [2, 0], 1):
+        with pytest.raises(ValueError, match="action"):
+            env.step(action)
+    assert env.step(np.array([1, 2]))[0][1, 2] == 11
