@@ -5,6 +5,7 @@ So a thread hears of each signal too, through a socket. It speaks up if the comm
 the finished work, and ends the process.
 """
 
+import _thread
 import os
 import signal
 import socket
@@ -50,6 +51,7 @@ class Stop:
             one for one in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(one) not in (None, signal.SIG_IGN)
         ]
         handlers_before = {number: signal.signal(number, self._raise_once) for number in numbers}
+        hook_before, sys.unraisablehook = sys.unraisablehook, self._raise_again
         threading.Thread(target=self._watch, args=(heard,), daemon=True).start()
         try:
             yield
@@ -61,6 +63,7 @@ class Stop:
             self._ended.set()
             for number, handler in handlers_before.items():
                 signal.signal(number, handler)
+            sys.unraisablehook = hook_before
             signal.set_wakeup_fd(wakeup_before)
             told.close()
 
@@ -69,6 +72,14 @@ class Stop:
         if not self._was_raised:
             self._was_raised = True
             raise KeyboardInterrupt
+
+    def _raise_again(self, lost: Any) -> None:
+        """Python drops an exception that is raised in a finaliser or a callback."""
+        if not isinstance(lost.exc_value, KeyboardInterrupt):
+            sys.__unraisablehook__(lost)
+            return
+        self._was_raised = False
+        threading.Timer(0.01, _thread.interrupt_main).start()
 
     def _save(self) -> None:
         with self._rescuing:

@@ -1,3 +1,4 @@
+import hashlib
 import itertools
 from fractions import Fraction
 
@@ -105,3 +106,10 @@ def test_every_effort_wins_every_no_guess_board(effort):
         ).wins
         == 10
     )
+
+
+def test_the_teacher_of_imitation_keeps_its_moves():
+    """Recipes name `solver_effort=1`. A stronger solver must leave that effort as it is."""
+    result = evaluate(load_agent("solver", effort=1), Configuration.from_level("expert"), games=60, seed=0)
+    moves = " ".join(str(game.moves.tolist()) for game in result.records)
+    assert hashlib.sha256(moves.encode()).hexdigest()[:12] == "b0049fc18062"
