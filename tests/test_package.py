@@ -107,7 +107,7 @@ def test_it_runs_without_numbas_private_parts():
 SAME_GAMES = """
 import gymnasium, hashlib, warnings, numpy as np
 from mines_agents import evaluate, load_agent
-from mines_env import Configuration, mine_probabilities
+from mines_env import Configuration, mine_probabilities, sample_layouts
 warnings.simplefilter("error", RuntimeWarning)
 def show(*arrays):
     print(hashlib.sha256(b"".join(np.array(array).tobytes() for array in arrays)).hexdigest())
@@ -122,6 +122,7 @@ for width, height, mines, rule in boards:
 position = np.zeros((20, 30), np.uint8)
 position[0, :3] = 3, 4, 4
 print(mine_probabilities(position, 300).round(9).tolist())
+show(sample_layouts(position, 300, 2, seed=0))
 for name, games in ("random", 5), ("greedy", 10), ("solver", 10), ("ppo", 1):
     config = Configuration(width=3, height=3, mines=2) if name == "ppo" else Configuration(width=7, height=6, mines=9)
     for game in evaluate(load_agent(name), config, games, diagnose=True).records:

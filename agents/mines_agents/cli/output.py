@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 from rich.color import Color
@@ -40,9 +40,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     screen, title = console(stderr=True), printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
-    with Progress(
-        *columns, console=screen, transient=True, refresh_per_second=2, disable=not screen.is_terminal
-    ) as bar:
+    bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2)
+    with bar if screen.is_terminal else nullcontext():
         task, tenths = bar.add_task(title, total=1.0, note=""), 0
 
         def update(share: float, note: str) -> None:

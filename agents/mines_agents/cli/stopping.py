@@ -47,6 +47,7 @@ class Stop:
         heard, told = socket.socketpair()
         told.setblocking(False)
         wakeup_before = signal.set_wakeup_fd(told.fileno())
+        # As `handling_stops`, which `mines --help` must not wait to import.
         numbers = [
             one for one in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(one) not in (None, signal.SIG_IGN)
         ]

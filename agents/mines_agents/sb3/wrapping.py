@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import wrappers
+from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
@@ -109,11 +110,8 @@ def _inner_wrappers(envs: Any) -> gymnasium.Env | None:
     if not isinstance(envs, vec_env.DummyVecEnv):
         return None
     outermost = envs.envs[0]
-    if type(base := outermost.unwrapped) not in (MinesweeperEnv, MinesweeperMixedEnv):
-        raise InputError(
-            f"the model's env is a {type(base).__name__}, which may play differently from ours: "
-            "give evaluate an object with act(states, config)"
-        )
+    if type(base := outermost.unwrapped) is not MinesweeperEnv and isinstance(base, MinesweeperEnv):
+        _require_our_game(base)
     if all(isinstance(layer, harmless) for layer in _layers(outermost)):
         return None
     rebuilt: Any = gymnasium.Env()
@@ -125,6 +123,20 @@ def _inner_wrappers(envs: Any) -> gymnasium.Env | None:
             if isinstance(rebuilt, wrappers.NormalizeObservation):
                 rebuilt.update_running_mean = False
     return rebuilt
+
+
+def _require_our_game(subclassed: MinesweeperEnv) -> None:
+    """A subclass may change rewards. One that changes observations or actions shows it within a few moves."""
+    theirs, config = _copied(subclassed, subclassed, {}), subclassed.config
+    for seed in range(8):
+        ours = OneGame(config, {"seed": seed}, theirs.observation_space, to_nearest=False)
+        theirs.reset(seed=seed)
+        cell = (1 + 7 * seed) % config.cells
+        if not data_equivalence(theirs.step(cell)[0], ours.step(cell)[0]):
+            raise InputError(
+                f"the model's env, {type(subclassed).__name__}, does not show or play the board as ours does: "
+                "make its changes in a wrapper, or give evaluate an object with act(states, config)"
+            )
 
 
 def _copied(wrapper: Any, value: Any, replacements: dict[int, Any]) -> Any:

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageSequence
 from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from textual.events import Click
 
 from mines_agents import evaluate, load_agent, load_recipe, load_records
 from mines_agents.cli import output
@@ -152,8 +153,10 @@ def test_play_with_keys_and_mouse():
         async with app.run_test() as pilot:
             await pilot.press("left", "right", "space")
             assert app.game.get_field_state(1, 0) == FieldState.OPENED_1
-            await pilot.click("#board", offset=(1, 0), button=3)
-            assert "Mines left 1" in str(app.query_one("#status").content)
+            board = app.query_one("#board")  # Older pilots have only a left button.
+            board.post_message(Click(board, 1, 0, 0, 0, 3, False, False, False, board.region.x + 1, board.region.y))
+            await pilot.pause()
+            assert "Mines left 1" in str(app.query_one("#status").render())
             await pilot.press("h")
             await app.workers.wait_for_complete()
             assert "Open x=" in app.message and not app.game.check_mine(*app.cursor)

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from mines_agents import PPO_SETTINGS, MinesweeperPolicy, MixedBoards, evaluate, load_agent, make_vec_env, to_sb3
 from mines_env import Configuration
+from mines_env.env import MinesweeperEnv
 from mines_env.wrappers import MinesInObservation
 from references import layout
 
@@ -128,6 +129,17 @@ def test_a_wrapper_in_another_process_is_named(wrap):
     envs.close()
 
 
+def test_a_subclass_may_change_rewards_but_not_what_the_model_sees():
+    def subclass(change):
+        return type("Own", (MinesweeperEnv,), {"step": lambda env, cell: change(*MinesweeperEnv.step(env, cell))})(
+            **BOARD
+        )
+
+    assert evaluate(PPO("MlpPolicy", subclass(lambda state, _, *rest: (state, 0, *rest))), CONFIG, 2).games == 2
+    with pytest.raises(ValueError, match="Own, does not show"):
+        evaluate(PPO("MlpPolicy", subclass(lambda state, *rest: (state[::-1], *rest))), CONFIG, 2)
+
+
 def test_our_policy_refuses_scaled_or_stacked_observations():
     def envs():
         return make_vec_env(n_envs=32, **BOARD)
@@ -143,6 +155,7 @@ def test_our_policy_refuses_scaled_or_stacked_observations():
         PPO(MinesweeperPolicy, VecFrameStack(envs(), 2))
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read the pickles of NumPy 2")
 @pytest.mark.parametrize(("rule", "wins"), [("safe", 180), ("opening", 187)])
 def test_a_model_saved_by_version_0_1_plays_as_it_did(rule, wins):
     model = PPO.load(Path(__file__).parents[2] / "fixtures" / "sb3-model-v1.zip")

@@ -76,6 +76,15 @@ def test_a_version_1_run_opens_whole(run):
     assert longer.steps_done > recipe.steps_done and longer.curve[:-1] == recipe.curve
 
 
+def test_a_version_2_run_opens_whole(tmp_path):
+    run = shutil.copytree(RUN_V1.with_name("run-v2"), tmp_path / "run")
+    recipe, agent = load_recipe(run), load_agent(run)
+    assert recipe.to_json() == (run / "recipe.json").read_text() and agent.weights.architecture.start == "learned"
+    result = evaluate(agent, SMALL, games=recipe.curve[-1].games, seed=5 * 10**8)
+    assert result.win_rate == pytest.approx(recipe.curve[-1].win_rate, abs=0.002)
+    assert resume(run, steps=recipe.steps_done + 1).steps_done > recipe.steps_done
+
+
 def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path):
     recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", settings={"learning_rate": 1e-5}, rounds=7)
     assert recipe.learned_from == "the solver's labels and reward" and recipe.started_from.method == "imitation"
