@@ -11,7 +11,7 @@ from mines_env.config import Configuration
 VALIDATION_SEED = 5 * 10**8
 
 _SHARE_OF_THE_BUDGET = 0.06
-_MOST_POINTS = 12
+_MOST_POINTS = 8
 _FEWEST_GAMES, _MOST_GAMES = 500, 4000
 _LARGEST_BOARD = 1024  # Cells. A run for a larger board is scored on the smaller one that it trains on.
 _EXPERT_CELLS = 480
