@@ -24,7 +24,7 @@ docs: .venv/docs
 
 # RLlib pins an old Gymnasium, so these libraries get an environment of their own.
 test-integrations: .venv-integrations/ready
-	$(<D)/bin/pytest --quiet tests/integrations/test_libraries.py tests/integrations/test_installs.py
+	$(<D)/bin/pytest --quiet tests/integrations --ignore tests/integrations/test_ray.py
 	bash tests/integrations/isolated.sh $(<D)/bin/pytest --quiet tests/integrations/test_ray.py
 
 bench: .venv/dev .venv-peers/ready
@@ -56,7 +56,7 @@ gif: .venv/train
 	touch $@
 
 .venv-integrations/ready: pyproject.toml constraints.txt
-	$(INSTALL) --editable ".[train,minari,ray]" "ray[rllib]" "minari[create]" transformers hypothesis pytest
+	$(INSTALL) --editable ".[train,minari,ray,openai]" "ray[rllib]" "minari[create]" "transformers[serving]" trl hypothesis pytest
 	touch $@
 
 .venv-peers/ready: benchmarks/peers.txt

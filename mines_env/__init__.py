@@ -29,4 +29,7 @@ for _id, _level in (
         kwargs={"level": _level},
     )
 gymnasium.register("Minesweeper-Text-v0", entry_point="mines_env.text:MinesweeperTextEnv", kwargs={"level": "beginner"})
+gymnasium.register(
+    "Minesweeper-Text-v1", entry_point="mines_env.text:MinesweeperTextEnvV1", kwargs={"level": "beginner"}
+)
 gymnasium.register("Minesweeper-Mixed-v0", entry_point="mines_env.mixed:MinesweeperMixedEnv")

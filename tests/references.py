@@ -116,3 +116,42 @@ def scattered_position(random, shape, density, clicks):
 
 def for_toollib(codes):
     return np.where(codes == 0, 10, codes.astype(int) - 1).tolist()
+
+
+def grade_of(codes, mines):
+    """A puzzle's grade, by trying every filling of the cells around ever more numbers."""
+    numbers = [
+        ([near for near in neighbours(codes.shape, *cell) if codes[near] == 0], codes[cell] - 1)
+        for cell in np.ndindex(codes.shape)
+        if codes[cell]
+    ]
+    numbers = [(around, count) for around, count in numbers if around]
+
+    def fillings(group, marked):
+        found = [dict.fromkeys(marked, 1)]
+        for around, count in group:
+            options = [
+                {cell: int(cell in chosen) for cell in around} for chosen in itertools.combinations(around, count)
+            ]
+            found = [
+                one | more for one in found for more in options if all(one.get(k, v) == v for k, v in more.items())
+            ]
+        return found
+
+    def proves_safe(groups):
+        marked, before = set(), None
+        while marked != before:
+            before = set(marked)
+            for group in groups:
+                found = fillings(group, marked)
+                if any(not any(one[cell] for one in found) for cell in found[0]):
+                    return True
+                marked |= {cell for cell in found[0] if all(one[cell] for one in found)}
+        return False
+
+    singles = [[number] for number in numbers]
+    pairs = [pair for pair in itertools.combinations(numbers, 2) if set(pair[0][0]) & set(pair[1][0])]
+    for grade, groups in enumerate([singles, singles + pairs, [numbers]], 1):
+        if proves_safe(groups):
+            return grade
+    return 5 if np.any(list(fitting_layouts(codes, mines)), axis=0)[codes == 0].all() else 4

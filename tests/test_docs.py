@@ -1,14 +1,13 @@
 """Everything that the manual shows is run."""
 
 import re
-import runpy
 import shlex
 
 import nbclient
 import nbformat
 import pytest
 
-from examples import EXAMPLES, ROOT, assert_beats_random
+from examples import ROOT, assert_beats_random
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -20,7 +19,7 @@ SMALLER = {
     r"--workers \d+": "",
 }
 # These need a terminal or another library, and have tests of their own.
-TESTED_ELSEWHERE = ("mines play", "mines collect", "--ray")
+TESTED_ELSEWHERE = ("mines play", "mines collect", "--ray", "--model")
 
 
 def shrunk(code):
@@ -62,16 +61,3 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py"])
 def test_a_training_example_beats_random(script):
     assert_beats_random(script)
-
-
-def test_the_language_model_example_reports_on_any_function():
-    play = runpy.run_path(str(EXAMPLES / "language_model.py"))["play"]
-    board = {"width": 2, "height": 1, "mines": 1, "first_click": "any", "max_steps": 3}
-    assert play(lambda _: "no idea", 2, **board) == {
-        "win_rate": 0,
-        "replies": 6,
-        "invalid_replies": 6,
-        "losses": {"stalled": 2},
-    }
-    report = play(lambda _: "0 1", 20, **board)
-    assert report["losses"] == {"bad luck": round(20 * (1 - report["win_rate"]))} and report["invalid_replies"] == 0

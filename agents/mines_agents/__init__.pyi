@@ -17,6 +17,15 @@ from .evaluation.results import GameRecord as GameRecord
 from .evaluation.statistics import aggregate as aggregate
 from .evaluation.statistics import compare as compare
 from .evaluation.statistics import results_table as results_table
+from .language.agent import LanguageAgent as LanguageAgent
+from .language.agent import ModelError as ModelError
+from .language.puzzle_files import load_puzzles as load_puzzles
+from .language.puzzle_files import save_puzzles as save_puzzles
+from .language.puzzles import make_puzzles as make_puzzles
+from .language.rewards import PuzzleScore as PuzzleScore
+from .language.rewards import move_reward as move_reward
+from .language.rewards import score_puzzles as score_puzzles
+from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
 from .network.architecture import Architecture as Architecture
 from .sb3.features import BoardFeatures as BoardFeatures

@@ -30,6 +30,19 @@ class PlaysAlone(Protocol):
         ...
 
 
+@runtime_checkable
+class Replies(Protocol):
+    """An agent whose moves are read from replies, which may be invalid and are dear."""
+
+    batch_size: int
+
+    def act_and_count(
+        self, states: np.ndarray, config: Configuration, seeds: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The actions, and the invalid replies before each."""
+        ...
+
+
 class Model(Protocol):
     """A Stable-Baselines3 model or policy, which `evaluate` takes in place of an agent."""
 

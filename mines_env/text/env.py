@@ -6,23 +6,18 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from mines_env.config import UNOPENED
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper
 from mines_env.task import KEYWORDS
-from mines_env.text.prompts import prompt_for
+from mines_env.text.moves import read_move
+from mines_env.text.prompts import complaint_about, is_on_board, position_prompt, prompt_for
 from mines_env.text.replies import parse_reply
 from mines_env.text.spaces import AnyText, Prompt
 
 
 class MinesweeperTextEnv(gymnasium.Env):
-    """`MinesweeperEnv` with a prompt for its observation and any string for its action.
-
-    A reply's last pair of integers is the row and the column. One without a pair on the board earns
-    `repeat_reward`, counts as a step, and sets `info["invalid_reply"]`. The keywords are those of
-    `MinesweeperEnv`, but for `observation`.
-    """
+    """`Minesweeper-Text-v0`: as `MinesweeperTextEnvV1`, but by `prompt_for` and `parse_reply`."""
 
     metadata = MinesweeperEnv.metadata
 
@@ -72,21 +67,16 @@ class MinesweeperTextEnv(gymnasium.Env):
         """Start a game, as `MinesweeperEnv` does. Return the prompt and the info."""
         _, info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
-        return prompt_for(self.game), info | {"invalid_reply": False}
+        return self._prompt(""), info | {"invalid_reply": False}
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
         if not isinstance(action, str):
             raise TypeError(f"action must be a string, such as '2 7', got {action!r}")
-        cell, complaint = self._understand(action)
-        _, reward, terminated, truncated, info = self._env._step(cell)
-        return (
-            prompt_for(self.game, complaint),
-            reward,
-            terminated,
-            truncated,
-            info | {"invalid_reply": cell == NO_MOVE},
-        )
+        cell, complaint = self._understand(action, state := self.game.state_layer)
+        move = cell[0] * self.config.width + cell[1] if cell and is_on_board(cell, state) else NO_MOVE
+        _, reward, terminated, truncated, info = self._env._step(move)
+        return self._prompt(complaint), reward, terminated, truncated, info | {"invalid_reply": move == NO_MOVE}
 
     def action_masks(self) -> Any:
         """The unopened cells as flat bool."""
@@ -100,18 +90,26 @@ class MinesweeperTextEnv(gymnasium.Env):
         """Close the window, if there is one."""
         self._env.close()
 
-    def _understand(self, reply: str) -> tuple[int, str]:
+    def _understand(self, reply: str, state: np.ndarray) -> tuple[tuple[int, int] | None, str]:
         """The cell that a reply names, and what the next prompt should say about it."""
-        pair = parse_reply(reply)
-        if pair is None:
-            return NO_MOVE, "Your last reply opened nothing: it did not hold two numbers."
-        (row, column), (height, width) = pair, self.config.shape
-        if not (0 <= row < height and 0 <= column < width):
-            limits = f"Rows run from 0 to {height - 1} and columns from 0 to {width - 1}."
-            return NO_MOVE, f"Your last reply opened nothing: its cell is off the board. {limits}"
-        if self.game.get_field_state(column, row) != UNOPENED:
-            return (
-                row * width + column,
-                f"Your last reply opened nothing: row {row}, column {column} is not unopened.",
-            )
-        return row * width + column, ""
+        cell = parse_reply(reply)
+        return cell, complaint_about(cell, state, unread="it did not hold two numbers")
+
+    def _prompt(self, complaint: str) -> str:
+        return prompt_for(self.game, complaint)
+
+
+class MinesweeperTextEnvV1(MinesweeperTextEnv):
+    """`Minesweeper-Text-v1`: `MinesweeperEnv`, whose observation is `position_prompt` and whose action any string.
+
+    A reply in which `read_move` finds no cell on the board earns `repeat_reward`, counts as a step, and sets
+    `info["invalid_reply"]`. The keywords are those of `MinesweeperEnv`, but for `observation`.
+    """
+
+    def _understand(self, reply: str, state: np.ndarray) -> tuple[tuple[int, int] | None, str]:
+        cell = read_move(reply)
+        return cell, complaint_about(cell, state)
+
+    def _prompt(self, complaint: str) -> str:
+        config = self.game.config
+        return position_prompt(self.game.state_layer, config.mines, first_click=config.first_click, complaint=complaint)

@@ -1,6 +1,11 @@
-"""A game as a prompt."""
+"""A position as a prompt, and what a prompt says of a reply that opened nothing."""
 
-from mines_env.config import GameStatus
+from typing import Any
+
+import numpy as np
+
+from mines_env._support.checks import check_choice, check_grid, check_integer
+from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, GameStatus
 from mines_env.game import Minesweeper
 from mines_env.rendering.text import labelled_board_text
 
@@ -10,8 +15,27 @@ You win when every cell without a mine is open, and you lose if you open a mine.
 Column numbers are above the board and row numbers are to its left. Both start at 0."""
 _PROMISES = {"any": "", "safe": " Your first move is safe."}
 _ZERO_PROMISE = " Your first move is safe, and so are its neighbours."
-_REQUEST = "Which cell do you open? End your reply with its row and then its column, as two numbers."
+_FLAGS = ' An "F" is an unopened cell with a flag, which may be wrong.'
+_REQUEST_V0 = "Which cell do you open? End your reply with its row and then its column, as two numbers."
+_REQUEST = r"Which unopened cell do you open? Choose the safest, and end your reply with \boxed{row, column}."
 _ENDINGS = {GameStatus.WON: "You have won.", GameStatus.LOST: "You opened a mine (*), and have lost."}
+
+
+def position_prompt(state: Any, mines: int, *, first_click: str = "safe", complaint: str = "") -> str:
+    """The prompt that `Minesweeper-Text-v1` gives for a position: the rules, the labelled board, and a request.
+
+    Args:
+        state: A state layer, (height, width). For a finished game, the prompt says how it ended.
+        mines: The mines on the whole board.
+        first_click: The rule, which the prompt tells while nothing is open.
+        complaint: A line before the request, such as why the last reply opened nothing.
+    """
+    grid = check_grid("state", state, OPENED_MINE)
+    mines, unopened = check_integer("mines", mines, 0, grid.size), np.isin(grid, (UNOPENED, FLAG)).sum()
+    promise = _PROMISES.get(check_choice("first_click", first_click, FIRST_CLICKS), _ZERO_PROMISE)
+    notes = promise * bool(unopened == grid.size) + _FLAGS * (FLAG in grid)
+    status = GameStatus.LOST if OPENED_MINE in grid else GameStatus.WON if unopened == mines else GameStatus.PLAYING
+    return _prompt(grid, mines, notes, status, f"{complaint}\n{_REQUEST}")
 
 
 def prompt_for(game: Minesweeper, complaint: str = "") -> str:
@@ -21,8 +45,30 @@ def prompt_for(game: Minesweeper, complaint: str = "") -> str:
         game: Any game. For one that is over, the prompt says how it ended, and asks for nothing.
         complaint: A line before the request, such as why the last reply opened nothing.
     """
-    config = game.config
-    promise = _PROMISES.get(config.first_click, _ZERO_PROMISE)
-    rules = _RULES.format(height=config.height, width=config.width, mines=config.mines, promise=promise)
-    closing = _ENDINGS.get(game.status) or f"{complaint}\n{_REQUEST}".strip()
-    return f"{rules}\n\n{labelled_board_text(game.state_layer)}\n\n{closing}"
+    promise = _PROMISES.get(game.config.first_click, _ZERO_PROMISE)
+    return _prompt(game.state_layer, game.config.mines, promise, game.status, f"{complaint}\n{_REQUEST_V0}")
+
+
+def _prompt(state: np.ndarray, mines: int, promise: str, status: GameStatus, request: str) -> str:
+    rules = _RULES.format(height=state.shape[0], width=state.shape[1], mines=mines, promise=promise)
+    return f"{rules}\n\n{labelled_board_text(state)}\n\n{_ENDINGS.get(status) or request.strip()}"
+
+
+def is_on_board(cell: tuple[int, int] | None, state: np.ndarray) -> bool:
+    return cell is not None and 0 <= cell[0] < state.shape[0] and 0 <= cell[1] < state.shape[1]
+
+
+def complaint_about(
+    cell: tuple[int, int] | None, state: np.ndarray, unread: str = "it named no one cell to open"
+) -> str:
+    """Why the (row, column) of a reply is no legal move, or nothing if it is one."""
+    if cell is None:
+        why = unread
+    elif not is_on_board(cell, state):
+        height, width = state.shape
+        why = f"its cell is off the board. Rows run from 0 to {height - 1} and columns from 0 to {width - 1}"
+    elif state[cell] != UNOPENED:
+        why = f"row {cell[0]}, column {cell[1]} is not unopened"
+    else:
+        return ""
+    return f"Your last reply opened nothing: {why}."

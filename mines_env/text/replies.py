@@ -1,4 +1,4 @@
-"""Reading a move out of a reply."""
+"""The rule by which `Minesweeper-Text-v0` reads a reply."""
 
 import re
 
@@ -9,7 +9,10 @@ _HUGE = 10**_LONGEST_NUMBER
 
 
 def parse_reply(reply: str) -> tuple[int, int] | None:
-    """The last two integers of a reply, as (row, column), in linear time. None if it has fewer."""
+    """The last two integers of a reply, as (row, column), in linear time. None if it has fewer.
+
+    This is the rule of `Minesweeper-Text-v0`. It misreads many ordinary replies: use `read_move`.
+    """
     found = []
     for match in _REVERSED_INTEGER.finditer(reply[::-1]):
         digits = match[1][::-1].lstrip("0") or "0"

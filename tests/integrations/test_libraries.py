@@ -1,11 +1,7 @@
-import runpy
-
 import gymnasium
 import minari
 import numpy as np
 import pytest
-
-from examples import EXAMPLES
 
 
 @pytest.fixture(autouse=True)
@@ -45,12 +41,3 @@ def test_minaris_own_collector():
         while not terminated:
             _, _, terminated, _, info = env.step(env.action_space.sample(info["action_mask"]))
     assert_replays(env.create_dataset("own-v0"))
-
-
-def test_a_real_language_model():
-    example = runpy.run_path(str(EXAMPLES / "language_model.py"))
-    report = example["play"](
-        example["chat_model"]("HuggingFaceTB/SmolLM2-135M-Instruct"), 2, width=4, height=4, mines=2, max_steps=4
-    )
-    assert report["invalid_replies"] < report["replies"]
-    assert 2 * report["win_rate"] + sum(report["losses"].values()) == 2

@@ -12,6 +12,7 @@ from mines_agents.cli.explain import explain
 from mines_agents.cli.export import export
 from mines_agents.cli.options import Invocation
 from mines_agents.cli.play import play
+from mines_agents.cli.puzzles import puzzles
 from mines_agents.cli.stopping import INTERRUPTED, Stop
 from mines_agents.cli.train import train
 from mines_agents.cli.watch import watch
@@ -31,6 +32,7 @@ app.command("play")(play)
 app.command("analyze")(analyze)
 app.command("explain")(explain)
 app.command("collect")(collect)
+app.command("puzzles")(puzzles)
 app.command("export")(export)
 
 

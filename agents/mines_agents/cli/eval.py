@@ -12,20 +12,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_agents.cli.served import Served, score_on_puzzles, serving
 from mines_agents.cli.stopping import Stop
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from mines_agents.evaluation.results import Evaluation
 
 
+@options.grouping("served", Served)
 @options.with_board
 def evaluate(
     context: Context,
     board: options.Board,
-    agent: Annotated[list[str], Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")],
-    games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default.")] = None,
+    served: Served,
+    agent: Annotated[list[str] | None, Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")] = None,
+    games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default, or 100 with --model.")] = None,
     workers: options.Workers = 1,
     diagnose: Annotated[bool, Option("--diagnose", help="Class each loss: blunder, poor guess or bad luck.")] = False,
     layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
@@ -42,49 +43,76 @@ def evaluate(
 ) -> None:
     """Play every agent on the same games, and print their win rates."""
     import mines_agents
-    from mines_agents.cli.output import console, progress_bar, tell
-    from mines_agents.evaluation.statistics import summary
 
-    boards, total = _boards(board, layouts, start, games)
-    if effort is not None and "solver" not in agent:
+    names = agent or []
+    served.check()
+    if not names and served.model is None:
+        raise options.mistake("give --agent, or --model with --base-url")
+    if effort is not None and "solver" not in names:
         raise options.mistake("--effort is only for --agent solver")
-    players = {
+    if served.model is not None and (workers != 1 or ray is not None):
+        raise options.mistake("--model takes --concurrency, and not --workers or --ray")
+    if served.puzzles and any([names, board.is_given, diagnose, games is not None, layouts, start, records]):
+        raise options.mistake("--puzzles fixes the positions, so it takes no --agent, --records or options for games")
+    boards, total = _boards(board, layouts, start, games, 10_000 if served.model is None else 100)
+    players: dict[Any, Any] = {
         name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device)
-        for name in agent
+        for name in names
     }
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
-    results: dict[str, Evaluation] = {}
-    finished = _Finished(records, context.obj.stop)
-    context.obj.stop.rescue = finished.rescue
-    for name, player in players.items():
-        with progress_bar(name) as update:
+    with serving(served, records, context.obj.stop) as model:
+        if model is not None and served.puzzles is not None:
+            return score_on_puzzles(model, served.puzzles, as_json)
+        keys: list[Any] = [*names, model] if model else names
+        if model is not None:
+            players[model] = mines_agents.LanguageAgent(model)
+        results = _play(players, boards | how, total, context.obj.stop)
+    _report([results[key] for key in keys], as_json)
+
+
+def _play(players: dict[Any, Any], arguments: dict[str, Any], total: int, stop: Stop) -> "dict[Any, Evaluation]":
+    import mines_agents
+    from mines_agents.cli.output import progress_bar
+
+    results, finished = {}, _Finished(arguments.get("records"), stop)
+    stop.rescue = finished.rescue
+    for key, player in players.items():
+        with progress_bar(getattr(key, "name", key)) as update:
 
             def show(done: int) -> None:
                 finished.are_in_records = True
                 update(done / total, f"{done:,} games")
 
-            results[name] = mines_agents.evaluate(player, **boards, **how, progress=show, observer=finished.add)
-    context.obj.stop.rescue = None
+            if isinstance(key, mines_agents.ServedModel):
+                key.progress = lambda replies: update(None, f"{replies:,} replies")
+            results[key] = mines_agents.evaluate(player, **arguments, progress=show, observer=finished.add)
+    stop.rescue = None
+    return results
 
-    listed = [results[name] for name in agent]
+
+def _report(results: "list[Evaluation]", as_json: bool) -> None:
+    from mines_agents.cli import tables
+    from mines_agents.cli.output import console, tell
+    from mines_agents.evaluation.statistics import summary
+
     if as_json:
-        print(json.dumps([summary(result) for result in listed], indent=2))
+        print(json.dumps([summary(result) for result in results], indent=2))
     else:
-        console().print(_title(listed[0]), soft_wrap=True)
-        console().print(_win_table(listed))
-        if diagnose:
-            console().print(_loss_table(listed))
-    for result in listed:
+        console().print(tables.title(results[0]), soft_wrap=True)
+        console().print(tables.win_table(results))
+        if results[0].setup.diagnosed:
+            console().print(tables.loss_table(results))
+    for result in results:
         if result.truncation_note:
             tell(f"{result.agent}: {result.truncation_note}")
 
 
 def _boards(
-    board: options.Board, layouts: Path | None, start: Path | None, games: int | None
+    board: options.Board, layouts: Path | None, start: Path | None, games: int | None, usual_games: int
 ) -> tuple[dict[str, Any], int]:
     """The arguments that tell `evaluate` which games to play, and how many those are."""
     if layouts is None:
-        games = 10_000 if games is None else games
+        games = usual_games if games is None else games
         return ({"config": board.config()} if start is None else _start(board, start)) | {"games": games}, games
     if games is not None or start is not None or board.is_given:
         raise options.mistake(
@@ -123,7 +151,8 @@ class _Finished:
         from mines_agents import save_records
         from mines_agents.cli.output import tell
 
-        if not self._results:
+        # A model's games are played again from its replies.
+        if not any(self._records or not setup.by_replies for setup in self._results):
             return
         path = self._records
         if path is None or not (self.are_in_records or self._stop.was_asked):
@@ -146,48 +175,3 @@ def _new_file(stem: str) -> Path:
             break
         return path
     return Path(tempfile.mkdtemp()) / f"{stem}.csv"
-
-
-def _title(result: "Evaluation") -> str:
-    if result.setup.layouts_hash or result.config is None:
-        return f"{result.games:,} given layouts, with no protected first click"
-    board = result.board_name if result.setup.start else f"{result.config}, first click {result.config.first_click}"
-    return f"{board}: {result.games:,} games from seed {result.seed}"
-
-
-def _win_table(results: "list[Evaluation]") -> "Table":
-    from mines_agents import compare
-
-    headings = ["Wins", "Win rate", "95% interval"] + ["Paired with the first"] * (len(results) > 1)
-    rows = []
-    for result in results:
-        low, high = result.interval
-        paired = "" if result is results[0] else str(compare(result, results[0]))
-        rows.append([f"{result.wins:,}", f"{result.win_rate:.2%}", f"{low:.2%} to {high:.2%}", paired][: len(headings)])
-    return _table(results, headings, rows)
-
-
-def _loss_table(results: "list[Evaluation]") -> "Table":
-    headings = [*(name.capitalize() for name in results[0].losses), "Guesses a game", "Cleared"]
-    rows = [
-        [
-            *(f"{count:,}" for count in result.losses.values()),
-            f"{result.guesses_per_game:.2f}",
-            f"{result.cleared.mean():.1%}",
-        ]
-        for result in results
-    ]
-    return _table(results, headings, rows)
-
-
-def _table(results: "list[Evaluation]", headings: list[str], rows: list[list[str]]) -> "Table":
-    from rich import box
-    from rich.table import Column, Table
-
-    from mines_agents.cli.output import printable
-
-    columns = [Column(heading, justify="right", overflow="fold") for heading in headings]
-    table = Table(Column("Agent", overflow="fold"), *columns, box=box.ROUNDED)
-    for result, row in zip(results, rows, strict=True):
-        table.add_row(printable(result.agent), *row)
-    return table

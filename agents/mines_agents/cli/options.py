@@ -12,6 +12,8 @@ from mines_agents.cli.stopping import Stop
 if TYPE_CHECKING:
     from mines_env.config import Configuration
 
+Command = Callable[..., None]
+
 AGENT_HELP = "random, greedy, solver, ppo, imitation, or a run folder."
 
 FirstClick = Annotated[str | None, Option(help="any, safe (the default), opening or no_guess.")]
@@ -49,19 +51,25 @@ class Board(NamedTuple):
         return Configuration.from_level(**{"level": "beginner", **given(**self._asdict())})
 
 
-def with_board(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Board` in place of the command's parameter `board`."""
+def grouping(name: str, group: Any) -> Callable[[Command], Command]:
+    """A decorator that shows Typer the fields of a named tuple in place of the command's parameter `name`."""
 
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        board = Board(*(options.pop(name) for name in Board._fields))
-        command(board=board, **options)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**options: Any) -> None:
+            grouped = group(*(options.pop(field) for field in group._fields))
+            command(**{name: grouped}, **options)
 
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "board"]
-    parameters = [*own, *inspect.signature(Board).parameters.values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+        own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != name]
+        parameters = [*own, *inspect.signature(group).parameters.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+with_board = grouping("board", Board)
 
 
 def mistake(message: str) -> Exception:

@@ -35,8 +35,8 @@ def printable(text: str) -> str:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
-    """Yield a function of the share done and a note. Without a terminal, a line is printed for each tenth."""
+def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function of the share done, or None, and a note. Without a terminal, a line is printed for each tenth."""
     screen, title = console(stderr=True), printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
@@ -44,10 +44,10 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
     with bar if screen.is_terminal else nullcontext():
         task, tenths = bar.add_task(title, total=1.0, note=""), 0
 
-        def update(share: float, note: str) -> None:
+        def update(share: float | None, note: str) -> None:
             nonlocal tenths
             bar.update(task, completed=share, note=note)
-            if not screen.is_terminal and int(10 * share) > tenths:
+            if share is not None and not screen.is_terminal and int(10 * share) > tenths:
                 tenths = int(10 * share)
                 tell(f"{title}: {share:.0%}, {note}")
 

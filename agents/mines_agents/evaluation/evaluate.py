@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_agents.agent import Agent, Model, agent_name
+from mines_agents.agent import Agent, Model, Replies, agent_name
 from mines_agents.evaluation.cluster import play_on_ray
 from mines_agents.evaluation.playing import Deal, Player
 from mines_agents.evaluation.records_file import RecordsFile
@@ -98,14 +98,16 @@ def evaluate(
         __version__,
         weights_hash,
         start_text(begin),
+        isinstance(player, Replies),
     )
 
     file = None if records is None else RecordsFile(records, setup)
     finished: list[GameRecord] = file.games_to_go_on_from(resume)[:games] if file else []
+    most = player.batch_size if isinstance(player, Replies) else _MOST_GAMES_A_DEAL
     deals = (
-        _layout_deals(given, seed, len(finished))
+        _layout_deals(given, seed, len(finished), most)
         if given
-        else _deals(check_config(config), seed, len(finished), games, begin)
+        else _deals(check_config(config), seed, len(finished), games, begin, most)
     )
     played = (
         play_locally(player, deals, diagnose, workers) if ray is None else play_on_ray(player, deals, diagnose, ray)
@@ -157,15 +159,15 @@ def _checked_layouts(layouts: Any, config: Any) -> list[tuple[str, np.ndarray]]:
     return [(str(name), check_layout(layout)) for name, layout in layouts.items()]
 
 
-def _deals(config: Configuration, seed: int, first: int, last: int, start: Start) -> Iterator[Deal]:
-    size = min(max(_CELLS_A_DEAL // config.cells, 1), _MOST_GAMES_A_DEAL)
+def _deals(config: Configuration, seed: int, first: int, last: int, start: Start, most: int) -> Iterator[Deal]:
+    size = min(max(_CELLS_A_DEAL // config.cells, 1), most)
     for game in range(first, last, size):
         yield Deal(config, seed + game, min(size, last - game), start)
 
 
-def _layout_deals(layouts: list[tuple[str, np.ndarray]], seed: int, first: int) -> Iterator[Deal]:
+def _layout_deals(layouts: list[tuple[str, np.ndarray]], seed: int, first: int, most: int) -> Iterator[Deal]:
     for config, alike in groupby(layouts[first:], key=lambda named: layout_config(named[1])):
-        for deal in _deals(config, seed, first, first + len(list(alike)), Start()):
+        for deal in _deals(config, seed, first, first + len(list(alike)), Start(), most):
             names, mines = zip(*layouts[first : first + deal.games], strict=True)
             yield deal._replace(start=Start(np.stack(mines)), layout_names=names)
             first += deal.games

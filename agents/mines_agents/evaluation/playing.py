@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.agent import Agent, PlaysAlone, agent_name, takes_seeds
+from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, takes_seeds
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.evaluation.results import STALLED, GameRecord
 from mines_env._support.checks import InputError
@@ -34,7 +34,8 @@ class Deal(NamedTuple):
 
 def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     config, seeds = deal.config, consecutive_seeds(deal.seed, deal.games)
-    choose = _replaying(agent, deal, seeds) if isinstance(agent, PlaysAlone) else _asking(agent, config, seeds)
+    invalid = np.zeros(deal.games, int)
+    choose = _replaying(agent, deal, seeds) if isinstance(agent, PlaysAlone) else _asking(agent, config, seeds, invalid)
     batch = Task(**asdict(config)).new_batch(deal.games)
     batch.boards.seed(seeds)
     deal.start.begin(batch.boards)
@@ -63,20 +64,22 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         name = deal.layout_names[game] if deal.layout_names else ""
         mines = None if layouts is None else np.flatnonzero(layouts[game]).astype(moves.dtype)
         share, guessed = float(cleared[game]), int(guesses[game])
-        records.append(
-            GameRecord(
-                status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "", name, mines
-            )
-        )
+        outcome = (status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "")
+        records.append(GameRecord(*outcome, name, mines, int(invalid[game])))
     return records
 
 
-def _asking(agent: Agent, config: Configuration, seeds: np.ndarray) -> Chooser:
-    needs_seeds = takes_seeds(agent)
+def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.ndarray) -> Chooser:
+    """Each game's invalid replies are added up in `invalid`."""
+    needs_seeds, replier = takes_seeds(agent), agent if isinstance(agent, Replies) else None
 
     def choose(states: np.ndarray, games: np.ndarray, move: int) -> np.ndarray:
         extra = {"seeds": derive_seeds(seeds[games], _AGENT_STREAM + move)} if needs_seeds else {}
-        return _checked(agent, agent.act(states, config, **extra), len(games), config)
+        if replier is None:
+            return _checked(agent, agent.act(states, config, **extra), len(games), config)
+        actions, counts = replier.act_and_count(states, config, **extra)
+        invalid[games] += counts
+        return actions
 
     return choose
 

@@ -11,7 +11,7 @@ from mines_agents.evaluation.results import LOSS_CLASSES, START_SYMBOLS, GameRec
 from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import MAX_SIDE, Configuration
 
-RECORDS_FORMAT = 2  # Only games from a start need it. Others are written as version 1, which older releases read.
+RECORDS_FORMAT = 2  # Rows without `extra_columns` are written as version 1, which older releases read.
 GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")
 SETUP_COLUMNS = (
     "agent",
@@ -27,7 +27,7 @@ SETUP_COLUMNS = (
     "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
 )
 COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
-COLUMNS_WITH_START = (*GAME_COLUMNS, "mine_cells", "start", *SETUP_COLUMNS)
+EXTRA_COLUMNS = ("invalid_replies", "mine_cells", "start")
 
 # A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
@@ -40,6 +40,16 @@ Row = dict[str, str]
 Value = TypeVar("Value")
 
 
+def extra_columns(setup: Setup) -> tuple[str, ...]:
+    """Those that only some evaluations have."""
+    return ("invalid_replies",) * setup.by_replies + ("mine_cells", "start") * bool(setup.start)
+
+
+def setup_key(row: Row) -> tuple[object, ...]:
+    """Equal for rows that `read_setup` reads alike."""
+    return *(row.get(column) for column in (*SETUP_COLUMNS, "start")), _has(row, "invalid_replies")
+
+
 def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
     config = setup.config
     board = ("",) * 4 if config is None else (config.width, config.height, config.mines, config.first_click)
@@ -47,14 +57,17 @@ def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
     moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
     provenance = (setup.layouts_hash, int(setup.diagnosed), setup.package_version, _as_text(setup.weights_hash))
     own = ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves)
-    shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT if setup.start else 1)
+    shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT if extra_columns(setup) else 1)
     mines = "" if game.mine_cells is None else " ".join(map(str, game.mine_cells.tolist()))
-    return dict(zip(COLUMNS_WITH_START, (*own, mines, setup.start, *shared), strict=True))
+    extra = (game.invalid_replies if setup.by_replies else "", mines, setup.start)
+    return dict(zip(COLUMNS + EXTRA_COLUMNS, own + shared + extra, strict=True))
 
 
 def read_setup(row: Row) -> Setup:
     if (version := _read(row, "format_version", _whole)) not in range(1, RECORDS_FORMAT + 1):
         raise InputError(f"format version {row['format_version']!r}, and this release reads 1 to {RECORDS_FORMAT}")
+    if version > 1 and not (_has(row, "start") or _has(row, "invalid_replies")):
+        raise InputError("a row of format version 2 needs a value in the column 'start' or 'invalid_replies'")
     config = None
     if _optional(row["width"]):
         width, height, mines = (_read(row, column, _whole) for column in ("width", "height", "mines"))
@@ -67,7 +80,8 @@ def read_setup(row: Row) -> Setup:
         _read(row, "diagnosed", _boolean),
         row["package_version"].strip(),
         _optional(row["weights_hash"]).removeprefix("'"),
-        _read(row, "start", lambda text: _start(text, config)) if version > 1 else "",
+        _read(row, "start", lambda text: _start(text, config)) if version > 1 and _has(row, "start") else "",
+        version > 1 and _has(row, "invalid_replies"),
     )
 
 
@@ -83,6 +97,7 @@ def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
         _read(row, "class", _loss_class),
         row["layout"].removeprefix("'") if setup.layouts_hash else "",
         _read(row, "mine_cells", lambda text: _moves(text, cells)) if setup.start else None,
+        _read(row, "invalid_replies", _whole) if setup.by_replies else 0,
     )
     if len(game.moves) != _read(row, "move_count", _whole):
         raise InputError(f"column 'moves': move_count is {row['move_count']}, but {len(game.moves)} moves are listed")
@@ -100,6 +115,10 @@ def _read(row: Row, column: str, convert: Callable[[str], Value]) -> Value:
         return convert(row[column].strip())
     except InputError as error:
         raise InputError(f"column {column!r}: {error}, got {row[column][:40]!r}") from None
+
+
+def _has(row: Row, column: str) -> bool:
+    return bool(_optional(row.get(column, "")))
 
 
 def _as_text(name: str) -> str:

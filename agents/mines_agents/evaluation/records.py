@@ -10,11 +10,12 @@ from typing import NamedTuple, Self
 
 from mines_agents.evaluation.record_rows import (
     COLUMNS,
-    COLUMNS_WITH_START,
-    SETUP_COLUMNS,
+    EXTRA_COLUMNS,
     Row,
+    extra_columns,
     read_game,
     read_setup,
+    setup_key,
     to_row,
 )
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
@@ -33,9 +34,13 @@ class Dialect(NamedTuple):
     separator: str = ","
     is_spaced: bool = False
 
-    @classmethod
-    def for_setups(cls, setups: Iterable[Setup]) -> Self:
-        return cls(COLUMNS_WITH_START if any(setup.start for setup in setups) else COLUMNS)
+    def widened(self, setups: Iterable[Setup]) -> Self:
+        """With the columns that these evaluations need, before the agent's."""
+        needed = {column for setup in setups for column in extra_columns(setup)} - set(self.columns)
+        place = self.columns.index("agent")
+        return self._replace(
+            columns=[*self.columns[:place], *(name for name in EXTRA_COLUMNS if name in needed), *self.columns[place:]]
+        )
 
     def header(self) -> bytes:
         return self.separator.join(self.columns).encode() + b"\n"
@@ -56,7 +61,7 @@ class NumberedGame(NamedTuple):
 def save_records(path: FilePath, results: Evaluation | Iterable[Evaluation]) -> None:
     """Write one evaluation, or several, to a CSV file, atomically."""
     listed = [results] if isinstance(results, Evaluation) else list(results)
-    dialect = Dialect.for_setups(result.setup for result in listed)
+    dialect = Dialect().widened(result.setup for result in listed)
     with open_atomically(path) as file:
         file.write(dialect.header())
         for result in listed:
@@ -74,11 +79,11 @@ def load_records(path: FilePath) -> list[Evaluation]:
 def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
     lines = io.StringIO(text, newline="")
     dialect, header_line = read_header(lines)
-    setups: dict[tuple[str, ...], Setup] = {}
+    setups: dict[tuple[object, ...], Setup] = {}
     games: dict[Setup, list[NumberedGame]] = defaultdict(list)
     for line, row in read_rows(lines, dialect, header_line + 1):
         try:
-            if (key := tuple(row.get(column, "") for column in (*SETUP_COLUMNS, "start"))) not in setups:
+            if (key := setup_key(row)) not in setups:
                 setups[key] = read_setup(row)
             index, record = read_game(row, setups[key])
         except InputError as error:
@@ -87,6 +92,19 @@ def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
     runs = [(setup, run) for setup, own in games.items() for run in _runs(setup, own)]
     runs.sort(key=lambda entry: min(game.line for game in entry[1]))
     return dialect, [Evaluation(setup, [game.record for game in run]) for setup, run in runs]
+
+
+def with_columns(text: str, wider: Dialect) -> str:
+    """Records with empty cells for the columns that `Dialect.widened` has added. Other cells stay as they are."""
+    lines, out = io.StringIO(text, newline="").readlines(), io.StringIO()
+    dialect, header_line = read_header(iter(lines))
+    place = dialect.columns.index("agent")
+    added = wider.columns[place : wider.columns.index("agent")]
+    out.writelines(lines[: header_line - 1])
+    writer = csv.writer(out, delimiter=dialect.separator)
+    for line, cells in split_rows(lines[header_line - 1 :], dialect.separator):
+        writer.writerow([*cells[:place], *(added if line == 1 else [""] * len(added)), *cells[place:]])
+    return out.getvalue()
 
 
 def read_header(lines: Iterator[str]) -> tuple[Dialect, int]:

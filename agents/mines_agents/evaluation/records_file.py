@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 import filelock
 
-from mines_agents.evaluation.record_rows import COLUMNS_WITH_START, read_setup
-from mines_agents.evaluation.records import Dialect, parse_records, read_rows
+from mines_agents.evaluation.record_rows import read_setup
+from mines_agents.evaluation.records import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env._support.atomic import FilePath, check_writable, is_stream, naming, write_atomically
 from mines_env._support.checks import InputError
@@ -23,7 +23,7 @@ class RecordsFile:
     def __init__(self, path: FilePath, setup: Setup) -> None:
         check_writable(path)
         self._path, self._setup = Path(path), setup
-        self._dialect = Dialect.for_setups([setup])
+        self._dialect = Dialect().widened([setup])
         self._stream: BinaryIO | None = None
         self._content_due: bytes | None = None  # What the file must become before rows can be added.
         self._seen: os.stat_result | None = None  # The file as we left it,
@@ -104,10 +104,10 @@ class RecordsFile:
             text, self._dialect, results = _without_a_cut_row(decode_text(content) or self._dialect.header().decode())
         except InputError as error:
             raise InputError(f"{self._path}: {error}") from None
-        if self._setup.start and not set(COLUMNS_WITH_START) <= set(self._dialect.columns):
-            raise InputError(f"{self._path} has no columns for games from a start: use another file")
-        # Rows are added in UTF-8. Text that was in another encoding gets the mark by which Excel knows it.
         is_utf8 = content.startswith(text.encode()[: len(content)]) or text.encode().startswith(content)
+        if len((wider := self._dialect.widened([self._setup])).columns) > len(self._dialect.columns):
+            text, self._dialect = with_columns(text, wider), wider
+        # Rows are added in UTF-8. Text that was in another encoding gets the mark by which Excel knows it.
         due = text.encode("utf-8" if is_utf8 else "utf-8-sig")
         self._content_due = None if due == content else due
         self._seen, self._tail = self._path.stat() if content else None, content[-256:]

@@ -46,6 +46,7 @@ class Setup(NamedTuple):
         package_version: The release that played, since built-in agents may change between releases.
         weights_hash: Identifies a network's weights; empty for other agents.
         start: The position that games start from, as rows of `H` and counts with `/` between them; usually empty.
+        by_replies: Whether a language model played.
     """
 
     agent: str
@@ -56,6 +57,7 @@ class Setup(NamedTuple):
     package_version: str
     weights_hash: str
     start: str = ""
+    by_replies: bool = False
 
     @property
     def games_played(self) -> tuple[Any, ...]:
@@ -68,7 +70,7 @@ class GameRecord(NamedTuple):
 
     Attributes:
         won: Whether every safe cell was opened.
-        truncated: Whether the step limit ended it.
+        truncated: Whether the step limit ended it, or a language model's invalid replies.
         moves: The actions, `y * width + x`, in order: integers (moves,).
         cleared: The share of the safe cells that were opened.
         guesses: Moves on cells that were not certainly safe. Counted only in a diagnosis.
@@ -76,6 +78,7 @@ class GameRecord(NamedTuple):
             Empty for a win.
         layout: The name of a given layout.
         mine_cells: For a game from a `start`, the cells of its mines: integers (mines,).
+        invalid_replies: A language model's replies that held no legal move.
     """
 
     won: bool
@@ -86,6 +89,7 @@ class GameRecord(NamedTuple):
     loss_class: str = ""
     layout: str = ""
     mine_cells: np.ndarray | None = None
+    invalid_replies: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,15 +173,20 @@ class Evaluation:
         return sum(record.guesses for record in self.records) / self.games
 
     @property
+    def invalid_replies(self) -> int:
+        """A language model's replies that held no legal move, in all the games."""
+        return sum(record.invalid_replies for record in self.records)
+
+    @property
     def truncation_note(self) -> str:
         """What to tell the user if games were truncated, and otherwise nothing."""
         count = int(self.truncated.sum())
         if not count:
             return ""
-        return (
-            f"{count:,} of {self.games:,} games were truncated and count as losses. "
-            "The usual cause is a missing action mask: the agent keeps choosing a cell that is open."
-        )
+        cause = "The usual cause is a missing action mask: the agent keeps choosing a cell that is open."
+        if self.setup.by_replies:
+            cause = "In each, the model gave several invalid replies in a row."
+        return f"{count:,} of {self.games:,} games were truncated and count as losses. {cause}"
 
     @property
     def start(self) -> np.ndarray | None:

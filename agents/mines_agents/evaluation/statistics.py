@@ -98,6 +98,7 @@ def summary(result: Evaluation) -> dict[str, Any]:
     more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
     provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
     diagnosis = {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
+    more |= {"invalid_replies": result.invalid_replies} if result.setup.by_replies else {}
     return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis
 
 

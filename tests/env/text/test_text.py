@@ -4,7 +4,9 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mines_env.text import parse_reply
+from mines_env.text import parse_reply, position_prompt, read_move
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*Minesweeper-Text-v0 is out of date")
 
 
 @pytest.mark.parametrize(
@@ -66,3 +68,20 @@ def test_any_reply_is_safe(reply):
 
 def test_check_env():
     check_env(gymnasium.make("Minesweeper-Text-v0").unwrapped)
+
+
+def test_v1_reads_the_chosen_cell_and_gives_position_prompt():
+    env, plain = gymnasium.make("Minesweeper-Text-v1"), gymnasium.make("Minesweeper-v0")
+    check_env(env.unwrapped)
+    prompt, state = env.reset(seed=1)[0], plain.reset(seed=1)[0]
+    assert prompt == position_prompt(state, 10) and "first move is safe" in prompt and read_move(prompt) is None
+    prompt, reward, *_, info = env.step("flag 1 1")
+    assert "opened nothing" in prompt and reward == -0.05 and info["invalid_reply"] and info["action_mask"].all()
+    over, move = False, 3 * 9 + 2
+    while not over:
+        prompt, reward, over, _, info = env.step(f'{{"col": {move % 9}, "row": {move // 9}, "confidence": 1.0}}')
+        state, expected, *_ = plain.step(move)
+        assert (prompt, reward, info["invalid_reply"]) == (position_prompt(state, 10), expected, False)
+        move = info["action_mask"].argmax()
+    assert prompt.endswith("have lost.") and "first move" not in prompt
+    assert position_prompt([[2, 0]], 1).endswith("You have won.")

@@ -1,0 +1,34 @@
+"""`mines puzzles`."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mines_agents.cli import options
+
+
+@options.with_board
+def puzzles(
+    board: options.Board,
+    out: Annotated[Path, Option(metavar="FILE.jsonl", help="The file to write, or replace.")],
+    count: Annotated[int, Option(min=1, help="The number of puzzles.")] = 1000,
+    grade: Annotated[int | None, Option(help="1 (one number) to 5 (a guess); by default equal shares.")] = None,
+    seed: Annotated[int, Option(help="Fixes the puzzles.")] = 0,
+) -> None:
+    """Write positions with exact answers, for language models."""
+    from mines_agents import make_puzzles, save_puzzles
+    from mines_agents.cli.output import progress_bar, tell
+    from mines_env._support.atomic import check_writable
+
+    config = board.config()
+    check_writable(out)
+    with progress_bar("puzzles") as update, warnings.catch_warnings(record=True) as heard:
+        rows = make_puzzles(config, count, seed, grade, progress=lambda done: update(done / count, f"{done:,} found"))
+    save_puzzles(out, rows)
+    for warning in heard:
+        tell(f"{warning.message}.")
+    grades = ", ".join(f"{n:,} of grade {own}" for own, n in sorted(Counter(row["grade"] for row in rows).items()))
+    tell(f"Wrote {len(rows):,} puzzles on {config} to {out}: {grades}.")

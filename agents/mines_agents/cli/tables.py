@@ -1,0 +1,68 @@
+"""The tables that `mines eval` prints."""
+
+from rich import box
+from rich.table import Column, Table
+
+from mines_agents.cli.output import printable
+from mines_agents.evaluation.intervals import Interval
+from mines_agents.evaluation.results import Evaluation
+from mines_agents.evaluation.statistics import compare
+from mines_agents.language.rewards import PuzzleScore
+
+Row = dict[str, str]  # By heading.
+
+
+def title(result: Evaluation) -> str:
+    if result.setup.layouts_hash or result.config is None:
+        return f"{result.games:,} given layouts, with no protected first click"
+    board = result.board_name if result.setup.start else f"{result.config}, first click {result.config.first_click}"
+    return f"{board}: {result.games:,} games from seed {result.seed}"
+
+
+def win_table(results: list[Evaluation]) -> Table:
+    rows = []
+    for result in results:
+        row = {"Agent": result.agent, "Wins": f"{result.wins:,}", "Win rate": f"{result.win_rate:.2%}"}
+        row["95% interval"] = _range(result.interval)
+        if result is not results[0]:
+            row["Paired with the first"] = str(compare(result, results[0]))
+        if result.setup.by_replies:
+            row["Invalid replies"] = f"{result.invalid_replies:,}"
+        rows.append(row)
+    return _table(rows)
+
+
+def loss_table(results: list[Evaluation]) -> Table:
+    return _table(
+        [
+            {"Agent": result.agent}
+            | {name.capitalize(): f"{count:,}" for name, count in result.losses.items()}
+            | {"Guesses a game": f"{result.guesses_per_game:.2f}", "Cleared": f"{result.cleared.mean():.1%}"}
+            for result in results
+        ]
+    )
+
+
+def puzzle_table(scores: list[PuzzleScore]) -> Table:
+    rows = []
+    for score in scores:
+        row = {"Grade": str(score.grade or "all"), "Puzzles": f"{score.puzzles:,}"}
+        row["Accuracy"] = f"{score.accuracy:.1%}" if score.puzzles else ""
+        row["95% interval"] = _range(score.interval) if score.interval else ""
+        row["Chance"] = f"{score.chance:.1%}" if score.puzzles else ""
+        row["Invalid replies"] = f"{score.invalid_replies:,}"
+        rows.append(row | ({"Refused": f"{score.refused:,}"} if scores[-1].refused else {}))
+    return _table(rows)
+
+
+def _range(interval: Interval) -> str:
+    return f"{interval[0]:.2%} to {interval[1]:.2%}"
+
+
+def _table(rows: list[Row]) -> Table:
+    first, *others = headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    columns = [Column(heading, justify="right", overflow="fold") for heading in others]
+    table = Table(Column(first, overflow="fold"), *columns, box=box.ROUNDED)
+    for row in rows:
+        table.add_row(*(printable(row.get(heading, "")) for heading in headings))
+    return table

@@ -1,0 +1,1 @@
+"""Language models: puzzles, rewards, whole games, and models behind a server."""

@@ -1,0 +1,136 @@
+"""Positions with exact answers, from the games of `greedy`."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import count, islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from mines_agents.search.agents import GreedyAgent
+from mines_agents.search.safest import SAME_CHANCE
+from mines_env._support.checks import InputError, check_integer, check_seed
+from mines_env.config import PLAYING, UNOPENED, Configuration, check_config
+from mines_env.engine.boards import NO_MOVE, consecutive_seeds
+from mines_env.engine.randomness import derive_seeds
+from mines_env.game import new_boards
+from mines_env.solver.grades import GRADES, grade_positions
+from mines_env.solver.probabilities import mine_probabilities
+from mines_env.text.prompts import position_prompt
+
+PUZZLES_FORMAT = 1
+MOST_PUZZLES = 10**6
+MOST_CELLS = 64 * 64
+
+Puzzle = dict[str, Any]
+
+# A game costs about the square of its cells. These limits are in that unit, and then in games.
+_WORK_A_BATCH, _GAMES_A_BATCH = 10**7, (4, 250)
+_WORK_IN_VAIN, _GAMES_IN_VAIN = 2 * 10**8, (100, 20_000)
+
+
+def make_puzzles(
+    config: Configuration,
+    n: int = 1000,
+    seed: int = 0,
+    grade: int | None = None,
+    *,
+    progress: Callable[[int], None] | None = None,
+) -> list[Puzzle]:
+    """Different positions, after the first click, from games that `greedy` plays: one of each grade a game at most.
+
+    Args:
+        config: The board, of at most 4,096 cells.
+        n: How many to make.
+        seed: Fixes the puzzles, within one package version. Different seeds play unrelated games.
+        grade: From 1 to 5. By default the grades that the board can give take turns, in equal shares.
+        progress: Called with the number found so far.
+
+    Returns:
+        JSON-ready dicts of `prompt` (chat messages), `state` (rows of codes), `mines`, `grade`, `answers` (every
+        `[row, column]` of lowest risk), `chance` (the share of unopened cells that are answers) and `format_version`.
+
+    Raises:
+        ValueError: The board does not give that many.
+    """
+    check_integer("the cells of a puzzle's board", check_config(config).cells, 1, MOST_CELLS)
+    n, seed = check_integer("n", n, 1, MOST_PUZZLES), check_seed(seed)
+    grades = GRADES if grade is None else (check_integer("grade", grade, min(GRADES), max(GRADES)),)
+    found = _find(config, n, seed, grades, progress or (lambda _: None))
+    turns = zip_longest(*([(own, state) for state in states] for own, states in found.items()))
+    chosen = list(islice((entry for turn in turns for entry in turn if entry), n))
+    kind = "puzzles" if grade is None else f"puzzles of grade {grade}"
+    if not chosen:
+        raise InputError(f"{config} gives no {kind}, or hardly ever: use another board")
+    if len(chosen) < n:
+        raise InputError(f"only {len(chosen):,} different {kind} turned up on {config}: use fewer, or a larger board")
+    share = n // sum(map(bool, found.values()))
+    for own, states in found.items():
+        if 0 < len(states) < share:
+            warnings.warn(
+                f"{config} gave only {len(states):,} puzzles of grade {own}; the other grades make up the rest",
+                stacklevel=2,
+            )
+    return [_puzzle(np.frombuffer(state, np.uint8).reshape(config.shape), config.mines, own) for own, state in chosen]
+
+
+def _find(
+    config: Configuration, n: int, seed: int, grades: tuple[int, ...], progress: Callable[[int], None]
+) -> dict[int, dict[bytes, None]]:
+    """Each grade's states, in order. A grade is given up once many games in a row have brought it nothing new."""
+    batch_size = int(np.clip(_WORK_A_BATCH // config.cells**2, *_GAMES_A_BATCH))
+    patience = int(np.clip(_WORK_IN_VAIN // config.cells**2, *_GAMES_IN_VAIN))
+    found: dict[int, dict[bytes, None]] = {grade: {} for grade in grades}
+    in_vain = dict.fromkeys(grades, 0)
+    for batch in count():
+        alive = [grade for grade in grades if in_vain[grade] < patience]
+        from_others = sum(len(found[grade]) for grade in grades if grade not in alive)
+        share = -((from_others - n) // max(len(alive), 1))
+        progress(min(n, from_others + sum(min(len(found[grade]), share) for grade in alive)))
+        wanting = [grade for grade in alive if len(found[grade]) < share]
+        if not wanting:
+            break
+        for grade in wanting:
+            in_vain[grade] += batch_size
+        for grade, state in _positions(config, int(derive_seeds(seed, batch)[0]), batch_size):
+            if grade in wanting and state not in found[grade]:
+                found[grade][state], in_vain[grade] = None, 0
+    return found
+
+
+def _positions(config: Configuration, seed: int, games: int) -> Iterator[tuple[int, bytes]]:
+    """For each game and each grade that it meets, one of those positions, drawn evenly."""
+    boards, agent = new_boards(config, games), GreedyAgent()
+    boards.seed(seeds := consecutive_seeds(seed, games))
+    boards.start()
+    kept = np.zeros((games, max(GRADES) + 1, *config.shape), np.uint8)
+    met = np.zeros(kept.shape[:2], np.uint64)
+    playing, states = np.arange(games), boards.state_layers()
+    for move in count(1):
+        cells = np.full(games, NO_MOVE)
+        cells[playing] = agent.act(states, config)
+        boards.open(cells)
+        playing = np.flatnonzero(boards.games["status"] == PLAYING)
+        if not len(playing):
+            break
+        states, grades = boards.state_layers()[playing], np.empty(len(playing), np.int64)
+        grade_positions(states, config.mines, grades)
+        met[playing, grades] += np.uint64(1)
+        is_kept = derive_seeds(seeds[playing], move) % met[playing, grades] == 0
+        kept[playing[is_kept], grades[is_kept]] = states[is_kept]
+    return ((grade, kept[game, grade].tobytes()) for game, grade in np.argwhere(met).tolist())
+
+
+def _puzzle(state: np.ndarray, mines: int, grade: int) -> Puzzle:
+    unopened = state == UNOPENED
+    risks = np.where(unopened, mine_probabilities(state, mines), np.inf)
+    answers = np.argwhere(risks <= risks.min() * (1 + SAME_CHANCE))
+    return {
+        "prompt": [{"role": "user", "content": position_prompt(state, mines)}],
+        "state": state.tolist(),
+        "mines": mines,
+        "grade": grade,
+        "answers": answers.tolist(),
+        "chance": len(answers) / int(unopened.sum()),
+        "format_version": PUZZLES_FORMAT,
+    }
