@@ -10,8 +10,9 @@ from benchmarks.replays import Replay, random_choices
 ENV_ID = "mines_env:Minesweeper-v0"
 
 
-def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **keywords: Any) -> Replay:
-    envs, random = gymnasium.make_vec(ENV_ID, boards, **keywords), np.random.default_rng(0)
+def _recorded(envs: Any, steps: int, avoid_mines: bool) -> tuple[list[np.ndarray], int]:
+    """Random legal actions from seed 0 on, and how many of them are moves."""
+    boards, random = envs.num_envs, np.random.default_rng(0)
     _, info = envs.reset(seed=0)
     recorded, moves, finished = [], 0, np.zeros(boards, bool)
     for _ in range(steps):
@@ -21,12 +22,39 @@ def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **key
         recorded.append(random_choices(allowed, random))
         moves += boards - int(finished.sum())
         _, _, finished, _, info = envs.step(recorded[-1])
+    return recorded, moves
+
+
+def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **keywords: Any) -> Replay:
+    envs = gymnasium.make_vec(ENV_ID, boards, **keywords)
+    recorded, moves = _recorded(envs, steps, avoid_mines)
 
     def play() -> None:
         for actions in recorded:
             _held = envs.step(actions)  # A user holds one step's arrays while the next are made.
 
     return Replay(lambda: envs.reset(seed=0), play, moves)
+
+
+def in_jax(boards: int = 1024, steps: int = 50, avoid_mines: bool = False, **keywords: Any) -> Replay:
+    """One jitted scan, which returns every observation and mask."""
+    import jax
+
+    import mines_env.jax
+
+    recorded, moves = _recorded(gymnasium.make_vec(ENV_ID, boards, **keywords), steps, avoid_mines)
+    env = mines_env.jax.make(ENV_ID, **keywords)
+
+    def advance(state: Any, actions: Any) -> Any:
+        state = jax.vmap(env.step)(state, actions)
+        return state, state._replace(game=None)
+
+    first, actions = (
+        jax.vmap(lambda seed: env.reset(jax.random.key(seed)))(np.arange(boards)),
+        jax.numpy.array(recorded),
+    )
+    scan = jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions))
+    return Replay(lambda: None, lambda: jax.block_until_ready(scan(first, actions)), moves)
 
 
 def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:

@@ -58,6 +58,6 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
     assert pictures(notebook) == committed > 1
 
 
-@pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py"])
+@pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py", "jax_ppo.py"])
 def test_a_training_example_beats_random(script):
     assert_beats_random(script)

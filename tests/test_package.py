@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 import mines_agents
 import mines_env
 from examples import ROOT
+from mines_env._support.compile_notice import NOTICE
 
 FIRST_STEP = (
     "import gymnasium; env = gymnasium.make('mines_env:Minesweeper-v0'); env.reset(seed=0); assert env.step(0)[1] > 0"
@@ -95,6 +96,11 @@ def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
         assert run.stdout == f"{size}{hits}\n", run.stderr
 
 
+def test_a_wait_for_the_compiler_is_announced_once_and_a_warm_start_is_silent(tmp_path):
+    cold, warm = (python(FIRST_STEP, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert (cold.stdout, cold.stderr, warm.stdout, warm.stderr) == ("", NOTICE + "\n", "", "")
+
+
 def test_it_runs_without_numbas_private_parts():
     hide = "import numba.core.registry as registry, numba.core.caching as caching, numba.experimental.function_type"
     hide += "; del caching.FunctionCache; target = registry.cpu_target; del registry.cpu_target"
@@ -134,6 +140,14 @@ def test_the_same_games_without_the_compiler():
     compiled, plain = python(SAME_GAMES), python(SAME_GAMES, NUMBA_DISABLE_JIT="1")
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == compiled.stdout
+
+
+def test_the_same_games_on_a_plain_processor_and_an_untested_numba(tmp_path):
+    untested = "import mines_env._support.numba_internals as internals; internals._NEWEST_TESTED = (0, 0)"
+    rules_alone = SAME_GAMES.partition("position =")[0]
+    plain = python(f"{untested}{rules_alone}", NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
+    assert plain.returncode == 0, plain.stderr
+    assert plain.stdout == python(rules_alone).stdout
 
 
 def test_exports_are_listed_and_old_paths_import():

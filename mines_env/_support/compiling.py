@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 
-from mines_env._support.numba_internals import enable_cache, without_reference_counts
+from mines_env._support.compile_notice import CompileNotice
+from mines_env._support.numba_internals import compile_within_callers, enable_cache, without_reference_counts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,7 +24,10 @@ _IS_COMPILING = not numba.config.DISABLE_JIT
 at: Callable[[Any], int] = np.uint64 if _IS_COMPILING else int  # type: ignore[assignment]
 int64: Callable[[Any], int] = np.int64 if _IS_COMPILING else int  # type: ignore[assignment]
 
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 _OWN_IMPORT = re.compile(rb"^from (mines_[\w.]+) import", re.MULTILINE)
+
+event.register("numba:compile", CompileNotice())
 
 
 def compiled(function: Function) -> Function:
@@ -36,8 +41,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small kernel into each of its compiled callers."""
-    return numba.njit(forceinline=True, error_model="numpy", **without_reference_counts())(function)
+    """A small `kernel`, which is copied into each of its callers."""
+    return _compile(function, forceinline=True, **without_reference_counts())
 
 
 def _compile(function: Any, **options: bool) -> Any:
@@ -45,8 +50,9 @@ def _compile(function: Any, **options: bool) -> Any:
         return np.errstate(all="ignore")(function)  # Hashes wrap round on purpose.
     # Numba names cache files after the function, and misses edits to the files that it imports.
     function.__qualname__ += "_" + _fingerprint(function.__module__)
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
     enable_cache(dispatcher)
+    compile_within_callers(dispatcher)
     return dispatcher
 
 

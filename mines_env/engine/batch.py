@@ -52,9 +52,8 @@ class Batch:
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
         self._scratches = [boards.scratch, *(boards.scratch.copy() for _ in range(threads - 1))]
-        self._pools: dict[
-            int, ThreadPoolExecutor
-        ] = {}  # By process: a forked child inherits a pool without its threads.
+        # By process: a forked child inherits a pool without its threads.
+        self._pools: dict[int, ThreadPoolExecutor] = {}
         self._observations = Recycler(self.size * math.prod(observation_shape), np.uint8)
         self._masks = Recycler(self.size * boards.config.cells, np.int8)
 

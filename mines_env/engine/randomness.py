@@ -8,7 +8,7 @@ from mines_env._support.compiling import inlined, kernel
 
 STREAM_STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR, _SECOND_FACTOR = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
-_ROUNDS = ((30, _FIRST_FACTOR), (27, _SECOND_FACTOR), (31, 1))  # Those of `scramble`.
+SCRAMBLE_ROUNDS = ((30, _FIRST_FACTOR), (27, _SECOND_FACTOR), (31, 1))  # Each a shift and a factor.
 
 
 @inlined
@@ -29,10 +29,10 @@ def first_game_seed(seed: int, number: int) -> int:
     """The seed whose games are those of `seed` from game `number` on. It exists because `scramble` is one to one."""
     step, wrap = int(STREAM_STEP), 2**64
     value = (seed + step) % wrap
-    for shift, factor in _ROUNDS:
+    for shift, factor in SCRAMBLE_ROUNDS:
         value = (value ^ value >> shift) * factor % wrap
     value = (value + number * step) % wrap
-    for shift, factor in reversed(_ROUNDS):
+    for shift, factor in reversed(SCRAMBLE_ROUNDS):
         value = value * pow(factor, -1, wrap) % wrap
         value ^= value >> shift ^ value >> 2 * shift
     return (value - step) % wrap

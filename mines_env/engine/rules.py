@@ -2,7 +2,6 @@
 
 A board is a `GAME` record and two flat uint8 layers, indexed by `cell = y * width + x`. `state` holds
 what the player sees. `hidden`, the mine layer, holds what each cell will show once it is opened.
-Work on a whole layer is written as plain loops without branches, which compile to vector instructions.
 Nothing here checks bounds; callers do.
 """
 
@@ -12,8 +11,10 @@ import numpy as np
 
 from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
+from mines_env.engine.cascade import cascade
+from mines_env.engine.lanes import LANES, all_lanes, bits_where, choose, load, store_window
 from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
-from mines_env.engine.scratch import STEP_COLUMNS, Scratch, carve
+from mines_env.engine.scratch import HAS_LEFT, HAS_RIGHT, MINES
 
 _FIELDS = np.dtype(
     [
@@ -34,10 +35,6 @@ _FIELDS = np.dtype(
 )
 GAME = np.dtype((np.record, _FIELDS))  # So that fields are attributes without the compiler too.
 ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
-
-
-# Marks during a cascade: an unopened zero that it has yet to reach, and any cell that it has reached.
-_WAITING, _REACHED = 1, 2
 
 
 @inlined
@@ -64,9 +61,7 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     depend on the click, so two safe first clicks give layouts that differ by at most one mine.
     On a board that is more than half mines the safe cells are drawn instead, so few draws are wasted.
     """
-    cells, width = len(hidden), int64(game.width)
-    parts = carve(scratch, cells, width)
-    mines = parts.mines[width + 1 :]
+    cells, mines = len(hidden), scratch[MINES, game.width + 1 :]
     dense = 2 * game.mine_count > cells
     drawn = np.uint8(not dense)
     for cell in range(cells):
@@ -84,7 +79,7 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
             mines[scaled >> np.uint64(32)] = drawn
 
     _fill_first_click(game, mines, first_cell, np.uint8(0))
-    _count_mines(game, hidden, parts)
+    _count_mines(game, hidden, scratch)
 
 
 @inlined
@@ -105,39 +100,32 @@ def _fill_first_click(game: Any, mines: np.ndarray, first_cell: int, value: np.u
     return filled
 
 
-@kernel
+@inlined
 def adopt_layout(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
     """Lay given mines, which `hidden` holds as 1 and 0."""
-    width = int64(game.width)
-    parts = carve(scratch, len(hidden), width)
     for cell in range(len(hidden)):
-        parts.mines[width + 1 + cell] = hidden[cell]
-    _count_mines(game, hidden, parts)
+        scratch[MINES, int64(game.width) + 1 + cell] = hidden[cell]
+    _count_mines(game, hidden, scratch)
 
 
 @inlined
-def _count_mines(game: Any, hidden: np.ndarray, parts: Scratch) -> None:
-    """Fill the hidden layer from the mines in the scratch array."""
-    rows = _three_rows(parts.mines, int64(game.width))
-    for cell in range(len(hidden)):
-        number = np.uint8(OPENED_0 + _sum_of_block(rows, parts, cell))
-        hidden[cell] = np.uint8(OPENED_MINE) if rows[1][cell + 1] else number
+def _count_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
+    """Fill the hidden layer from the mines in the scratch array. The sides are masked, so that nothing wraps round."""
+    mines, width = scratch[MINES], int64(game.width)
+    last = len(hidden) - LANES if len(hidden) > LANES else 0
+    for start in range(0, len(hidden), LANES):
+        first = start if start < last else last
+        left = _sum_of_column(mines, first, width) & load(scratch[HAS_LEFT], first)
+        right = _sum_of_column(mines, first + 2, width) & load(scratch[HAS_RIGHT], first)
+        numbers = all_lanes(OPENED_0) + left + _sum_of_column(mines, first + 1, width) + right
+        is_safe = bits_where(load(mines, first + width + 1), 0)
+        store_window(hidden, first, choose(is_safe, numbers, all_lanes(OPENED_MINE)))
     game.placed = True
 
 
 @inlined
-def _three_rows(margined: np.ndarray, width: int) -> Any:
-    """Views in which a cell's index gives its upper left, left and lower left neighbour."""
-    return margined, margined[width:], margined[2 * width :]
-
-
-@inlined
-def _sum_of_block(rows: Any, parts: Scratch, cell: int) -> np.uint8:
-    """The sum over a cell and its neighbours. The sides are masked, so that nothing wraps round."""
-    above, beside, below = rows
-    left = (above[cell] + beside[cell] + below[cell]) & np.uint8(-parts.has_left[cell])
-    right = (above[cell + 2] + beside[cell + 2] + below[cell + 2]) & np.uint8(-parts.has_right[cell])
-    return np.uint8(left + above[cell + 1] + beside[cell + 1] + below[cell + 1] + right)
+def _sum_of_column(mines: np.ndarray, top: int, width: int) -> Any:
+    return load(mines, top) + load(mines, top + width) + load(mines, top + 2 * width)
 
 
 @inlined
@@ -147,58 +135,15 @@ def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndar
         return 0
     if not game.placed:
         _place_mines(game, hidden, scratch, cell)
-    state[at(cell)] = shown = hidden[at(cell)]
-    if shown == OPENED_MINE:
-        game.status = LOST
-        return 0
-    opened = 1 + _spread(state, hidden, scratch, int64(game.width), cell) if shown == OPENED_0 else 1
+    if hidden[at(cell)] == OPENED_0:
+        opened = cascade(state, hidden, scratch, cell)
+    else:
+        state[at(cell)] = shown = hidden[at(cell)]
+        if shown == OPENED_MINE:
+            game.status = LOST
+            return 0
+        opened = 1
     game.safe_left -= opened
     if game.safe_left == 0:
         game.status = WON
     return opened
-
-
-@kernel
-def _spread(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, width: int, first_zero: int) -> int:
-    """Open the neighbours of a zero, and of each zero among them. Return how many cells opened."""
-    parts = carve(scratch, len(state), width)
-    marks = parts.marks[width + 1 :]
-    for cell in range(len(state)):
-        marks[cell] = (state[cell] == UNOPENED) & (hidden[cell] == OPENED_0)
-    _search(parts, width, first_zero)
-    opened = np.int32(0)
-    for cell in range(len(state)):
-        opens = np.uint8((marks[cell] == _REACHED) & (state[cell] == UNOPENED))
-        state[cell] |= hidden[cell] & np.uint8(-opens)
-        opened = np.int32(opened + opens)
-    return int64(opened)
-
-
-@inlined
-def _search(parts: Scratch, width: int, first_zero: int) -> None:
-    """Mark the cells that a cascade reaches, breadth-first, queueing each zero once.
-
-    There are no branches for the processor to mispredict. A step off the side has length 0, a step off
-    the top or bottom lands in the margin, and a table gives the steps to the zeros that were waiting.
-    """
-    queue, (above, beside, below) = parts.queue, _three_rows(parts.marks[1:], width)
-    queue[0], head, tail = first_zero, 0, 1
-    while head < tail:
-        zero = int64(queue[at(head)])
-        head += 1
-        left, right = zero - int64(parts.has_left[at(zero)]), zero + int64(parts.has_right[at(zero)])
-        # In the order of DIRECTIONS. Straight steps come first, so that one of length 0 finds nothing new.
-        found = _reach(above, zero) + 2 * _reach(below, zero) + 4 * _reach(beside, left) + 8 * _reach(beside, right)
-        found += (
-            16 * _reach(above, left) + 32 * _reach(above, right) + 64 * _reach(below, left) + 128 * _reach(below, right)
-        )
-        for step in range(8):
-            queue[at(tail + step)] = zero + int64(parts.steps[at(STEP_COLUMNS * found + step)])
-        tail += int64(parts.steps[at(STEP_COLUMNS * found + 8)])
-
-
-@inlined
-def _reach(marks: np.ndarray, index: int) -> int:
-    was_waiting = int64(marks[at(index)]) & _WAITING
-    marks[at(index)] = _REACHED
-    return was_waiting

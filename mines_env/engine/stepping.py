@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import inlined, int64, kernel
+from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.rules import open_cell, start_game
@@ -49,19 +49,17 @@ def _play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray,
 @kernel
 def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
     """Write observations (boards, planes, cells) and masks (boards, cells). One plane is the state."""
-    flat_states, flat_masks = states.reshape(states.size), masks.reshape(masks.size)
     if observations.shape[1] == 1:
-        flat_observations = observations.reshape(observations.size)
-        for cell in range(len(flat_states)):
-            flat_observations[cell] = flat_states[cell]
-            flat_masks[cell] = flat_states[cell] == UNOPENED
+        for cell in range(states.size):
+            observations.flat[cell] = code = states.flat[cell]
+            masks.flat[cell] = code == UNOPENED
         return
-    for cell in range(len(flat_states)):
-        flat_masks[cell] = flat_states[cell] == UNOPENED
+    for cell in range(states.size):
+        masks.flat[cell] = states.flat[cell] == UNOPENED
     for slot in range(len(states)):
-        for code in range(observations.shape[1]):
+        for plane in range(observations.shape[1]):
             for cell in range(states.shape[1]):
-                observations[slot, code, cell] = states[slot, cell] == np.uint8(code)
+                observations[slot, plane, cell] = states[slot, cell] == np.uint8(plane)
 
 
 @kernel
@@ -112,7 +110,7 @@ def step_batch(
     block = max(1, _BLOCK_CELLS // states.shape[1])
     for first in range(0, len(games), block):
         last = min(first + block, len(games))
-        for slot in range(first, last):
+        for slot in range(at(first), at(last)):
             game = games[slot]
             if _is_over(game):
                 were_over += 1

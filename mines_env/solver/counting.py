@@ -12,7 +12,7 @@ import numpy as np
 
 from mines_env._support.compiling import compiled, int64
 from mines_env.solver.clues import MINE, Position
-from mines_env.solver.frontier import INTERIOR, Frontier, find_frontier, order_groups
+from mines_env.solver.frontier import INTERIOR, Frontier, count_interior, find_frontier, order_groups
 from mines_env.solver.paths import (
     BUILT,
     END,
@@ -56,7 +56,7 @@ def count_layouts(position: Position, budget: int) -> Odds:
         return Odds(NO_LAYOUT if outcome == IMPOSSIBLE else PAST_BUDGET, chances)
 
     logs = len(frontier.hidden) > MOST_CELLS_WITHOUT_LOGS
-    interior = len(frontier.hidden) - frontier.sizes.sum()
+    interior = count_interior(frontier)
     origins, forward = count_forward(paths, frontier.sizes, order, logs)
     backward = np.full(len(forward), nothing(logs))
     log_layouts, interior_chance = _join_parts(paths, origins, forward, backward, interior, position.mines, logs)

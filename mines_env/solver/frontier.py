@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, inlined
+from mines_env._support.compiling import at, compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, Position, offsets, sum_around
 
 INTERIOR = -1  # The group of a hidden cell that touches no number.
@@ -47,7 +47,7 @@ def find_frontier(position: Position) -> Frontier:
     group_of = np.full(hidden_count, INTERIOR, np.int32)
     sizes = np.zeros(edge_count, np.int32)
     numbers, groups = np.empty((edge_count, 9), np.int32), np.zeros((number_count, 9), np.int32)
-    group_count = 0
+    group_count = int64(0)
     for index in range(hidden_count):
         if not touches[at(hidden[index])]:
             continue
@@ -95,6 +95,14 @@ def _group_like(numbers: np.ndarray, groups: np.ndarray, candidate: int) -> int:
         if column > numbers[candidate, 0]:
             return group
     return candidate
+
+
+@inlined
+def count_interior(frontier: Frontier) -> int:
+    count = len(frontier.hidden)
+    for size in frontier.sizes:
+        count -= size
+    return count
 
 
 @compiled

@@ -25,7 +25,7 @@ from mines_env.solver.counting import (
     fill_interior,
     frontier_paths,
 )
-from mines_env.solver.frontier import INTERIOR, find_frontier
+from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
 from mines_env.solver.probabilities import check_position, require_odds
 from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
@@ -87,7 +87,7 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
     logs, groups = len(frontier.hidden) > MOST_CELLS_WITHOUT_LOGS, len(frontier.sizes)
     origins, forward = count_forward(paths, frontier.sizes, order, logs)
     starts, before, fewest = count_prefixes(paths, origins, forward, logs)
-    interior = len(frontier.hidden) - frontier.sizes.sum()
+    interior = count_interior(frontier)
     totals, log_layouts, _ = fill_interior(before[starts[-2] :], interior, position.mines - fewest, logs)
     if log_layouts == NO_LAYOUT:
         return NO_LAYOUT

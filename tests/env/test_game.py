@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from scipy.stats import chisquare
 
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper
@@ -36,6 +37,32 @@ def test_the_rules_equal_a_naive_game(shape, density, seed):
         assert game.status.name == naive.status
         assert np.array_equal(game.state_layer, naive.state_layer)
     assert np.array_equal(game.mine_layer, mines)
+
+
+def assert_floods(mines, y, x):
+    around = np.ones((3, 3), int)
+    numbers = ndimage.convolve(mines.astype(int), around, mode="constant")
+    regions = ndimage.label(numbers == 0, around)[0]
+    game = Minesweeper.from_layout(mines)
+    game.open(x, y)
+    assert np.array_equal(game.state_layer, ndimage.binary_dilation(regions == regions[y, x], around) * (numbers + 1))
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 7, 8, 21, 22, 31, 32, 33, 63, 64, 65, 127, 128, 129, 200])
+def test_cascades_cross_the_borders_of_words(width):
+    random = np.random.default_rng(width)
+    for height in (1, 2, 3, 8, 9, 65, 130):
+        for density in (0, 0.03, 0.08, 0.12):
+            mines, y, x = random.random((height, width)) < density, random.integers(height), random.integers(width)
+            mines[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = False
+            assert_floods(mines, int(y), int(x))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_cascade_follows_a_corridor_that_winds_through_the_largest_board(turned):
+    mines = np.zeros((1024, 1024), bool)
+    mines[3::8, :-3] = mines[7::8, 3:] = True
+    assert_floods(mines.T if turned else mines, 0, 0)
 
 
 def test_cascades_equal_ms_toollib():

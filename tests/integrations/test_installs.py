@@ -31,8 +31,9 @@ class Installation:
     def install(self, *requirements):
         self.run("pip", "install", "--constraint", ROOT / "constraints.txt", *requirements)
 
-    def test(self, *folders):
-        self.run("pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / folder for folder in folders))
+    def test(self, *folders, without=()):
+        ignored = (f"--ignore={ROOT / 'tests' / folder}" for folder in without)
+        self.run("pytest", "-q", "-p", "no:cacheprovider", *ignored, *(ROOT / "tests" / folder for folder in folders))
 
     def win_rate(self, agent):
         return json.loads(self.run("mines", "eval", "--agent", agent, "--games", "200", "--json").stdout)[0]["win_rate"]
@@ -50,14 +51,8 @@ def wheel(tmp_path_factory):
 def lower_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = project["optional-dependencies"]
-    ranges = (
-        project["dependencies"]
-        + extras["train"]
-        + extras["window"]
-        + extras["minari"]
-        + extras["onnx"]
-        + extras["tensorboard"]
-    )
+    tested = ("train", "window", "minari", "onnx", "tensorboard", "openai", "jax")
+    ranges = project["dependencies"] + [requirement for extra in tested for requirement in extras[extra]]
     # PyTorch stays at the version of constraints.txt.
     return [
         re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in ranges if not requirement.startswith("torch")
@@ -99,5 +94,5 @@ def test_the_newest_python_runs_all_that_needs_no_pytorch(wheel, tmp_path):
     user = Installation(tmp_path, tmp_path / "python" / "bin" / "python")
     print(user.run("python", "--version").stdout)
     user.install(f"mines-env[window] @ {wheel}", "hypothesis", "moviepy", "ms-toollib", "pandas", "pytest")
-    user.test("env", "agents/evaluation", "agents/search", "agents/test_plots.py")
+    user.test("env", "agents/evaluation", "agents/search", "agents/test_plots.py", without=["env/jax"])
     assert user.win_rate("ppo") > 0.8

@@ -31,7 +31,7 @@ def is_protected(states: np.ndarray, first_click: str) -> np.ndarray:
 
 @compiled
 def _judge(states: np.ndarray, actions: np.ndarray, chosen: np.ndarray, mines: int, risks: np.ndarray) -> None:
-    chances = np.empty(states.shape[1:])
+    chances = np.empty((states.shape[1], states.shape[2]))
     for index in chosen:
         state = states[index]
         y, x = divmod(actions[index], state.shape[1])

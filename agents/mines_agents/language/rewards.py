@@ -45,7 +45,7 @@ def text_of(completion: Any) -> str:
         return completion
     if not (isinstance(completion, Sequence) and all(isinstance(message, Mapping) for message in completion)):
         raise TypeError(f"completions must each be a string or a list of messages, got {type(completion).__name__}")
-    message = next((one for one in reversed(completion) if one.get("role", "assistant") == "assistant"), {})
+    message: Any = next((one for one in reversed(completion) if one.get("role", "assistant") == "assistant"), {})
     content = message.get("content") or ""
     words = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
     return "\n".join([words, *map(json.dumps, message.get("tool_calls") or [])])

@@ -9,11 +9,10 @@ wins. Three facts prune the tree, and none changes a value:
 - A move wins no more layouts than it survives, so it is dropped once it cannot beat the best so far.
 """
 
-from typing import Any
-
 import numpy as np
 
 from mines_agents.search.layouts import MINE_BIT, MINE_SHIFT, list_layouts
+from mines_agents.search.memo import Memo, new_memo, recall, remember
 from mines_agents.search.safest import NO_SPOT
 from mines_env._support.compiling import compiled, int64, kernel
 from mines_env.engine.randomness import STREAM_STEP, scramble
@@ -31,13 +30,12 @@ def solve_endgame(position: Position, layouts: int, operations: int) -> tuple[in
     members = np.empty(len(shown), np.uint16)
     for layout in range(len(members)):
         members[layout] = layout
-    known = {np.uint64(0): int64(0)}
-    wins, column = _search(shown, members, int64(0), known, budget)
+    wins, column = _search(shown, members, int64(0), new_memo(), budget)
     return (spots[column] if budget[0] > 0 and len(spots) else NO_SPOT), wins
 
 
 @compiled
-def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Any, budget: np.ndarray) -> tuple[int, int]:
+def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Memo, budget: np.ndarray) -> tuple[int, int]:
     """The wins among the layouts `members`, and the column to open.
 
     A result of at most `to_beat` is only an upper bound. `known` maps a set's hash to its wins, or to
@@ -46,7 +44,7 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Any, bu
     budget[0] -= _COST_OF_A_NODE + len(members) * shown.shape[1]
     columns, survivors, safest = _moves(shown, members)
     best, best_column = 1, safest
-    sorted_members, ends = np.empty_like(members), np.empty(MINE_SHIFT + 2, np.int64)
+    sorted_members, ends = np.empty(len(members), np.uint16), np.empty(MINE_SHIFT + 2, np.int64)
     for column in columns:
         bar, wins = max(best, to_beat), int64(survivors[column])
         if wins > bar and budget[0] > 0:
@@ -57,10 +55,10 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Any, bu
                     continue
                 outcome = sorted_members[ends[number] : ends[number + 1]]
                 needed, key = bar - (wins - size), _hash(outcome)
-                value = known[key] if key in known else -size  # noqa: SIM401
+                value = recall(known, key, -size)
                 if value < 0 and -value > needed:
                     value = _search(shown, outcome, needed, known, budget)[0]
-                    known[key] = value if value > needed else -value
+                    remember(known, key, value if value > needed else -value)
                 wins -= size - abs(value)
         if wins > best:
             best, best_column = wins, int64(column)
@@ -114,8 +112,8 @@ def _sort_by_number(shown: np.ndarray, members: np.ndarray, column: int, out: np
 
 
 @kernel
-def _hash(members: np.ndarray) -> np.uint64:
+def _hash(members: np.ndarray) -> int:
     key = np.uint64(0)
     for layout in members:
         key += scramble(np.uint64(layout + 1) * STREAM_STEP)
-    return key
+    return int64(key)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined
+from mines_env._support.compiling import compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets
 from mines_env.solver.frontier import INTERIOR, find_frontier, order_groups
 
@@ -35,9 +35,9 @@ def list_layouts(position: Position, layouts: int, budget: np.ndarray) -> tuple[
             found += 1
             depth -= 1
             continue
-        choice = choices[depth]
+        choice = int64(choices[depth])
         if choice >= 0:
-            _decide(position, spots[depth], -choice, 1, mined_around, open_around)
+            _decide(position, spots[depth], -choice, int64(1), mined_around, open_around)
             mines += choice
         if choice == 1:
             choices[depth] = -1
@@ -45,7 +45,10 @@ def list_layouts(position: Position, layouts: int, budget: np.ndarray) -> tuple[
             continue
         choices[depth] = choice = choice + 1
         mines -= choice
-        if _decide(position, spots[depth], choice, -1, mined_around, open_around) and 0 <= mines < hidden - depth:
+        if (
+            _decide(position, spots[depth], choice, int64(-1), mined_around, open_around)
+            and 0 <= mines < hidden - depth
+        ):
             depth += 1
     return spots, shown[:found]
 

@@ -41,7 +41,9 @@ def rank_candidates(position: Position, odds: Odds, excused: np.ndarray, margin:
             remote_seen[room] = True
     count = 0
     while count < min(breadth, len(spots)):
-        best = count + np.argmax(merits[count:])
+        best = count
+        for index in range(count + 1, len(spots)):
+            best = index if merits[index] > merits[best] else best
         if merits[best] < best_safety * (1 - margin):
             break
         spots[count], spots[best], merits[best] = spots[best], spots[count], merits[count]
@@ -52,12 +54,20 @@ def rank_candidates(position: Position, odds: Odds, excused: np.ndarray, margin:
 @kernel
 def _is_remote(position: Position, spot: int) -> bool:
     """Whether neither a spot nor any of its hidden neighbours touches a number."""
-    for step in (0,) + offsets(position.stride):  # noqa: RUF005
-        if position.clues[spot + step] == HIDDEN:
-            for offset in offsets(position.stride):
-                if position.clues[spot + step + offset] < HIDDEN:
-                    return False
-    return True
+    clues, stride, _ = position
+    numbers = _numbers_around(clues, stride, spot)
+    for step in offsets(stride):
+        if clues[spot + step] == HIDDEN:
+            numbers += _numbers_around(clues, stride, spot + step)
+    return numbers == 0
+
+
+@kernel
+def _numbers_around(clues: np.ndarray, stride: int, spot: int) -> int:
+    count = 0
+    for offset in offsets(stride):
+        count += clues[spot + offset] < HIDDEN
+    return count
 
 
 @compiled

@@ -50,7 +50,7 @@ def greedy_moves(states: np.ndarray, mines: int, actions: np.ndarray, reasons: n
 def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
     """A position, its odds if a move needed them, and the move that takes the least risk."""
     position = read_position(state, mines)
-    spot = first_spot_with(position, SAFE)
+    spot = first_spot_with(position, int64(SAFE))
     if spot != NO_SPOT and position.mines > CONTRADICTION:
         return position, Odds(0.0, np.empty(0)), spot, Reason.CERTAIN
     odds = count_layouts(position, int64(_BUDGET))
@@ -59,13 +59,13 @@ def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
     if odds.log_layouts == PAST_BUDGET:
         return position, odds, safest_spot(position, estimate_chances(position)), Reason.ESTIMATE
     position = mark_certain(position, odds.chances)
-    spot = first_spot_with(position, SAFE)
+    spot = first_spot_with(position, int64(SAFE))
     if spot != NO_SPOT:
         return position, odds, spot, Reason.CERTAIN
     spot = safest_spot(position, odds.chances)
     if spot != NO_SPOT:
         return position, odds, spot, Reason.SAFEST
-    return position, odds, max(first_spot_with(position, MINE), position.stride + 1), Reason.FINISHED
+    return position, odds, max(first_spot_with(position, int64(MINE)), position.stride + 1), Reason.FINISHED
 
 
 @inlined

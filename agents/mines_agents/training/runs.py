@@ -90,9 +90,8 @@ def train(
         threads=threads,
         started_from=None if parent is None else parent.recipe,
     )
-    loop = Loop(
-        recipe, None if parent is None else parent.network.state_dict(), {}, tensorboard
-    )  # Fails before a folder is made.
+    weights = None if parent is None else parent.network.state_dict()
+    loop = Loop(recipe, weights, {}, tensorboard)  # Fails before a folder is made.
     with run_folder.claim(Path(out)):
         if not overwrite:
             run_folder.refuse_existing_run(Path(out))

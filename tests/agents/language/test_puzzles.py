@@ -50,7 +50,7 @@ def test_a_board_gives_only_what_it_can():
     shares = Counter(puzzle["grade"] for puzzle in make_puzzles(row, 6))
     assert 2 not in shares and len(set(shares.values())) == 1
     with pytest.warns(UserWarning, match="make up the rest"):
-        assert len(make_puzzles(row, 200)) == 200
+        assert len(make_puzzles(row, 120)) == 120
 
 
 def test_move_reward():

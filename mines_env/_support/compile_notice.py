@@ -1,0 +1,43 @@
+"""One line on standard error, while a person waits for the compiler."""
+
+import math
+import multiprocessing
+import sys
+import time
+from typing import Any
+
+from numba.core import event
+
+NOTICE = "mines-env is compiling for this machine. That takes some seconds, and later runs skip it."
+_SECONDS_UNNOTICED = 0.3
+_SECONDS_BETWEEN_WAITS = 10
+
+
+class CompileNotice(event.Listener):
+    """Numba tells it of each function that it did not find in the cache. Those close in time are one wait."""
+
+    def __init__(self) -> None:
+        self._speak_at, self._last_seen, self._depth = math.inf, -math.inf, 0
+
+    def on_start(self, compilation: Any) -> None:
+        self._see(compilation, 1)
+
+    def on_end(self, compilation: Any) -> None:
+        self._see(compilation, -1)
+
+    def _see(self, compilation: Any, deeper: int) -> None:
+        if not str(compilation.data["dispatcher"].py_func.__module__).startswith(("mines_env.", "mines_agents.")):
+            return
+        now = time.monotonic()
+        if self._depth == 0 and now - self._last_seen > _SECONDS_BETWEEN_WAITS:
+            self._speak_at = now + _SECONDS_UNNOTICED
+        self._last_seen, self._depth = now, self._depth + deeper
+        if self._depth and now >= self._speak_at:
+            self._speak_at = math.inf
+            if _speaks_for_all() and sys.stderr:
+                print(NOTICE, file=sys.stderr, flush=True)
+
+
+def _speaks_for_all() -> bool:
+    """Workers compile side by side, so only the first says so."""
+    return getattr(multiprocessing.current_process(), "_identity", ()) in ((), (1,))

@@ -1,0 +1,141 @@
+"""The environment as two pure functions."""
+
+from typing import Any, NamedTuple
+
+import gymnasium
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from mines_env._support.checks import InputError, check_choice
+from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.jax.randomness import Wide, stream_start
+from mines_env.jax.rules import cascade, hidden_layer, place_mines
+from mines_env.task import KEYWORDS, PLANES, Task
+
+_LARGEST_INT = 2**31 - 1
+
+
+class Game(NamedTuple):
+    """What an agent must not see, and the bookkeeping."""
+
+    seed: Wide
+    number: Array  # Games since the reset.
+    moves: Array
+    state: Array
+    hidden: Array  # What each cell will show; stale until a cell is open.
+
+
+class State(NamedTuple):
+    """What `reset` and `step` return. Under `vmap` each array has a leading axis.
+
+    Attributes:
+        observation: uint8, as in `MinesweeperEnv`.
+        action_mask: bool (cells,), True for unopened.
+        reward: float32, for the last step.
+        terminated: Whether the game is won or lost.
+        truncated: Whether a step limit has ended it.
+        is_success: Whether it is won.
+        game: The environment's own. It holds the mines, so keep it from agents.
+    """
+
+    observation: Array
+    action_mask: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    is_success: Array
+    game: Game
+
+
+class JaxEnv:
+    """What `make` returns. `reset` and `step` work under `jit`, `vmap` and `scan`.
+
+    Attributes:
+        config: The board.
+        observation_space: As in `MinesweeperEnv`.
+        action_space: The same.
+    """
+
+    def __init__(self, task: Task) -> None:
+        if task.config.first_click == "no_guess":
+            raise InputError("first_click='no_guess' needs the solver, which JAX cannot run: use gymnasium.make_vec")
+        self.config, self._task = task.config, task
+        self.observation_space, self.action_space = task.observation_space(), task.action_space()
+        self._compiled_step = jax.jit(self._step)  # Or each call outside `jit` would trace its loops anew.
+
+    def reset(self, key: Array) -> State:
+        """Start the first game of a seed, whose high and low half are the two words of `key`."""
+        words = jax.random.key_data(key) if jnp.issubdtype(jnp.result_type(key), jax.dtypes.prng_key) else key
+        if jnp.result_type(words) != jnp.uint32:
+            raise TypeError(f"key must be a JAX key, such as jax.random.key(0), got {key!r}")
+        if words.shape != (2,):
+            raise InputError(f"key must be one key of two words, got the shape {words.shape}; vmap takes several")
+        blank, no = jnp.zeros(self.config.shape, jnp.uint8), jnp.bool_(False)
+        game = Game(Wide(*jnp.asarray(words)), jnp.uint32(0), jnp.int32(0), blank, blank)
+        return self._shown(game, jnp.float32(0), no, no, no)
+
+    def step(self, state: State, action: Any) -> State:
+        """Open cell `y * width + x`. One off the board is a repeat. After an end, start the next game instead."""
+        if not jnp.issubdtype(jnp.result_type(action), jnp.integer):
+            raise TypeError(f"action must be an integer, got dtype {jnp.result_type(action)}")
+        if np.ndim(action) or state.reward.ndim:
+            raise InputError(f"step takes one state and one action, got {np.shape(action)} actions; vmap takes several")
+        if not isinstance(action, Array):
+            action = action if 0 <= action < self.config.cells else -1  # 32-bit mode would cut it short.
+        return self._compiled_step(state, action)
+
+    def _step(self, last: State, action: Array) -> State:
+        config, game, task = self.config, last.game, self._task.settings[0]
+        was_over = last.terminated | last.truncated
+        cells = jnp.arange(config.cells, dtype=jnp.int32).reshape(config.shape)
+        clicked = (cells == action) & (game.state == UNOPENED) & ~was_over
+
+        is_first = clicked.any() & ~game.state.any()
+        mines = place_mines(config, stream_start(game.seed, game.number), clicked, is_first)
+        hidden = jnp.where(is_first, hidden_layer(mines), game.hidden)
+        opens = cascade(hidden, clicked) & (game.state == UNOPENED)
+        state = jnp.where(was_over, UNOPENED, jnp.where(opens, hidden, game.state))
+
+        safe_cells, opened = config.cells - config.mines, opens.sum(dtype=jnp.int32)
+        lost = (state == OPENED_MINE).any()
+        won = ~lost & ((state != UNOPENED).sum(dtype=jnp.int32) == safe_cells)
+        earned = float(task.reveal_reward) * (opened / safe_cells) + float(task.win_reward) * won
+        reward = jnp.select(
+            [was_over, lost, opened == 0], [0.0, float(task.mine_reward), float(task.repeat_reward)], earned
+        )
+
+        moves = jnp.where(was_over, 0, game.moves + 1)
+        inner, outer = (min(int(limit), _LARGEST_INT) for limit in (task.max_steps, task.max_episode_steps))
+        truncated = (moves >= outer) | ((moves >= inner) & ~(won | lost))
+        game = Game(game.seed, game.number + was_over, moves, state, hidden)
+        return self._shown(game, reward.astype(jnp.float32), won | lost, truncated, won)
+
+    def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
+        observation = game.state
+        if self._task.is_one_hot:
+            observation = jax.nn.one_hot(observation, PLANES, dtype=jnp.uint8, axis=0)
+        return State(observation, game.state.ravel() == UNOPENED, reward, terminated, truncated, won, game)
+
+
+def make(id: str = "Minesweeper-v0", *, max_episode_steps: int | None = None, **keywords: Any) -> JaxEnv:
+    """An environment whose games, for the key of a seed, are those of `gymnasium.make` with the same arguments.
+
+    Args:
+        id: `"Minesweeper-v0"`, `"Minesweeper-Intermediate-v0"` or `"Minesweeper-Expert-v0"`.
+        max_episode_steps: An outer step limit, as in `gymnasium.make`.
+        keywords: Those of `MinesweeperEnv`. There is no `render_mode`, and no `first_click="no_guess"`.
+    """
+    specs = {
+        name: spec for name, spec in gymnasium.registry.items() if spec.entry_point == "mines_env.env:MinesweeperEnv"
+    }
+    spec = specs[check_choice("id", id.removeprefix("mines_env:") if isinstance(id, str) else id, specs)]
+    keywords.pop("disable_env_checker", None)
+    if keywords.pop("render_mode", None) is not None:
+        raise InputError("render_mode is not offered in JAX: draw an observation with mines_env.rendering")
+    if unknown := [name for name in keywords if name not in KEYWORDS]:
+        raise TypeError(f"make() got an unexpected keyword argument {unknown[0]!r}")
+    task = Task(**spec.kwargs | keywords)
+    task.limit_episodes(spec.max_episode_steps if max_episode_steps is None else max_episode_steps)
+    return JaxEnv(task)

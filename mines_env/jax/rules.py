@@ -1,0 +1,87 @@
+"""The rules of `engine.rules` once more, on whole arrays. A test holds the two together, step for step.
+
+Under `vmap` both sides of a branch run, but a loop ends as soon as no board needs it. So the dear parts are
+loops, which a board that has nothing to do leaves at once.
+"""
+
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from mines_env.config import OPENED_0, OPENED_MINE, Configuration
+from mines_env.jax.randomness import Wide, draw_cells
+
+_WORD = 32
+_PLACES = np.arange(_WORD, dtype=np.uint32)
+
+
+def place_mines(config: Configuration, stream: Wide, clicked: Array, is_needed: Array) -> Array:
+    """A layout, bool (height, width), for a first click on the one cell that `clicked` holds.
+
+    The native rules draw cells one by one, and skip those that are taken. Here a block is drawn at once, and
+    each cell's first draw counts.
+    """
+    kept_clear = {"any": jnp.zeros_like(clicked), "safe": clicked}.get(config.first_click)
+    kept_clear = (_sum_of_block(clicked) > 0 if kept_clear is None else kept_clear).ravel()
+    is_dense = 2 * config.mines > config.cells  # Then the safe cells are drawn.
+    wanted = config.cells - config.mines - kept_clear.sum(dtype=jnp.int32) if is_dense else config.mines
+    block = _draws_that_nearly_always_do(config)
+    turns = jnp.arange(block, dtype=jnp.int32)
+
+    def draw_block(carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        taken, left, drawn = carried
+        cells = draw_cells(stream, drawn + 1 + turns.astype(jnp.uint32), config.cells)
+        first_turns = jnp.where(taken, -1, jnp.int32(block)).at[cells].min(turns, mode="drop")
+        found = jnp.cumsum(first_turns.at[cells].get(mode="fill", fill_value=-1) == turns, dtype=jnp.int32)
+        last_turn = (found < left).sum(dtype=jnp.int32)
+        return first_turns <= jnp.minimum(last_turn, block - 1), left - found[-1], drawn + block
+
+    start = kept_clear, jnp.where(is_needed, wanted, 0).astype(jnp.int32), jnp.uint32(0)
+    taken = lax.while_loop(lambda carried: carried[1] > 0, draw_block, start)[0]
+    return (~taken if is_dense else taken & ~kept_clear).reshape(config.shape)
+
+
+def _draws_that_nearly_always_do(config: Configuration) -> int:
+    wanted = min(config.mines, config.cells - config.mines)
+    expected = -config.cells * math.log1p(-wanted / config.cells)
+    return math.ceil(expected + 5 * math.sqrt(max(expected - wanted, 0)) + 4)
+
+
+def hidden_layer(mines: Array) -> Array:
+    """What each cell will show once it is opened."""
+    return jnp.where(mines, OPENED_MINE, OPENED_0 + _sum_of_block(mines)).astype(jnp.uint8)
+
+
+def _sum_of_block(layer: Array) -> Array:
+    padded = jnp.pad(layer.astype(jnp.uint8), 1)
+    columns = padded[:-2] + padded[1:-1] + padded[2:]
+    return columns[:, :-2] + columns[:, 1:-1] + columns[:, 2:]
+
+
+def cascade(hidden: Array, clicked: Array) -> Array:
+    """The cells that a click opens. The reached zeros grow by one ring until nothing changes, with rows as bits."""
+    zeros = _packed(hidden == OPENED_0)
+
+    def grow(carried: tuple[Array, Any]) -> tuple[Array, Any]:
+        reached = carried[0] | _ring(carried[0] & zeros)
+        return reached, (zeros & (reached ^ carried[0])).any()
+
+    first = _packed(clicked)
+    reached = lax.while_loop(lambda carried: carried[1], grow, (first, (first & zeros).any()))[0]
+    return (reached[..., None] >> _PLACES & 1).reshape(len(hidden), -1)[:, : hidden.shape[1]].astype(bool)
+
+
+def _packed(layer: Array) -> Array:
+    """uint32 (height, words)."""
+    padded = jnp.pad(layer, ((0, 0), (0, -layer.shape[1] % _WORD))).reshape(len(layer), -1, _WORD)
+    return (padded.astype(jnp.uint32) << _PLACES).sum(axis=2, dtype=jnp.uint32)
+
+
+def _ring(bits: Array) -> Array:
+    rows = jnp.pad(bits, ((1, 1), (0, 0)))
+    columns = rows[:-2] | bits | rows[2:]
+    words = jnp.pad(columns, ((0, 0), (1, 1)))
+    return columns | columns << 1 | columns >> 1 | words[:, :-2] >> _WORD - 1 | words[:, 2:] << _WORD - 1
