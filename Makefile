@@ -32,6 +32,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.solver
 	$(BIN)/python -m benchmarks.networks
+	$(BIN)/python -m benchmarks.language
 
 results: .venv/train
 	$(BIN)/python -m benchmarks.results

@@ -3,17 +3,12 @@
 It needs a git clone, from whose history it takes that version. Each side has a process of its own, on one core.
 """
 
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
-from benchmarks.tables import print_table
+from benchmarks.tables import print_table, spread, spread_of_ratios
+from benchmarks.version_0_1 import PYTHON, environment, old_code
 
-ROOT = Path(__file__).parents[1]
-VERSION_0_1 = "17a50a8"
 GAMES, TURNS = 60, 5
 PLAYER = f"""
 import os, sys, time
@@ -32,12 +27,9 @@ for line in sys.stdin:
 """
 
 
-def player(code: Path) -> subprocess.Popen[str]:
-    environment = os.environ | {"PYTHONPATH": f"{code}{os.pathsep}{code / 'agents'}"}
+def player(is_old: bool) -> subprocess.Popen[str]:
     pipe = subprocess.PIPE
-    return subprocess.Popen(
-        [sys.executable, "-c", PLAYER], stdin=pipe, stdout=pipe, text=True, cwd=code, env=environment
-    )
+    return subprocess.Popen([*PYTHON, "-c", PLAYER], stdin=pipe, stdout=pipe, text=True, env=environment(is_old))
 
 
 def rate(process: subprocess.Popen[str], agent: object, turn: int) -> float:
@@ -46,27 +38,18 @@ def rate(process: subprocess.Popen[str], agent: object, turn: int) -> float:
     return float(process.stdout.readline())
 
 
-def spread(values: list[float]) -> str:
-    return f"{statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
-
-
 def main(names: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", VERSION_0_1], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        agents = {"The `imitation` of version 0.1": Path(folder, "agents", "mines_agents", "weights", "imitation")}
-        agents |= {f"`{name}`": name for name in names}
-        with player(Path(folder)) as old, player(ROOT) as new:
-            turns = [
-                [rate(old, "imitation", turn), *(rate(new, agent, turn) for agent in agents.values())]
-                for turn in range(TURNS)
-            ]
+    agents = {"The `imitation` of version 0.1": old_code() / "agents" / "mines_agents" / "weights" / "imitation"}
+    agents |= {f"`{name}`": name for name in names}
+    with player(is_old=True) as old, player(is_old=False) as new:
+        turns = [
+            [rate(old, "imitation", turn), *(rate(new, agent, turn) for agent in agents.values())]
+            for turn in range(TURNS)
+        ]
     baseline, *others = map(list, zip(*turns, strict=True))
     rows = [["The same, on the code of version 0.1", spread(baseline), ""]]
     for title, rates in zip(agents, others, strict=True):
-        rows.append(
-            [title, spread(rates), spread([ours / theirs for ours, theirs in zip(rates, baseline, strict=True)])]
-        )
+        rows.append([title, spread(rates), spread_of_ratios(rates, baseline)])
     rows[:2] = rows[1::-1]
     print_table("Expert games on one core", ["Weights", "Games a second", "Ratio"], rows)
 

@@ -116,10 +116,12 @@ def sb3(native: bool, boards: int = 256, steps: int = 100) -> Replay:
     return Replay(rewind, play, boards * steps)
 
 
-def cascade(side: int) -> Replay:
-    """One click that opens a whole board without mines. Each cell counts as a move."""
-    env = gymnasium.make(ENV_ID, width=side, height=side, mines=0)
-    return Replay(env.reset, lambda: env.step(side * (side // 2) + side // 2), side * side)
+def cascade(side: int, winds: bool = False) -> Replay:
+    """One click that opens an empty board, or a corridor that winds up and down. Each cell counts as a move."""
+    env, walls = gymnasium.make(ENV_ID, width=side, height=side, mines=0), np.zeros((side, side), bool)
+    walls[:-3, 3::8] = walls[3:, 7::8] = True
+    options, click = ({"layout": walls}, 0) if winds else (None, side * (side // 2) + side // 2)
+    return Replay(lambda: env.reset(options=options), lambda: env.step(click), side * side)
 
 
 def whole_board(mines: int) -> Replay:

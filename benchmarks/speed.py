@@ -1,4 +1,4 @@
-"""Steps a second, beside the peers. `python -m benchmarks.speed PEERS_PYTHON` prints tables and draws the chart."""
+"""Steps a second. `python -m benchmarks.speed PEERS_PYTHON [TABLE ...]` prints tables, and draws the chart."""
 
 import json
 import statistics
@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.tables import machine, print_table
+from benchmarks.tables import machine, print_table, spread, spread_of_ratios
+from benchmarks.version_0_1 import PYTHON, environment
 
 RUNS = 5
 CHART = Path("docs/images/speed.png")
@@ -21,6 +22,7 @@ class Contestant(NamedTuple):
     function: str
     keywords: dict[str, Any]
     cores: int = 1
+    is_old: bool = False
 
 
 class Race(NamedTuple):
@@ -40,42 +42,44 @@ def peer(function: str, **keywords: Any) -> Contestant:
 
 def races() -> dict[str, list[Race]]:
     long, large = {"avoid_mines": True}, {"boards": 16_384, "steps": 20, **EXPERT}
-    with_resets = [peer("jumanji", resets=resets, steps=10) for resets in ("every", "finished")]
-    long_expert = ours("batch", steps=400, **EXPERT, **long)
     boards = {"10x10/10": TEN, "Expert": EXPERT}
+    work = {
+        "1,024 boards, 10x10/10, random": ours("batch", **TEN),
+        "1,024 boards, 10x10/10, long games": ours("batch", **TEN, **long),
+        "1,024 boards, Expert, random": ours("batch", **EXPERT),
+        "1,024 boards, Expert, long games": ours("batch", steps=400, **EXPERT, **long),
+        "One env, 8x8/10, random": ours("single", width=8, height=8, mines=10),
+        "make_vec_env, 256 Beginner boards": ours("sb3", native=True),
+        "16,384 Expert boards, two threads": ours("batch", 2, num_threads=2, **large),
+        **{f"1,024 boards, {name}, one-hot": ours("batch", observation="one_hot", **on) for name, on in boards.items()},
+        **{f"65,536 boards, {name}": ours("batch", boards=65_536, steps=20, **on) for name, on in boards.items()},
+        "Cells of a cascade, 100x100": ours("cascade", side=100),
+        "Cells of a cascade, 1024x1024": ours("cascade", side=1024),
+        "Cells of a winding cascade, 1024x1024": ours("cascade", side=1024, winds=True),
+        "One move, 1024x1024, the most mines": ours("whole_board", mines=1024**2 - 1),
+    }
+
+    def race(name: str, beside: str, *rivals: Contestant) -> Race:
+        return Race(name, beside, work[name], list(rivals))
+
+    with_resets = [peer("jumanji", resets=resets, steps=10) for resets in ("every", "finished")]
     return {
         "Beside the peers": [
-            Race("1,024 boards, 10x10/10, random", "EnvPool", ours("batch", **TEN), [peer("envpool")]),
-            Race(
-                "1,024 boards, 10x10/10, long games", "EnvPool", ours("batch", **TEN, **long), [peer("envpool", **long)]
-            ),
-            Race("1,024 boards, Expert, random", "Jumanji", ours("batch", **EXPERT), with_resets),
-            Race(
-                "1,024 boards, Expert, long games",
-                "Jumanji",
-                long_expert,
-                [peer("jumanji", resets="finished", steps=10, **long)],
-            ),
-            Race(
+            race("1,024 boards, 10x10/10, random", "EnvPool", peer("envpool")),
+            race("1,024 boards, 10x10/10, long games", "EnvPool", peer("envpool", **long)),
+            race("1,024 boards, Expert, random", "Jumanji", *with_resets),
+            race("1,024 boards, Expert, long games", "Jumanji", peer("jumanji", resets="finished", steps=10, **long)),
+            race(
                 "1,024 boards, Expert, long games",
                 "Jumanji, no resets",
-                long_expert,
-                [peer("jumanji", resets="none", steps=380, **long)],
+                peer("jumanji", resets="none", steps=380, **long),
             ),
-            Race("One env, 8x8/10, random", "POPGym", ours("single", width=8, height=8, mines=10), [peer("popgym")]),
-            Race(
-                "make_vec_env, 256 Beginner boards",
-                "DummyVecEnv",
-                ours("sb3", native=True),
-                [ours("sb3", native=False)],
-            ),
-            Race(
-                "16,384 Expert boards, two threads",
-                "one thread",
-                ours("batch", 2, num_threads=2, **large),
-                [ours("batch", **large)],
-            ),
+            Race("In JAX: 1,024 boards, Expert, random", "Jumanji", ours("in_jax", **EXPERT), with_resets),
+            race("One env, 8x8/10, random", "POPGym", peer("popgym")),
+            race("make_vec_env, 256 Beginner boards", "DummyVecEnv", ours("sb3", native=False)),
+            race("16,384 Expert boards, two threads", "one thread", ours("batch", **large)),
         ],
+        "Beside version 0.1": [race(name, "0.1", one._replace(is_old=True)) for name, one in work.items()],
         "The limit": [
             Race(
                 f"A copy of the outputs, {name}, {observation}",
@@ -88,21 +92,12 @@ def races() -> dict[str, list[Race]]:
         ],
         "Growth": [
             *(
-                Race(
-                    f"1,024 boards, {name}",
-                    "65,536 boards",
-                    ours("batch", steps=20, **board),
-                    [ours("batch", boards=65_536, steps=20, **board)],
-                )
+                race(f"65,536 boards, {name}", "1,024 boards", ours("batch", steps=20, **board))
                 for name, board in boards.items()
             ),
-            Race("Cells of a cascade, 100x100", "1024x1024", ours("cascade", side=100), [ours("cascade", side=1024)]),
-            Race(
-                "One move, 1024x1024, the most mines",
-                "no mines",
-                ours("whole_board", mines=1024**2 - 1),
-                [ours("whole_board", mines=0)],
-            ),
+            race("Cells of a cascade, 1024x1024", "100x100", ours("cascade", side=100)),
+            race("Cells of a winding cascade, 1024x1024", "128x128", ours("cascade", side=128, winds=True)),
+            race("One move, 1024x1024, the most mines", "no mines", ours("whole_board", mines=0)),
         ],
     }
 
@@ -111,12 +106,12 @@ def run_race(race: Race, peers_python: str) -> tuple[list[float], list[float]]:
     """Our speeds and the fastest rival's, from runs that take turns after one to warm up."""
     with ExitStack() as stack:
         processes = []
-        for module, function, keywords, cores in (race.ours, *race.rivals):
-            python = peers_python if module == "peers" else sys.executable
-            command = [python, "-m", "benchmarks.replays", module, function, json.dumps(keywords), str(cores)]
-            processes.append(
-                stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-            )
+        for module, function, keywords, cores, is_old in (race.ours, *race.rivals):
+            python = [peers_python] if module == "peers" else PYTHON
+            command = [*python, "-m", "benchmarks.replays", module, function, json.dumps(keywords), str(cores)]
+            pipe = subprocess.PIPE
+            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment(is_old))
+            processes.append(stack.enter_context(process))
         rounds = [[_one_run(process) for process in processes] for _ in range(1 + RUNS)]
     our_speeds, *rivals = map(list, zip(*rounds[1:], strict=True))
     return our_speeds, max(rivals, key=statistics.median)
@@ -132,14 +127,10 @@ def _speed(value: float) -> str:
     return f"{value / scale:.3g}{suffix}"
 
 
-def _spread(values: list[float], show: Any) -> str:
-    return f"{show(statistics.median(values))} ({show(min(values))} to {show(max(values))})"
-
-
 def draw_chart(results: list[tuple[Race, list[float], list[float]]]) -> None:
     import matplotlib.pyplot as plt
 
-    figure, ax = plt.subplots(figsize=(8, 4.6), layout="constrained")
+    figure, ax = plt.subplots(figsize=(8, 5), layout="constrained")
     for row, (race, *speeds) in enumerate(results):
         for shift, colour, name, values in zip(
             (-0.2, 0.2), ("#0072B2", "#B0B6BE"), ("mines-env", race.beside), speeds, strict=True
@@ -154,26 +145,18 @@ def draw_chart(results: list[tuple[Race, list[float], list[float]]]) -> None:
     figure.savefig(CHART, dpi=130)
 
 
-def main(peers_python: str) -> None:
+def main(peers_python: str, *titles: str) -> None:
     print(machine())
-    for title, listed in races().items():
-        results = [(race, *run_race(race, peers_python)) for race in listed]
-        rows = []
-        for race, our_speeds, theirs in results:
-            ratios = [mine / other for mine, other in zip(our_speeds, theirs, strict=True)]
-            rows.append(
-                [
-                    race.work,
-                    _spread(our_speeds, _speed),
-                    race.beside,
-                    _spread(theirs, _speed),
-                    _spread(ratios, "{:.3g}x".format),
-                ]
-            )
+    for title in titles or races():
+        results = [(race, *run_race(race, peers_python)) for race in races()[title]]
+        rows = [
+            [race.work, spread(speeds, _speed), race.beside, spread(theirs, _speed), spread_of_ratios(speeds, theirs)]
+            for race, speeds, theirs in results
+        ]
         print_table(title, ["Work", "Moves a second", "Beside", "Moves a second", "Ratio"], rows)
         if title == "Beside the peers":
             draw_chart([result for result in results if result[0].ours.cores == 1])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

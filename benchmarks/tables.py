@@ -2,7 +2,8 @@
 
 import os
 import platform
-from collections.abc import Iterable, Sequence
+import statistics
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,15 @@ def machine() -> str:
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "gymnasium"))
     processor = names[0] if names else platform.processor()
     return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, {packages}"
+
+
+def spread(values: Sequence[float], show: Callable[[float], str] = "{:.3g}".format) -> str:
+    """The median and the range."""
+    return f"{show(statistics.median(values))} ({show(min(values))} to {show(max(values))})"
+
+
+def spread_of_ratios(values: Sequence[float], others: Sequence[float]) -> str:
+    return spread([value / other for value, other in zip(values, others, strict=True)], "{:.3g}x".format)
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

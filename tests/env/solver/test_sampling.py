@@ -27,7 +27,7 @@ def small_positions():
     yield state(".1...1...1.", "..........."), 4  # Three parts, which the mine count ties together.
 
 
-@pytest.mark.parametrize(("codes", "mines"), small_positions())
+@pytest.mark.parametrize(("codes", "mines"), list(small_positions()))
 def test_every_layout_that_fits_is_as_likely(codes, mines):
     expected = set(all_layouts(codes, mines))
     drawn = Counter(layout.tobytes() for layout in sample_layouts(codes, mines, n=60 * len(expected), seed=0))
