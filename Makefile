@@ -53,7 +53,7 @@ gif: .venv/train
 	touch $@
 
 .venv/docs: .venv/train
-	$(INSTALL) --editable ".[docs]"
+	$(INSTALL) --editable ".[docs,jax]"
 	touch $@
 
 .venv-integrations/ready: pyproject.toml constraints.txt

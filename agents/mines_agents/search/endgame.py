@@ -116,4 +116,4 @@ def _hash(members: np.ndarray) -> int:
     key = np.uint64(0)
     for layout in members:
         key += scramble(np.uint64(layout + 1) * STREAM_STEP)
-    return int64(key)
+    return int64(key >> np.uint64(1))

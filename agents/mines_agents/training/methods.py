@@ -9,6 +9,7 @@ from mines_env._support.checks import InputError, check_choice, check_finite, ch
 from mines_env.config import Configuration
 
 MOST_BOARDS = 32
+FEW_STEPS = 100_000
 
 _LARGEST_COUNT = 2**20
 _SHARES = ("gamma", "gae_lambda", "skip_obvious", "kept_share")
@@ -33,17 +34,20 @@ class Learner(Protocol):
 class Method(NamedTuple):
     learner: Callable[[MinesweeperNetwork, list[Configuration], dict[str, Any], int], Learner]
     settings: dict[str, Any]
+    for_few_steps: dict[str, Any]
 
 
 METHODS = {
-    "ppo": Method(ppo.PpoLearner, ppo.SETTINGS),
-    "imitation": Method(imitation.ImitationLearner, imitation.SETTINGS),
+    "ppo": Method(ppo.PpoLearner, ppo.SETTINGS, ppo.FOR_FEW_STEPS),
+    "imitation": Method(imitation.ImitationLearner, imitation.SETTINGS, {}),
 }
 
 
-def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) -> dict[str, Any]:
+def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool, steps: int | None) -> dict[str, Any]:
     """All of a method's settings, with the user's changes."""
     defaults = dict(METHODS[check_choice("method", method, METHODS)].settings)
+    if steps is not None and check_integer("steps", steps, 1) <= FEW_STEPS:
+        defaults |= METHODS[method].for_few_steps
     if fine_tuning:
         defaults |= {
             name: round(defaults[name] * scale, 12) for name, scale in _FOR_FINE_TUNING.items() if name in defaults

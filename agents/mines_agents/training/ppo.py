@@ -25,6 +25,8 @@ SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
     "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
 }
+# Those learn the most a second. These learn more a step.
+FOR_FEW_STEPS = {"n_steps": 8, "kept_share": 1.0}
 
 
 class PpoLearner:

@@ -69,7 +69,7 @@ def train(
     Returns:
         The finished run's recipe.
     """
-    all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None)
+    all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None, steps=steps)
     parent = None if start_from is None else load_trained(start_from)
     sizes = {"rounds": rounds, "channels": channels, "blocks": blocks, "last_rounds": last_rounds}
     architecture = _architecture(parent, {name: size for name, size in sizes.items() if size is not None})

@@ -15,13 +15,13 @@ from stable_baselines3.common.utils import set_random_seed
 
 from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
 from mines_agents.sb3.rollouts import SurprisingSteps
-from mines_agents.training.ppo import SETTINGS
+from mines_agents.training.ppo import FOR_FEW_STEPS, SETTINGS
 from mines_agents.training.run_folder import claim, load_checkpoint
 from mines_agents.training.validation import plan_validation
 from mines_env import Configuration
 
 SMALL = Configuration(width=5, height=5, mines=3)
-PPO_UPDATE = SETTINGS["n_steps"] * SETTINGS["n_envs"]
+PPO_UPDATE = FOR_FEW_STEPS["n_steps"] * SETTINGS["n_envs"]
 RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
 
