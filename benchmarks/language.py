@@ -24,7 +24,7 @@ PIECES = [
 
 
 def puzzles() -> Iterator[list[str]]:
-    make_puzzles(BEGINNER, 5)
+    make_puzzles(BEGINNER, 5, grade=2)  # Compiles all that the others need.
     for grade in (None, *GRADES):
         yield [str(grade or "All"), f"{1000 / timed(make_puzzles, BEGINNER, 1000, 0, grade)[0]:,.0f}"]
 

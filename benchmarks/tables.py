@@ -26,7 +26,11 @@ def spread(values: Sequence[float], show: Callable[[float], str] = "{:.3g}".form
 
 
 def spread_of_ratios(values: Sequence[float], others: Sequence[float]) -> str:
-    return spread([value / other for value, other in zip(values, others, strict=True)], "{:.3g}x".format)
+    return spread([value / other for value, other in zip(values, others, strict=True)], _times)
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.3g}x" if ratio < 100 else f"{ratio:,.0f}x"
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

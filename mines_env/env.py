@@ -8,11 +8,13 @@ from gymnasium.error import ResetNeeded
 
 from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
-from mines_env.engine.stepping import start_single, step_single
+from mines_env.engine.stepping import clear_single, step_single
 from mines_env.game import Minesweeper, new_boards
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.starts import Start
 from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
+
+_THE_ONE_BOARD = np.ones(1, bool)
 
 
 class MinesweeperEnv(gymnasium.Env):
@@ -111,11 +113,13 @@ class MinesweeperEnv(gymnasium.Env):
         elif self._draws_seeds:
             boards.seed(draw_seed(self.np_random))
         mask = self._full_mask.copy()
-        if start is None:
-            start_single(boards.games, boards.states, boards.hidden, boards.scratch, self.config.mines)
-        else:
+        if start is not None:
             start.begin(boards)
             mask[:] = self.action_masks()
+        elif self.config.first_click == "any":
+            boards.start(_THE_ONE_BOARD)
+        else:
+            clear_single(boards.games, boards.states, self.config.mines)  # Quicker, to run and to compile.
         self._started = True
         if self.render_mode == "human":
             self.render()

@@ -40,6 +40,14 @@ ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
 @inlined
 def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int) -> None:
     """Go on to the seed's next game."""
+    clear_board(game, state, mine_count)
+    if game.first_click == ANY:
+        _place_mines(game, hidden, scratch, int64(0))
+
+
+@inlined
+def clear_board(game: Any, state: np.ndarray, mine_count: int) -> None:
+    """All of `start_game`, where the mines wait for the first click."""
     for cell in range(len(state)):
         state[cell] = UNOPENED
     game.number += 1
@@ -49,8 +57,6 @@ def start_game(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.nda
     game.status = PLAYING
     game.truncated = False
     game.placed = game.given = False
-    if game.first_click == ANY:
-        _place_mines(game, hidden, scratch, int64(0))
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
-from mines_env.engine.rules import open_cell, start_game
+from mines_env.engine.rules import clear_board, open_cell, start_game
 
 # What compiled code needs to know of a task.
 _SETTINGS = np.dtype(
@@ -82,10 +82,8 @@ def step_single(
 
 
 @kernel
-def start_single(
-    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, mine_count: int
-) -> None:
-    start_game(games[0], states[0], hidden[0], scratch, mine_count)
+def clear_single(games: np.ndarray, states: np.ndarray, mine_count: int) -> None:
+    clear_board(games[0], states[0], mine_count)
 
 
 @kernel

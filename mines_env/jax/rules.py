@@ -27,21 +27,30 @@ def place_mines(config: Configuration, stream: Wide, clicked: Array, is_needed: 
     kept_clear = {"any": jnp.zeros_like(clicked), "safe": clicked}.get(config.first_click)
     kept_clear = (_sum_of_block(clicked) > 0 if kept_clear is None else kept_clear).ravel()
     is_dense = 2 * config.mines > config.cells  # Then the safe cells are drawn.
-    wanted = config.cells - config.mines - kept_clear.sum(dtype=jnp.int32) if is_dense else config.mines
+    goal = config.cells - config.mines if is_dense else config.mines + kept_clear.sum(dtype=jnp.int32)
     block = _draws_that_nearly_always_do(config)
-    turns = jnp.arange(block, dtype=jnp.int32)
+    turns = jnp.arange(block, dtype=jnp.int16 if block < 2**14 else jnp.int32)
 
-    def draw_block(carried: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        taken, left, drawn = carried
+    def draw_block(carried: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
+        taken, drawn, _ = carried
         cells = draw_cells(stream, drawn + 1 + turns.astype(jnp.uint32), config.cells)
-        first_turns = jnp.where(taken, -1, jnp.int32(block)).at[cells].min(turns, mode="drop")
-        found = jnp.cumsum(first_turns.at[cells].get(mode="fill", fill_value=-1) == turns, dtype=jnp.int32)
-        last_turn = (found < left).sum(dtype=jnp.int32)
-        return first_turns <= jnp.minimum(last_turn, block - 1), left - found[-1], drawn + block
+        first_turns = jnp.where(taken, -1, block).astype(turns.dtype).at[cells].min(turns, mode="drop")
+        taken = _earliest(first_turns, goal, block)
+        return taken, drawn + block, taken.sum(dtype=jnp.int32) < goal
 
-    start = kept_clear, jnp.where(is_needed, wanted, 0).astype(jnp.int32), jnp.uint32(0)
-    taken = lax.while_loop(lambda carried: carried[1] > 0, draw_block, start)[0]
+    taken = lax.while_loop(lambda carried: carried[2], draw_block, (kept_clear, jnp.uint32(0), is_needed))[0]
     return (~taken if is_dense else taken & ~kept_clear).reshape(config.shape)
+
+
+def _earliest(turns: Array, count: Any, end: int) -> Array:
+    """The `count` cells of the lowest turns, or all whose turn is before `end`. Bisecting is quicker than sorting."""
+
+    def narrow(limit: Array, step: Array) -> tuple[Array, None]:
+        further = jnp.minimum(limit + step, end)
+        return jnp.where((turns < further).sum(dtype=jnp.int32) <= count, further, limit), None
+
+    steps = (1 << np.arange(end.bit_length())[::-1]).astype(turns.dtype)
+    return turns < lax.scan(narrow, jnp.zeros((), turns.dtype), steps)[0]
 
 
 def _draws_that_nearly_always_do(config: Configuration) -> int:

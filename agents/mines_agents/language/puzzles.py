@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from mines_agents.search.agents import GreedyAgent
+from mines_agents.search.obvious import open_obvious
 from mines_agents.search.safest import SAME_CHANCE
 from mines_env._support.checks import InputError, check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, Configuration, check_config
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
-from mines_env.solver.grades import GRADES, grade_positions
+from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
 from mines_env.text.prompts import position_prompt
 
@@ -25,7 +26,7 @@ MOST_CELLS = 64 * 64
 Puzzle = dict[str, Any]
 
 # A game costs about the square of its cells. These limits are in that unit, and then in games.
-_WORK_A_BATCH, _GAMES_A_BATCH = 10**7, (4, 250)
+_WORK_A_BATCH, _GAMES_A_BATCH = 10**7, (4, 500)
 _WORK_IN_VAIN, _GAMES_IN_VAIN = 2 * 10**8, (100, 20_000)
 
 
@@ -92,14 +93,14 @@ def _find(
             break
         for grade in wanting:
             in_vain[grade] += batch_size
-        for grade, state in _positions(config, int(derive_seeds(seed, batch)[0]), batch_size):
-            if grade in wanting and state not in found[grade]:
+        for grade, state in _positions(config, int(derive_seeds(seed, batch)[0]), batch_size, wanting):
+            if state not in found[grade]:
                 found[grade][state], in_vain[grade] = None, 0
     return found
 
 
-def _positions(config: Configuration, seed: int, games: int) -> Iterator[tuple[int, bytes]]:
-    """For each game and each grade that it meets, one of those positions, drawn evenly."""
+def _positions(config: Configuration, seed: int, games: int, wanted: list[int]) -> Iterator[tuple[int, bytes]]:
+    """For each game and each wanted grade that it meets, one of those positions, drawn evenly."""
     boards, agent = new_boards(config, games), GreedyAgent()
     boards.seed(seeds := consecutive_seeds(seed, games))
     boards.start()
@@ -110,6 +111,8 @@ def _positions(config: Configuration, seed: int, games: int) -> Iterator[tuple[i
         cells = np.full(games, NO_MOVE)
         cells[playing] = agent.act(states, config)
         boards.open(cells)
+        if ONE_NUMBER not in wanted:
+            open_obvious(boards, cells != NO_MOVE)  # In any order, `greedy` ends up with the same cells open.
         playing = np.flatnonzero(boards.games["status"] == PLAYING)
         if not len(playing):
             break
@@ -118,7 +121,7 @@ def _positions(config: Configuration, seed: int, games: int) -> Iterator[tuple[i
         met[playing, grades] += np.uint64(1)
         is_kept = derive_seeds(seeds[playing], move) % met[playing, grades] == 0
         kept[playing[is_kept], grades[is_kept]] = states[is_kept]
-    return ((grade, kept[game, grade].tobytes()) for game, grade in np.argwhere(met).tolist())
+    return ((grade, kept[game, grade].tobytes()) for grade in wanted for game in np.flatnonzero(met[:, grade]))
 
 
 def _puzzle(state: np.ndarray, mines: int, grade: int) -> Puzzle:

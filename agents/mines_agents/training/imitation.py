@@ -17,14 +17,12 @@ from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
+from mines_agents.search.obvious import open_obvious
 from mines_agents.training.curriculum import slots_for
-from mines_env._support.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
-from mines_env.engine.rules import open_cell
 from mines_env.game import new_boards
 from mines_env.padding import Padding, padded_shape
-from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 from mines_env.solver.probabilities import fill_chances
 
 SETTINGS: dict[str, Any] = {
@@ -104,7 +102,7 @@ class ImitationLearner:
     def _play(self, boards: Boards, padded_moves: np.ndarray) -> None:
         boards.open(self._padding.cells_of(padded_moves, boards.config))
         skipping = self._random.random(len(padded_moves)) < self._settings["skip_obvious"]
-        _open_obvious(boards.games, boards.states, boards.hidden, boards.scratch, skipping)
+        open_obvious(boards, skipping)
         boards.start(boards.games["status"] != PLAYING)
 
 
@@ -118,19 +116,3 @@ def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(
         1, int(known.sum())
     )
-
-
-@compiled
-def _open_obvious(
-    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, chosen: np.ndarray
-) -> None:
-    """Open the cells that single numbers prove safe, until none are left."""
-    for slot in range(len(games)):
-        game = games[slot]
-        while chosen[slot] and game.status == PLAYING:
-            position = read_position(states[slot].reshape(game.height, game.width), int64(game.mine_count))
-            spots = spots_with(position.clues, int64(SAFE))
-            if len(spots) == 0:
-                break
-            for spot in spots:
-                open_cell(game, states[slot], hidden[slot], scratch, cell_of(spot, position.stride))
