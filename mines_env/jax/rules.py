@@ -45,7 +45,7 @@ def place_mines(config: Configuration, stream: Wide, clicked: Array, is_needed: 
 def _earliest(turns: Array, count: Any, end: int) -> Array:
     """The `count` cells of the lowest turns, or all whose turn is before `end`. Bisecting is quicker than sorting."""
 
-    def narrow(limit: Array, step: Array) -> tuple[Array, None]:
+    def narrow(limit: Array, step: Any) -> tuple[Array, None]:
         further = jnp.minimum(limit + step, end)
         return jnp.where((turns < further).sum(dtype=jnp.int32) <= count, further, limit), None
 

@@ -28,7 +28,9 @@ def evaluate(
     agent: Annotated[list[str] | None, Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")] = None,
     games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default, or 100 with --model.")] = None,
     workers: options.Workers = 1,
-    diagnose: Annotated[bool, Option("--diagnose", help="Class each loss: blunder, poor guess or bad luck.")] = False,
+    diagnose: Annotated[
+        bool, Option("--diagnose", help="Class each loss, and take the luck out of win rates.")
+    ] = False,
     layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
     start: Annotated[Path | None, Option(help="Start every game from the position in this file.")] = None,
     records: Annotated[Path | None, Option(help="Add a row to this CSV file for each game, as it finishes.")] = None,
@@ -100,6 +102,8 @@ def _report(results: "list[Evaluation]", as_json: bool) -> None:
     else:
         console().print(tables.title(results[0]), soft_wrap=True)
         console().print(tables.win_table(results))
+        if adjusted := tables.adjusted_table(results):
+            console().print(adjusted)
         if results[0].setup.diagnosed:
             console().print(tables.loss_table(results))
     for result in results:

@@ -32,6 +32,18 @@ def win_table(results: list[Evaluation]) -> Table:
     return _table(rows)
 
 
+def adjusted_table(results: list[Evaluation]) -> Table | None:
+    rows = []
+    for result in results:
+        if adjusted := result.adjusted:
+            row = {"Agent": result.agent, "Adjusted for luck": f"{adjusted.win_rate:.2%}"}
+            row["95% interval"] = _range(adjusted.interval)
+            if result is not results[0] and results[0].setup.has_risks:
+                row["Paired with the first"] = str(compare(result, results[0], adjusted=True))
+            rows.append(row)
+    return _table(rows) if rows else None
+
+
 def loss_table(results: list[Evaluation]) -> Table:
     return _table(
         [

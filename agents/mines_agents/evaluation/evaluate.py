@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, nullcontext
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from mines_agents.agent import Agent, Model, Replies, agent_name
 from mines_agents.evaluation.cluster import play_on_ray
 from mines_agents.evaluation.playing import Deal, Player
 from mines_agents.evaluation.records_file import RecordsFile
-from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
-from mines_agents.evaluation.workers import play_locally
+from mines_agents.evaluation.results import Evaluation, Setup, layouts_hash, start_text
+from mines_agents.evaluation.workers import Played, play_locally
 from mines_env._support.checks import InputError, check_integer, check_layout, check_seed
 from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration, check_config
@@ -26,6 +26,7 @@ EVALUATION_SEED = 10**9
 # Deals depend on the board alone, so an agent sees the same batches whatever the number of workers.
 _CELLS_A_DEAL = 120_000
 _MOST_GAMES_A_DEAL = 1000
+_GAMES_PLAYED_AGAIN = 2000
 
 
 class EvaluationInterrupted(KeyboardInterrupt):
@@ -61,7 +62,7 @@ def evaluate(
         games: How many to play.
         seed: The first game's seed.
         workers: Processes to play in. The result does not depend on it.
-        diagnose: Class each loss, and count guesses.
+        diagnose: Class each loss, count guesses, and keep what `Evaluation.adjusted` needs.
         layouts: Names and layouts, bool (height, width), to play once each, in place of `config` and `games`.
         start: A state layer of `config`'s shape.
             Game `k` is then that of `reset(seed=seed + k, options={"state": start})`.
@@ -99,23 +100,32 @@ def evaluate(
         weights_hash,
         start_text(begin),
         isinstance(player, Replies),
+        bool(diagnose) and not given and check_config(config).first_click != "no_guess",
     )
 
+    def play(first: int, last: int) -> Played:
+        most = player.batch_size if isinstance(player, Replies) else _MOST_GAMES_A_DEAL
+        deals = (
+            _layout_deals(given[:last], seed, first, most)
+            if given
+            else _deals(check_config(config), seed, first, last, begin, most)
+        )
+        return (
+            play_locally(player, deals, diagnose, workers) if ray is None else play_on_ray(player, deals, diagnose, ray)
+        )
+
     file = None if records is None else RecordsFile(records, setup)
-    finished: list[GameRecord] = file.games_to_go_on_from(resume)[:games] if file else []
-    most = player.batch_size if isinstance(player, Replies) else _MOST_GAMES_A_DEAL
-    deals = (
-        _layout_deals(given, seed, len(finished), most)
-        if given
-        else _deals(check_config(config), seed, len(finished), games, begin, most)
-    )
-    played = (
-        play_locally(player, deals, diagnose, workers) if ray is None else play_on_ray(player, deals, diagnose, ray)
-    )
+    held = file.to_go_on_from(resume) if file else Evaluation(setup, [])
+    setup, finished = held.setup, list(held.records[:games])
+    if setup.package_version != __version__:
+        _require_same_play(held, play(0, min(len(finished), _GAMES_PLAYED_AGAIN)), records)
+    played = play(len(finished), games)
     tell = observer or (lambda _: None)
     try:
         with closing(played), closing(file) if file else nullcontext():
             for new in played:
+                if not setup.has_risks:
+                    new = [record._replace(risks=()) for record in new]
                 try:
                     with uninterrupted():
                         finished += new
@@ -132,6 +142,17 @@ def evaluate(
             raise EvaluationInterrupted(Evaluation(setup, finished)) from None
         raise
     return Evaluation(setup, finished)
+
+
+def _require_same_play(held: Evaluation, again: Played, path: object) -> None:
+    """Agents and no-guess boards may change between releases, and two agents must never share a result."""
+    with closing(again):
+        for seed, old, new in zip(held.seeds, held.records, chain.from_iterable(again), strict=False):
+            if old.won != new.won or not np.array_equal(old.moves, new.moves):
+                raise InputError(
+                    f"cannot go on from {path}: its package_version is {held.setup.package_version}, and in "
+                    f"{__version__} {held.agent!r} plays the game of seed {seed} differently. Use another file"
+                )
 
 
 def _as_player(agent: Any, mask: bool) -> Player:

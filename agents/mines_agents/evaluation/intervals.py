@@ -29,6 +29,11 @@ def mean_interval(rates: np.ndarray) -> Interval:
     return max(float(rates.mean() - radius), 0.0), min(float(rates.mean() + radius), 1.0)
 
 
+def scores_radius(scores: np.ndarray) -> float:
+    """Half of Student's interval for a mean. Like Wilson's, it allows for an outcome that no game has shown."""
+    return math.hypot(welch_radius(scores), _Z**2 / 2 / len(scores))
+
+
 def welch_radius(*samples: np.ndarray) -> float:
     """Half of Welch's interval for a difference of means, or of Student's for one. A sample of one counts as exact."""
     from scipy.special import stdtrit

@@ -8,6 +8,7 @@ import numpy as np
 
 from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, takes_seeds
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
+from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import STALLED, GameRecord
 from mines_env._support.checks import InputError
 from mines_env.config import LOST, PLAYING, WON, Configuration
@@ -42,20 +43,24 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     states = batch.show_new_games()[0]
     history: list[np.ndarray] = []
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
-    playing = np.arange(deal.games)
+    risks: list[list[Guess]] = [[] for _ in range(deal.games)]
+    playing, games = np.arange(deal.games), batch.boards.games
     while len(playing):
         cells = np.full(deal.games, NO_MOVE, np.int32)
         cells[playing] = choose(states[playing], playing, len(history))
-        batch.boards.games["truncated"][playing] = cells[playing] == NO_MOVE  # It would pass for ever.
+        games["truncated"][playing] = cells[playing] == NO_MOVE  # It would pass for ever.
         playing = playing[cells[playing] != NO_MOVE]
         if diagnose:
             last_risks[playing] = judge_moves(states[playing], cells[playing], config)
             guesses[playing] += last_risks[playing, 0] != 0
+            for game in playing[last_risks[playing, 0] > 0]:
+                # Rounded as records keep it, so that they give the same figures.
+                risks[game].append((int(games["safe_left"][game]), float(f"{last_risks[game, 0]:.7g}")))
         step = batch.step(np.maximum(cells, 0), restart_finished=False)
         history.append(cells)
         states, playing = step.observations, np.flatnonzero(~(step.terminated | step.truncated))
 
-    records, games = [], batch.boards.games
+    records = []
     layouts = None if deal.start.states is None else batch.boards.mine_layers()
     cleared = 1 - games["safe_left"] / (config.cells - config.mines)
     for game, (cells, status) in enumerate(zip(np.transpose(history), games["status"].tolist(), strict=True)):
@@ -65,7 +70,7 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         mines = None if layouts is None else np.flatnonzero(layouts[game]).astype(moves.dtype)
         share, guessed = float(cleared[game]), int(guesses[game])
         outcome = (status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "")
-        records.append(GameRecord(*outcome, name, mines, int(invalid[game])))
+        records.append(GameRecord(*outcome, name, mines, int(invalid[game]), tuple(risks[game])))
     return records
 
 

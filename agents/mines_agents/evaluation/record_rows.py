@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
 
-from mines_agents.evaluation.results import LOSS_CLASSES, START_SYMBOLS, GameRecord, Setup
+from mines_agents.evaluation.luck import Guess
+from mines_agents.evaluation.results import LOSS_CLASSES, LOST_AT_KNOWN_RISK, START_SYMBOLS, GameRecord, Setup
 from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import MAX_SIDE, Configuration
 
@@ -27,7 +29,7 @@ SETUP_COLUMNS = (
     "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
 )
 COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
-EXTRA_COLUMNS = ("invalid_replies", "mine_cells", "start")
+EXTRA_COLUMNS = ("risks", "invalid_replies", "mine_cells", "start")
 
 # A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
@@ -42,12 +44,13 @@ Value = TypeVar("Value")
 
 def extra_columns(setup: Setup) -> tuple[str, ...]:
     """Those that only some evaluations have."""
-    return ("invalid_replies",) * setup.by_replies + ("mine_cells", "start") * bool(setup.start)
+    is_needed = (setup.has_risks, setup.by_replies, setup.start, setup.start)
+    return tuple(compress(EXTRA_COLUMNS, is_needed))
 
 
 def setup_key(row: Row) -> tuple[object, ...]:
     """Equal for rows that `read_setup` reads alike."""
-    return *(row.get(column) for column in (*SETUP_COLUMNS, "start")), _has(row, "invalid_replies")
+    return *(row.get(column) for column in (*SETUP_COLUMNS, "start")), _has(row, "invalid_replies"), _has(row, "risks")
 
 
 def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
@@ -59,15 +62,16 @@ def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
     own = ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves)
     shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT if extra_columns(setup) else 1)
     mines = "" if game.mine_cells is None else " ".join(map(str, game.mine_cells.tolist()))
-    extra = (game.invalid_replies if setup.by_replies else "", mines, setup.start)
+    risks = " ".join(f"{left} {risk:.7g}" for left, risk in game.risks) or 0
+    extra = (risks if setup.has_risks else "", game.invalid_replies if setup.by_replies else "", mines, setup.start)
     return dict(zip(COLUMNS + EXTRA_COLUMNS, own + shared + extra, strict=True))
 
 
 def read_setup(row: Row) -> Setup:
     if (version := _read(row, "format_version", _whole)) not in range(1, RECORDS_FORMAT + 1):
         raise InputError(f"format version {row['format_version']!r}, and this release reads 1 to {RECORDS_FORMAT}")
-    if version > 1 and not (_has(row, "start") or _has(row, "invalid_replies")):
-        raise InputError("a row of format version 2 needs a value in the column 'start' or 'invalid_replies'")
+    if version > 1 and not any(_has(row, column) for column in ("risks", "start", "invalid_replies")):
+        raise InputError("a row of format version 2 needs a value in the column 'risks', 'start' or 'invalid_replies'")
     config = None
     if _optional(row["width"]):
         width, height, mines = (_read(row, column, _whole) for column in ("width", "height", "mines"))
@@ -82,6 +86,7 @@ def read_setup(row: Row) -> Setup:
         _optional(row["weights_hash"]).removeprefix("'"),
         _read(row, "start", lambda text: _start(text, config)) if version > 1 and _has(row, "start") else "",
         version > 1 and _has(row, "invalid_replies"),
+        version > 1 and _has(row, "risks"),
     )
 
 
@@ -98,7 +103,10 @@ def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
         row["layout"].removeprefix("'") if setup.layouts_hash else "",
         _read(row, "mine_cells", lambda text: _moves(text, cells)) if setup.start else None,
         _read(row, "invalid_replies", _whole) if setup.by_replies else 0,
+        _read(row, "risks", lambda text: _risks(text, cells)) if setup.has_risks else (),
     )
+    if setup.has_risks and not (game.loss_class in LOST_AT_KNOWN_RISK) <= len(game.risks) <= game.guesses:
+        raise InputError(f"column 'risks': it lists {len(game.risks)} guesses, which does not fit the game")
     if len(game.moves) != _read(row, "move_count", _whole):
         raise InputError(f"column 'moves': move_count is {row['move_count']}, but {len(game.moves)} moves are listed")
     if game.won and (game.truncated or game.cleared < 1):
@@ -165,6 +173,16 @@ def _share(text: str) -> float:
     if not 0 <= share <= 1:
         raise InputError("expected a number from 0 to 1")
     return share
+
+
+def _risks(text: str, cells: int) -> tuple[Guess, ...]:
+    words = text.split()
+    if len(words) == 1 and _whole(text) == 0:
+        return ()
+    guesses = tuple(zip(map(_whole, words[::2]), map(_share, words[1::2]), strict=False))
+    if len(words) % 2 or not all(0 < left <= cells for left, _ in guesses):
+        raise InputError("expected 0, or the safe cells left and the risk for each guess, separated by spaces")
+    return guesses
 
 
 def _start(text: str, config: Configuration | None) -> str:

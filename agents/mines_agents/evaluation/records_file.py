@@ -30,22 +30,26 @@ class RecordsFile:
         self._tail = b""  # its last bytes,
         self._games_held = 0  # and our games in it.
 
-    def games_to_go_on_from(self, resume: bool) -> list[GameRecord]:
-        if is_stream(self._path) or not self._path.exists():
-            return []
-        with self._locked():
-            held = self._read()
+    def to_go_on_from(self, resume: bool) -> Evaluation:
+        """The games that the file holds. If they are another release's, the rows that are added take its setup."""
+        held = None
+        if not is_stream(self._path) and self._path.exists():
+            with self._locked():
+                held = self._read()
         if held is None:
-            return []
+            return Evaluation(self._setup, [])
         if not resume:
             raise InputError(
                 f"{self._path} already holds games of {held.agent!r} on these boards: resume, or use another file"
             )
-        if changed := [
-            name for name, old, new in zip(Setup._fields, held.setup, self._setup, strict=True) if old != new
-        ]:
+        ours = self._setup
+        if not ours.by_replies:  # Whether a model plays as it did would be dear to find out.
+            ours = ours._replace(package_version=held.setup.package_version, has_risks=held.setup.has_risks)
+        if changed := [name for name, old, new in zip(Setup._fields, held.setup, ours, strict=True) if old != new]:
             raise InputError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
-        return list(held.records)
+        if ours != self._setup:
+            self._setup, self._seen = ours, None
+        return held
 
     def append(self, first_game: int, records: Sequence[GameRecord]) -> None:
         if is_stream(self._path):

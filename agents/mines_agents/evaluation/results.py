@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mines_agents.evaluation.intervals import Interval, wilson_interval
+from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
+from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
 from mines_env._support.checks import InputError, check_integer, check_layout
 from mines_env.config import Configuration, check_config
 from mines_env.engine.boards import consecutive_seeds
@@ -21,6 +22,7 @@ LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
     "stalled",
     "unknown",
 )
+LOST_AT_KNOWN_RISK = (BLUNDER, POOR_GUESS, BAD_LUCK)
 START_SYMBOLS = "H012345678"  # No dot, which a spreadsheet could take for a decimal point.
 
 
@@ -47,6 +49,7 @@ class Setup(NamedTuple):
         weights_hash: Identifies a network's weights; empty for other agents.
         start: The position that games start from, as rows of `H` and counts with `/` between them; usually empty.
         by_replies: Whether a language model played.
+        has_risks: Whether the records keep each guess's true risk, which `Evaluation.adjusted` needs.
     """
 
     agent: str
@@ -58,6 +61,7 @@ class Setup(NamedTuple):
     weights_hash: str
     start: str = ""
     by_replies: bool = False
+    has_risks: bool = False
 
     @property
     def games_played(self) -> tuple[Any, ...]:
@@ -79,6 +83,7 @@ class GameRecord(NamedTuple):
         layout: The name of a given layout.
         mine_cells: For a game from a `start`, the cells of its mines: integers (mines,).
         invalid_replies: A language model's replies that held no legal move.
+        risks: If the setup `has_risks`: for each guess of known risk, the safe cells left before it, and that risk.
     """
 
     won: bool
@@ -90,6 +95,7 @@ class GameRecord(NamedTuple):
     layout: str = ""
     mine_cells: np.ndarray | None = None
     invalid_replies: int = 0
+    risks: tuple[Guess, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +164,31 @@ class Evaluation:
     def interval(self) -> Interval:
         """Wilson's 95% interval."""
         return wilson_interval(self.wins, self.games)
+
+    @property
+    def adjusted(self) -> Adjusted | None:
+        """The same win rate with the luck of the guesses taken out, and so a narrower interval.
+
+        It is None without a diagnosis, on `no_guess` boards and given layouts, and from records of format version 1.
+        With fewer than 20 wins or losses, it is the plain win rate with Wilson's interval.
+        """
+        if not self.setup.has_risks:
+            return None
+        if (scores := self.adjusted_scores) is None:
+            return Adjusted(self.win_rate, self.interval)
+        mean, radius = float(scores.mean()), scores_radius(scores)
+        rate, low, high = np.clip([mean, mean - radius, mean + radius], 0, 1).tolist()
+        return Adjusted(rate, (low, high))
+
+    @property
+    def adjusted_scores(self) -> np.ndarray | None:
+        """Each game's result less its luck, float64 (games,). None where `adjusted` is None, or is the plain figure."""
+        if not self.setup.has_risks or min(self.wins, self.games - self.wins) < FEWEST_WINS_AND_LOSSES:
+            return None
+        config = check_config(self.config)
+        lost_by_last = np.array([record.loss_class in LOST_AT_KNOWN_RISK for record in self.records])
+        guesses = [record.risks for record in self.records]
+        return scores_without_luck(self.won, lost_by_last, guesses, config.cells - config.mines)
 
     @property
     def losses(self) -> dict[str, int]:

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.evaluation.intervals import Interval, mean_interval, paired_interval, welch_radius, wilson_interval
+from mines_agents.evaluation.intervals import (
+    Interval,
+    mean_interval,
+    paired_interval,
+    scores_radius,
+    welch_radius,
+    wilson_interval,
+)
 from mines_agents.evaluation.results import Evaluation
 from mines_env._support.checks import InputError
 
@@ -31,18 +38,39 @@ class Aggregate(NamedTuple):
     runs: int
 
 
-def compare(result: Evaluation | Iterable[Evaluation], other: Evaluation | Iterable[Evaluation]) -> Comparison:
+def compare(
+    result: Evaluation | Iterable[Evaluation], other: Evaluation | Iterable[Evaluation], *, adjusted: bool = False
+) -> Comparison:
     """The win rate of `result` minus that of `other`, with a 95% interval.
 
     Two evaluations are paired game by game. Either side may instead be an arm: a list of two or more results,
     one for each training run. The interval is then Welch's, across runs, and never narrower than the games allow.
+
+    With `adjusted`, the luck of the guesses is taken out, as in `Evaluation.adjusted`. Every result must have that.
     """
     if not (isinstance(result, Evaluation) and isinstance(other, Evaluation)):
-        return _compare_arms(_arm("result", result), _arm("other", other))
+        return _compare_arms(_arm("result", result), _arm("other", other), adjusted)
     _require_same([result, other], ("boards", "seeds", "numbers of games"))
+    if adjusted and (scores := _adjusted_scores([result, other])):
+        return _within(float(np.mean(scores[0] - scores[1])), scores_radius(scores[0] - scores[1]))
     first, second = result.won, other.won
     only_first, only_second = int((first & ~second).sum()), int((second & ~first).sum())
     return Comparison((only_first - only_second) / result.games, paired_interval(only_first, only_second, result.games))
+
+
+def _adjusted_scores(results: list[Evaluation]) -> list[np.ndarray]:
+    """Each result's, or none at all if one has too few wins or losses."""
+    if lacking := [result.agent for result in results if not result.setup.has_risks]:
+        raise InputError(
+            f"the result of {lacking[0]!r} has no adjusted win rate. That needs diagnose=True, and neither no_guess "
+            "boards, given layouts nor records of format version 1"
+        )
+    scores = [own for result in results if (own := result.adjusted_scores) is not None]
+    return scores if len(scores) == len(results) else []
+
+
+def _within(difference: float, radius: float) -> Comparison:
+    return Comparison(difference, (max(difference - radius, -1.0), min(difference + radius, 1.0)))
 
 
 def _arm(name: str, results: Any) -> list[Evaluation]:
@@ -55,19 +83,21 @@ def _arm(name: str, results: Any) -> list[Evaluation]:
     return arm
 
 
-def _compare_arms(first: list[Evaluation], second: list[Evaluation]) -> Comparison:
+def _compare_arms(first: list[Evaluation], second: list[Evaluation], adjusted: bool) -> Comparison:
     _require_same(first + second, ("boards",))
-    rates = [np.array([result.win_rate for result in arm]) for arm in (first, second)]
+    scores = (adjusted and _adjusted_scores(first + second)) or [result.won for result in first + second]
+    arms = scores[: len(first)], scores[len(first) :]
+    rates = [np.array([run.mean() for run in arm]) for arm in arms]
     difference = float(rates[0].mean() - rates[1].mean())
     if len({(result.seed, result.games) for result in first + second}) == 1:
         # All played the same games, so more runs do not average those games' luck away.
-        wins = [np.mean([result.won for result in arm], axis=0) for arm in (first, second)]
+        wins = [np.mean(arm, axis=0) for arm in arms]
         by_games = welch_radius(np.concatenate([wins[0] - wins[1], [1, -1]]))  # Never zero, as in `paired_interval`.
     else:
         by_games = math.hypot(_pooled_radius(first), _pooled_radius(second))
     is_fixed = min(len(first), len(second)) == 1  # That side's luck then shows in no spread across runs.
     radius = math.hypot(welch_radius(*rates), by_games) if is_fixed else max(welch_radius(*rates), by_games)
-    return Comparison(difference, (max(difference - radius, -1.0), min(difference + radius, 1.0)))
+    return _within(difference, radius)
 
 
 def _pooled_radius(results: list[Evaluation]) -> float:
@@ -85,6 +115,8 @@ def results_table(results: Iterable[Evaluation] | Mapping[str, Iterable[Evaluati
         _require_same([result], ())
         row = summary(result)
         (row["low"], row["high"]), losses = row.pop("interval"), row.pop("losses", {})
+        if "adjusted_interval" in row:
+            row["adjusted_low"], row["adjusted_high"] = row.pop("adjusted_interval") or (None, None)
         rows.append(row | {name.replace(" ", "_"): count for name, count in losses.items()})
     return rows
 
@@ -97,7 +129,11 @@ def summary(result: Evaluation) -> dict[str, Any]:
     score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
     more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
     provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
-    diagnosis = {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
+    diagnosis: dict[str, Any] = (
+        {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
+    )
+    if result.setup.diagnosed:
+        diagnosis["adjusted_win_rate"], diagnosis["adjusted_interval"] = result.adjusted or (None, None)
     more |= {"invalid_replies": result.invalid_replies} if result.setup.by_replies else {}
     return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis
 

@@ -151,7 +151,8 @@ def test_records_come_back_whole_and_names_stay_text(tmp_path, name):
 
 def test_version_1_records_open_also_from_a_spreadsheet(tmp_path):
     (result,) = load_records(FIXTURES / "records-v1.csv")
-    assert games_of(result) == games_of(evaluate(load_agent("random"), SMALL, games=8, diagnose=True))
+    today = games_of(evaluate(load_agent("random"), SMALL, games=8, diagnose=True))
+    assert games_of(result) == [game._replace(risks=()) for game in today]
     text = (FIXTURES / "records-v1.csv").read_text()
     (tmp_path / "saved.csv").write_text(text.replace(",", ";").replace(";0.", ";0,") + ";;;\n", "utf-8-sig")
     assert games_of(load_records(tmp_path / "saved.csv")[0]) == games_of(result)
