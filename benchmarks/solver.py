@@ -103,6 +103,17 @@ def agent_speeds() -> Iterator[list[str]]:
         yield [f"`{agent.name}`", str(workers), f"{games:,}", f"{seconds:.1f}", f"{games / seconds:.0f}"]
 
 
+def large_boards() -> Iterator[list[str]]:
+    """Microseconds for each cell that is opened."""
+    for agent in map(load_agent, ("greedy", "solver")):
+        costs = []
+        for side, games in ((40, 1), (100, 200), (316, 20)):  # The first only loads the code.
+            config = Configuration(width=side, height=side, mines=round(0.15 * side**2), first_click="opening")
+            seconds, result = timed(evaluate, agent, config, games, 0)
+            costs.append(1e6 * seconds / result.cleared.sum() / (config.cells - config.mines))
+        yield [f"`{agent.name}`", f"{costs[1]:.2f}", f"{costs[2]:.2f}", f"{costs[2] / costs[1]:.1f}x"]
+
+
 if __name__ == "__main__":
     rows = [probabilities("Expert positions that need a guess", guessing_positions(300)), no_guess(100)]
     if len(sys.argv) > 1:
@@ -114,3 +125,4 @@ if __name__ == "__main__":
     print_table("Beside ms-toollib", ["Work", "Median", "ms-toollib", "Ratio", "Ratio of totals", "Check"], rows)
     print_table("Planning on Expert", ["Work", "Microseconds", ""], planning(guessing_positions(100)))
     print_table("Expert games", ["Agent", "Cores", "Games", "Seconds", "Games a second"], agent_speeds())
+    print_table("Large boards", ["Agent", "Microseconds a cell, 100x100", "316x316", "Ratio"], large_boards())

@@ -10,13 +10,12 @@ from mines_env.config import LOST, OPENED_MINE, UNOPENED, WON, SolverLimitError
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.randomness import derive_seeds
 from mines_env.engine.rules import open_cell, start_game
-from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
-from mines_env.solver.counting import count_layouts
+from mines_env.solver.certain import certain_cells
 
 # For one layout: each look at the board costs its cells, plus a fixed part.
 BUDGET = 10**9
 _WORK_A_CALL = 10**7  # Python sees Ctrl-C only between calls.
-_COST_OF_A_LOOK = 500
+_COST_OF_A_LOOK, _LOOKS_A_COUNT = 500, 8
 _COUNTING_BUDGET = 2**13
 
 
@@ -58,27 +57,11 @@ def _try_layouts(trials: np.ndarray, state: np.ndarray, hidden: np.ndarray, scra
             start_game(trial, state, hidden, scratch, int64(trial.mine_count))
             open_cell(trial, state, hidden, scratch, first)
             continue
-        cells, looks = _certain_cells(state.reshape(trial.height, trial.width), int64(trial.mine_count))
-        spent += looks * (len(state) + _COST_OF_A_LOOK)
+        board = state.reshape(trial.height, trial.width)
+        cells, has_counted = certain_cells(board, int64(trial.mine_count), int64(_COUNTING_BUDGET))
+        spent += (_LOOKS_A_COUNT if has_counted else 1) * (len(state) + _COST_OF_A_LOOK)
         if len(cells) == 0:
             trial.status = LOST
         for cell in cells:
             open_cell(trial, state, hidden, scratch, cell)
     return spent
-
-
-@compiled
-def _certain_cells(state: np.ndarray, mines: int) -> tuple[np.ndarray, int]:
-    """Some certainly safe cells, if there are any, and the cost of finding them in looks."""
-    position = read_position(state, mines)
-    looks = 1
-    spots = spots_with(position.clues, int64(SAFE))
-    if len(spots) == 0:
-        looks = 8
-        odds = count_layouts(position, int64(_COUNTING_BUDGET))
-        if np.isfinite(odds.log_layouts):
-            hidden = spots_with(position.clues, int64(HIDDEN))
-            spots = hidden[odds.chances[hidden] == 0]
-    for index in range(len(spots)):
-        spots[index] = cell_of(spots[index], position.stride)
-    return spots, looks

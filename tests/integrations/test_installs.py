@@ -61,7 +61,7 @@ def lower_bounds():
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_without_and_then_with_train(source, wheel, tmp_path):
-    user, url = Installation(tmp_path), wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
+    user, url = Installation(tmp_path), wheel if source == "wheel" else f"git+file://localhost{ROOT}"
     user.install(f"mines-env @ {url}")
     user.run("python", "-c", PLAY)
     user.run("python", "-c", "import torch", code=1)

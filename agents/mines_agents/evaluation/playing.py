@@ -10,6 +10,8 @@ from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, takes_see
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import STALLED, GameRecord
+from mines_agents.search.agents import GreedyAgent
+from mines_agents.search.obvious import open_certain
 from mines_env._support.checks import InputError
 from mines_env.config import LOST, PLAYING, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
@@ -20,6 +22,8 @@ from mines_env.task import Task
 Player = Agent | PlaysAlone
 Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # From states, their games and the move's number.
 
+# Beyond this, a look at the whole board for each move would make a game cost the square of its cells.
+_MOST_CELLS_MOVE_BY_MOVE = 1024
 _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
 
@@ -41,7 +45,8 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     batch.boards.seed(seeds)
     deal.start.begin(batch.boards)
     states = batch.show_new_games()[0]
-    history: list[np.ndarray] = []
+    history: list[tuple[np.ndarray, np.ndarray]] = []  # Games, and their moves.
+    is_search = getattr(getattr(agent, "act", None), "__func__", None) is GreedyAgent.act
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
     risks: list[list[Guess]] = [[] for _ in range(deal.games)]
     playing, games = np.arange(deal.games), batch.boards.games
@@ -57,14 +62,19 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
                 # Rounded as records keep it, so that they give the same figures.
                 risks[game].append((int(games["safe_left"][game]), float(f"{last_risks[game, 0]:.7g}")))
         step = batch.step(np.maximum(cells, 0), restart_finished=False)
-        history.append(cells)
+        history.append((playing, cells[playing]))
         states, playing = step.observations, np.flatnonzero(~(step.terminated | step.truncated))
+        if is_search and config.cells > _MOST_CELLS_MOVE_BY_MOVE:
+            history += [
+                (np.full(len(run), game), run) for game in playing.tolist() for run in open_certain(batch.boards, game)
+            ]
+            states, playing = batch.boards.state_layers(), playing[games["status"][playing] == PLAYING]
 
     records = []
     layouts = None if deal.start.states is None else batch.boards.mine_layers()
     cleared = 1 - games["safe_left"] / (config.cells - config.mines)
-    for game, (cells, status) in enumerate(zip(np.transpose(history), games["status"].tolist(), strict=True)):
-        moves = cells[cells != NO_MOVE].astype(np.int16 if config.cells < 2**15 else np.int32)
+    for game, (cells, status) in enumerate(zip(_by_game(history, deal.games), games["status"].tolist(), strict=True)):
+        moves = cells.astype(np.int16 if config.cells < 2**15 else np.int32)
         verdict = loss_class(*last_risks[game]) if status == LOST else STALLED if status == PLAYING else ""
         name = deal.layout_names[game] if deal.layout_names else ""
         mines = None if layouts is None else np.flatnonzero(layouts[game]).astype(moves.dtype)
@@ -72,6 +82,13 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         outcome = (status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "")
         records.append(GameRecord(*outcome, name, mines, int(invalid[game]), tuple(risks[game])))
     return records
+
+
+def _by_game(history: list[tuple[np.ndarray, np.ndarray]], count: int) -> list[np.ndarray]:
+    games, moves = map(np.concatenate, zip(*history, strict=True))
+    return np.split(
+        moves[np.argsort(games.astype(np.int16), kind="stable")], np.cumsum(np.bincount(games, minlength=count))[:-1]
+    )
 
 
 def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.ndarray) -> Chooser:

@@ -16,15 +16,24 @@ from mines_agents.search.memo import Memo, new_memo, recall, remember
 from mines_agents.search.safest import NO_SPOT
 from mines_env._support.compiling import compiled, int64, kernel
 from mines_env.engine.randomness import STREAM_STEP, scramble
-from mines_env.solver.clues import Position
+from mines_env.solver.clues import HIDDEN, Position, spots_with
 
 MOST_LAYOUTS = 2**16 - 1  # Tallies are uint16.
 _COST_OF_A_NODE = 256
+_COST_OF_AN_ENTRY = 256  # Of the table of layouts by cells, which this keeps under 80 MB.
+
+
+@kernel
+def is_affordable(layouts: int, cells: int, operations: int) -> bool:
+    """Whether a search's set-up alone fits its budget."""
+    return _COST_OF_AN_ENTRY * layouts * cells <= operations
 
 
 @compiled
 def solve_endgame(position: Position, layouts: int, operations: int) -> tuple[int, int]:
     """The best spot and the layouts that it wins, or `NO_SPOT` if that takes more than `operations`."""
+    if not is_affordable(layouts, len(spots_with(position.clues, int64(HIDDEN))), operations):
+        return NO_SPOT, 0
     budget = np.full(1, operations, np.int64)
     spots, shown = list_layouts(position, layouts, budget)
     members = np.empty(len(shown), np.uint16)

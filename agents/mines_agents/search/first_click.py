@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mines_agents.search.endgame import solve_endgame
+from mines_agents.search.endgame import is_affordable, solve_endgame
 from mines_agents.search.safest import NO_SPOT
 from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration
@@ -30,6 +30,8 @@ def best_first_click(config: Configuration, most_layouts: int, operations: int) 
         return usual_first_click(config)
     # One of each set of mirror images.
     cells = [y * config.width + x for y in range((config.height + 1) // 2) for x in range((config.width + 1) // 2)]
+    if not is_affordable(math.comb(free, config.mines), free, operations // len(cells)):
+        return usual_first_click(config)
     best, best_rate = usual_first_click(config), 0.0
     for cell in cells:
         rate = _win_rate(config, cell, operations // len(cells))

@@ -1,17 +1,44 @@
 """Skipping ahead in a game, to the next position that takes thought."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from mines_agents.search.safest import MOVE_BUDGET
 from mines_env._support.compiling import compiled, int64
-from mines_env.config import PLAYING
+from mines_env.config import PLAYING, UNOPENED
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
+from mines_env.solver.certain import certain_cells
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 
 
 def open_obvious(boards: Boards, chosen: np.ndarray) -> None:
     """On the chosen boards, open the cells that single numbers prove safe, until none are left."""
     _open_obvious(boards.games, boards.states, boards.hidden, boards.scratch, chosen)
+
+
+def open_certain(boards: Boards, slot: int) -> Iterator[np.ndarray]:
+    """Open certainly safe cells until none are left, all that one look finds at a time, and yield those moves."""
+    moves = np.empty(boards.config.cells, np.int32)
+    while count := _open_certain(boards.games, boards.states, boards.hidden, boards.scratch, slot, moves):
+        yield moves[:count].copy()
+
+
+@compiled
+def _open_certain(
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, slot: int, moves: np.ndarray
+) -> int:
+    game, state, count = games[slot], states[slot], 0
+    if game.status == PLAYING:
+        board = state.reshape(game.height, game.width)
+        for cell in certain_cells(board, int64(game.mine_count), int64(MOVE_BUDGET))[0]:
+            if state[cell] == UNOPENED:  # An earlier one's cascade may have reached it.
+                open_cell(game, state, hidden[slot], scratch, cell)
+                moves[count] = cell
+                count += 1
+    game.moves += count
+    return count
 
 
 @compiled

@@ -21,7 +21,7 @@ from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET, Odds, count_layout
 
 NO_SPOT = -1
 SAME_CHANCE = 1e-9
-_BUDGET = 2**17  # Far below that of `mine_probabilities`, since an agent may pay it on every move.
+MOVE_BUDGET = 2**17  # Far below that of `mine_probabilities`, since an agent may pay it on every move.
 
 
 class Reason(IntEnum):
@@ -53,7 +53,7 @@ def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
     spot = first_spot_with(position, int64(SAFE))
     if spot != NO_SPOT and position.mines > CONTRADICTION:
         return position, Odds(0.0, np.empty(0)), spot, Reason.CERTAIN
-    odds = count_layouts(position, int64(_BUDGET))
+    odds = count_layouts(position, int64(MOVE_BUDGET))
     if odds.log_layouts == NO_LAYOUT:
         return position, odds, NO_SPOT, Reason.NO_LAYOUT
     if odds.log_layouts == PAST_BUDGET:

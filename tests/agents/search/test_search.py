@@ -113,3 +113,30 @@ def test_the_teacher_of_imitation_keeps_its_moves():
     result = evaluate(load_agent("solver", effort=1), Configuration.from_level("expert"), games=60, seed=0)
     moves = " ".join(str(game.moves.tolist()) for game in result.records)
     assert hashlib.sha256(moves.encode()).hexdigest()[:12] == "b0049fc18062"
+
+
+@pytest.mark.parametrize("name", ["greedy", "solver"])
+def test_on_a_large_board_opening_all_certain_cells_at_once_changes_no_result(name):
+    class MoveByMove(type(load_agent(name))):
+        def act(self, states, config):
+            self.asked += len(states)
+            return super().act(states, config)
+
+        asked = 0
+
+    config, plain = Configuration(width=40, height=30, mines=220), MoveByMove()
+    quick, slow = (evaluate(agent, config, 12, seed=0, diagnose=True) for agent in (load_agent(name), plain))
+    assert plain.asked == sum(len(game.moves) for game in slow.records) and 0 < quick.wins < 12
+    for index, (game, other) in enumerate(zip(quick.records, slow.records, strict=True)):
+        assert game._replace(moves=None) == other._replace(moves=None)
+        replayed = quick.game(index)
+        for y, x in zip(*np.divmod(game.moves, 40), strict=True):
+            assert replayed.state_layer[y, x] == 0
+            replayed.open(x, y)
+        assert replayed.status.name == ("WON" if game.won else "LOST")
+
+
+@pytest.mark.parametrize(("width", "height"), [(250, 250), (1024, 1)])
+def test_few_layouts_over_many_cells_do_not_start_a_huge_search(width, height):
+    config = Configuration(width=width, height=height, mines=1)
+    assert evaluate(load_agent("solver", effort=4), config, games=2).wins == 2
