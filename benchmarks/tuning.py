@@ -1,4 +1,4 @@
-"""Compare settings of the solver with its default: paired, with the luck taken out, and on seeds that are never reported.
+"""Compare settings of the solver with its default: paired, adjusted for luck, on seeds that are never reported.
 
 `python -m benchmarks.tuning margin=0.1 breadth=24,endgame_layouts=5000 --games 100000` tries two. Each is a list of
 changes to `Effort`.

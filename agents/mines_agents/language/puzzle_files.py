@@ -1,5 +1,6 @@
 """Puzzles as JSON Lines."""
 
+import io
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -24,7 +25,7 @@ def load_puzzles(path: FilePath) -> list[Puzzle]:
     """The puzzles in a JSON Lines file, checked. Their prompts may be your own, as messages or as a string."""
     puzzles, where = [], str(path)
     try:
-        for number, line in enumerate(decode_text(Path(path).read_bytes()).split("\n"), 1):
+        for number, line in enumerate(io.StringIO(decode_text(Path(path).read_bytes()), newline=None), 1):
             where = f"{path}: line {number}"
             puzzles += [checked_puzzle(json.loads(line))] if line.strip() else []
     except (json.JSONDecodeError, RecursionError):

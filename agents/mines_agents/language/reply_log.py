@@ -31,7 +31,7 @@ class ReplyLog:
         self.earlier: dict[bytes, Reply] = {}
         content = self._path.read_bytes() if self._path.is_file() else b""
         self._has_open_line = not content.endswith(b"\n") and bool(content)
-        for number, line in enumerate(content.splitlines(), 1):
+        for number, line in enumerate(map(bytes.strip, content.splitlines()), 1):
             try:
                 self._take(json.loads(line))
             except (ValueError, TypeError, KeyError):
