@@ -30,18 +30,18 @@ def instruction(function: Any, result: Any, *arguments: Any) -> Callable[[Callab
     """
 
     def typer(*given: Any) -> Any:
-        pairs = zip(arguments, given, strict=True)
-        fits = all(
-            got == kind or (isinstance(kind, types.Number) and isinstance(got, types.Number)) for kind, got in pairs
+        if len(given) != len(arguments) or not all(map(_fits, given, arguments)):
+            return None
+        return result(
+            *(got if isinstance(got, types.Array) else kind for got, kind in zip(given, arguments, strict=True))
         )
-        return result(*arguments) if fits else None
 
     def attach(emit: Callable[..., Any]) -> None:
-        @lower_builtin(function, *arguments)
-        def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        @lower_builtin(function, *(types.Array if isinstance(kind, types.Array) else kind for kind in arguments))
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             unpacked = [
                 context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
-                for kind, value in zip(arguments, values, strict=True)
+                for kind, value in zip(signature.args, values, strict=True)
             ]
             return emit(builder, *unpacked) or context.get_dummy_value()
 
@@ -49,6 +49,12 @@ def instruction(function: Any, result: Any, *arguments: Any) -> Callable[[Callab
         type_callable(function)(lambda context: typer)
 
     return attach
+
+
+def _fits(given: Any, wanted: Any) -> bool:
+    if isinstance(given, types.Array):
+        return given.copy(readonly=False) == wanted  # Weights that came through shared memory are read-only.
+    return given == wanted or (isinstance(given, types.Number) and isinstance(wanted, types.Number))
 
 
 def repeated(builder: Any, value: Any, count: int) -> Any:

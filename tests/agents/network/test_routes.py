@@ -1,5 +1,6 @@
 """One set of weights, by every route: compiled, PyTorch, Stable-Baselines3 and ONNX."""
 
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -101,3 +102,10 @@ def test_an_agent_follows_changes_to_its_module():
         agent.network.heads.weight.zero_()
     assert agent.weights_hash != before and np.allclose(agent.policy(position, config)[position == 0], 1 / 11)
     assert NetworkAgent(agent.network).act(position[:0], config).shape == (0,)
+
+
+def test_an_agent_plays_from_read_only_memory_as_ray_hands_it_over():
+    agent, config, buffers = load_agent("ppo"), Configuration.from_level("beginner"), []
+    wins = evaluate(agent, config, 20).wins
+    message = pickle.dumps(agent, protocol=5, buffer_callback=buffers.append)
+    assert buffers and evaluate(pickle.loads(message, buffers=[bytes(one) for one in buffers]), config, 20).wins == wins

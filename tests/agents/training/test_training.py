@@ -63,7 +63,9 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
     seen = []
     assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * PPO_UPDATE
     assert seen == [0.5, 0.75]
-    assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [4 * 8] * 2
+    assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [
+        4 * PPO_UPDATE // SETTINGS["batch_size"]
+    ] * 2
 
 
 def test_a_version_1_run_opens_whole(run):
