@@ -13,18 +13,18 @@ from mines_env.config import LEVELS
 
 RULES = ("safe", "opening", "any", "no_guess")
 GAMES = {  # For each rule.
-    "random": (10_000, 10_000, 10_000, 1000),
-    "greedy": (200_000, 10_000, 10_000, 1000),
-    "solver": (200_000, 200_000, 10_000, 1000),
-    "ppo": (10_000, 2000, 300, 300),
-    "imitation": (10_000, 2000, 300, 300),
+    "random": (20_000, 10_000, 10_000, 5000),
+    "greedy": (200_000, 10_000, 10_000, 5000),
+    "solver": (200_000, 200_000, 10_000, 5000),
+    "ppo": (20_000, 5000, 5000, 5000),
+    "imitation": (20_000, 5000, 5000, 5000),
 }
-DIAGNOSED_GAMES = 10_000
+DIAGNOSED_GAMES = 20_000
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
 
 def cell(result: Evaluation) -> str:
-    digits = 2 if result.games > 10_000 else 1
+    digits = 2 if result.games > 20_000 else 1
     rate, low, high = (f"{100 * value:.{digits}f}" for value in (result.win_rate, *result.interval))
     return f"{rate} ({low} to {high})"
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -125,7 +126,10 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
     with needs_extra("train", "mines train"):
         from mines_agents.training.run_folder import load_checkpoint
     recipe = load_checkpoint(out)[0]
-    if start_from is not None and load_trained(start_from).recipe != recipe.started_from:
+    # The name is enough, since what it names may have been trained on or replaced since.
+    words = shlex.split(recipe.commands[0].replace("--from=", "--from ")) if recipe.commands else []
+    is_repeated = ("--from", start_from) in pairwise(words)
+    if start_from is not None and not is_repeated and load_trained(start_from).recipe != recipe.started_from:
         raise options.mistake(
             f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
         )

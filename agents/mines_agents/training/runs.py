@@ -55,7 +55,7 @@ def train(
         boards: Boards to train on, in place of the default curriculum.
         settings: Changes to the method's numbers, by their names in a recipe, such as `learning_rate`
             or `reveal_reward`.
-        rounds: The network's depth. It can change when fine-tuning too, since rounds share weights.
+        rounds: The network's depth. It can change when fine-tuning too, which suits rounds that share weights.
         channels: The network's width. This and the next two are as in `Architecture`.
         blocks: The sets of weights that the rounds take in turn.
         last_rounds: Exchanges among unopened cells at the end.

@@ -183,6 +183,13 @@ def test_train_heeds_first_click_with_boards_and_from_with_resume(mines):
     assert mines(f"{words} --from ppo --overwrite").code == mines(f"{words} --from ppo --resume").code == 0
 
 
+def test_a_fine_tuning_command_resumes_after_its_parent_has_changed(mines):
+    words = "train --steps 1 --width 4 --height 4 --mines 2"
+    assert mines(f"{words} --out parent").code == mines(f"{words} --out child --from parent").code == 0
+    assert mines(f"{words} --out parent --overwrite --seed 1").code == 0
+    assert mines(f"{words} --out child --from parent --resume").code == 0
+
+
 def test_what_watch_and_analyze_print_reads_back(mines):
     game = Minesweeper.create_game(BEGINNER, 103)
     for action in evaluate(load_agent("random"), BEGINNER, games=1, seed=103).records[0].moves:
