@@ -1,6 +1,7 @@
 """Starting and resuming a training run, for either method."""
 
 import os
+import warnings
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -132,4 +133,10 @@ def _architecture(parent: TrainedAgent | None, sizes: dict[str, Any]) -> Archite
     for name, size in sizes.items():
         if name != "rounds" and size != getattr(inherited, name):
             raise InputError(f"{name} cannot change when fine-tuning: {parent.name} has {getattr(inherited, name)}")
+    if sizes.get("rounds", inherited.rounds) != inherited.rounds and inherited.blocks >= inherited.rounds:
+        warnings.warn(
+            f"each of the {inherited.rounds} rounds of {parent.name} has weights of its own, so with another number of"
+            " rounds it starts much weaker",
+            stacklevel=3,
+        )
     return replace(inherited, **sizes)

@@ -88,9 +88,16 @@ def test_a_version_2_run_opens_whole(tmp_path):
 
 
 def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path):
-    recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", settings={"learning_rate": 1e-5}, rounds=7)
+    recipe = train(tmp_path, SMALL, steps=1, start_from="imitation", settings={"learning_rate": 1e-5})
     assert recipe.learned_from == "the solver's labels and reward" and recipe.started_from.method == "imitation"
     assert evaluate(load_agent(tmp_path), Configuration.from_level("beginner"), games=200).win_rate > 0.8
+
+
+def test_depth_changes_freely_where_rounds_share_weights_and_with_a_warning_where_not(tmp_path):
+    train(tmp_path / "shared", SMALL, steps=1, start_from="ppo", settings={"learning_rate": 1e-5}, rounds=7)
+    assert evaluate(load_agent(tmp_path / "shared"), Configuration.from_level("beginner"), games=200).win_rate > 0.8
+    with pytest.warns(UserWarning, match="rounds of imitation has weights of its own"):
+        assert train(tmp_path / "own", SMALL, steps=1, start_from="imitation", rounds=7).architecture["rounds"] == 7
 
 
 def test_a_run_is_never_overwritten_unasked_or_by_two_trainers(run):
