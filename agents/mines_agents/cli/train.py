@@ -126,10 +126,10 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
     with needs_extra("train", "mines train"):
         from mines_agents.training.run_folder import load_checkpoint
     recipe = load_checkpoint(out)[0]
-    # The name is enough, since what it names may have been trained on or replaced since.
+    # The name is enough: what it names may have been trained on or replaced since.
     words = shlex.split(recipe.commands[0].replace("--from=", "--from ")) if recipe.commands else []
-    is_repeated = ("--from", start_from) in pairwise(words)
-    if start_from is not None and not is_repeated and load_trained(start_from).recipe != recipe.started_from:
+    names = [value for flag, value in pairwise(words) if flag == "--from"]
+    if start_from is not None and start_from not in names and load_trained(start_from).recipe != recipe.started_from:
         raise options.mistake(
             f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
         )
