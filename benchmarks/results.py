@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from benchmarks.tables import print_table
 from mines_agents import Evaluation, evaluate, load_agent
+from mines_agents.evaluation.luck import Adjusted
 from mines_agents.evaluation.results import LOSS_CLASSES
 from mines_agents.loading import AGENT_NAMES
 from mines_env import Configuration
@@ -15,35 +16,39 @@ RULES = ("safe", "opening", "any", "no_guess")
 GAMES = {  # For each rule.
     "random": (20_000, 10_000, 10_000, 5000),
     "greedy": (200_000, 10_000, 10_000, 5000),
-    "solver": (200_000, 200_000, 10_000, 5000),
+    "solver": (500_000, 200_000, 10_000, 5000),
     "ppo": (20_000, 5000, 5000, 5000),
     "imitation": (20_000, 5000, 5000, 5000),
 }
 DIAGNOSED_GAMES = 20_000
+RECORDS = {("solver", "expert", "safe"), ("solver", "expert", "opening")}  # These are adjusted for luck too.
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
 
-def cell(result: Evaluation) -> str:
-    digits = 2 if result.games > 20_000 else 1
+def cell(result: Evaluation | Adjusted, games: int) -> str:
+    digits = 2 if games > 20_000 else 1
     rate, low, high = (f"{100 * value:.{digits}f}" for value in (result.win_rate, *result.interval))
     return f"{rate} ({low} to {high})"
 
 
-def rows(name: str, diagnosed: list[Evaluation]) -> Iterator[list[str]]:
+def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> Iterator[list[str]]:
     agent = load_agent(name)
     for rule, games in zip(RULES, GAMES[name], strict=True):
         cells = []
         for level in LEVELS:
             config = Configuration.from_level(level, first_click=rule)
-            is_headline = (level, rule) == ("expert", "safe")
-            result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_headline and games == DIAGNOSED_GAMES)
+            is_headline, is_record = (level, rule) == ("expert", "safe"), (name, level, rule) in RECORDS
+            serves_losses = is_headline and games == DIAGNOSED_GAMES
+            result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_record or serves_losses)
             if is_headline:
                 diagnosed.append(
                     result
-                    if result.setup.diagnosed
+                    if serves_losses
                     else evaluate(agent, config, DIAGNOSED_GAMES, workers=WORKERS, diagnose=True)
                 )
-            cells.append(cell(result))
+            cells.append(cell(result, games))
+            if is_record:
+                records.append([f"`{name}`", rule, f"{games:,}", cells[-1], cell(result.adjusted, games)])
         yield [f"`{name}`", rule, f"{games:,}", *cells]
 
 
@@ -54,8 +59,10 @@ def loss_row(result: Evaluation) -> list[str]:
 
 def main(names: list[str]) -> None:
     diagnosed: list[Evaluation] = []
+    records: list[list[str]] = []
     headings = ["Agent", "First click", "Games", *map(str.capitalize, LEVELS)]
-    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed)))
+    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed, records)))
+    print_table("Expert, with the luck taken out", [*headings[:3], "Plain", "Adjusted"], records)
     headings = ["Agent", "Won", *map(str.capitalize, LOSS_CLASSES), "Guesses a game", "Cleared"]
     print_table("Expert losses", headings, map(loss_row, diagnosed))
 

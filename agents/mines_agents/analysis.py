@@ -18,7 +18,7 @@ Cell = tuple[int, int]  # (x, y)
 _REASONS = {
     Reason.CERTAIN: "it is certainly safe",
     Reason.SAFEST: "no cell is safer",
-    Reason.LOOK_AHEAD: "counting the next move too, it is the likeliest to survive and to free other cells",
+    Reason.LOOK_AHEAD: "weighing its risk against each number that it could show, it promises the most",
     Reason.COIN_FLIP: "it is part of a 50/50 that nothing can resolve, and guessing now may help elsewhere",
     Reason.ENDGAME: "a search of every way the game can go shows that it wins the most layouts",
     Reason.FIRST_CLICK: "it is the best place to start",

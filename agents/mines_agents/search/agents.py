@@ -7,6 +7,7 @@ from mines_agents.search.choosing import Effort, solver_moves
 from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
 from mines_agents.search.safest import Reason, greedy_moves
+from mines_agents.search.value import NO_JUDGE, judge_for
 from mines_env._support.checks import check_integer
 from mines_env.config import Configuration
 from mines_env.solver.probabilities import no_layout_error
@@ -14,9 +15,9 @@ from mines_env.solver.probabilities import no_layout_error
 DEFAULT_EFFORT = 2
 EFFORTS = {
     1: Effort(margin=0.15, breadth=24, endgame_layouts=100, endgame_operations=10**7),
-    2: Effort(margin=0.2, breadth=96, endgame_layouts=2000, endgame_operations=10**10),
-    3: Effort(margin=0.2, breadth=96, endgame_layouts=15_000, endgame_operations=10**10),
-    4: Effort(margin=0.3, breadth=256, endgame_layouts=MOST_LAYOUTS, endgame_operations=10**10),
+    2: Effort(0.2, 96, endgame_layouts=2000, endgame_operations=10**10, fitted_breadth=12, closeness=0.01),
+    3: Effort(0.2, 96, endgame_layouts=15_000, endgame_operations=10**10, fitted_breadth=24, closeness=0.02),
+    4: Effort(0.3, 256, endgame_layouts=MOST_LAYOUTS, endgame_operations=10**10, fitted_breadth=48, closeness=0.04),
 }
 
 
@@ -61,4 +62,5 @@ class SolverAgent(GreedyAgent):
         return best_first_click(config, self._effort.endgame_layouts, self._effort.endgame_operations)
 
     def _choose(self, states: np.ndarray, mines: int, actions: np.ndarray, reasons: np.ndarray) -> None:
-        solver_moves(states, mines, self._effort, actions, reasons)
+        judge = judge_for(states.shape[1:], mines) if self._effort.fitted_breadth else NO_JUDGE
+        solver_moves(states, mines, self._effort, judge, actions, reasons)

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mines_agents.search.candidates import rank_candidates
 from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.endgame import solve_endgame
-from mines_agents.search.lookahead import BUDGET, best_guess, rank_candidates
+from mines_agents.search.lookahead import BUDGET, best_of, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
+from mines_agents.search.second_look import look_again, near_ties
+from mines_agents.search.value import Judge
 from mines_env._support.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
@@ -21,25 +24,29 @@ class Effort(NamedTuple):
     breadth: int  # and among this many.
     endgame_layouts: int  # A position with at most this many layouts is searched in full,
     endgame_operations: int  # unless that takes more than this.
+    fitted_breadth: int = 0  # The breadth where look-ahead uses the fitted value. With 0 it never does.
+    closeness: float = 0.0  # With that value, guesses that score within this share of the best get a second look.
 
 
 @compiled
-def solver_moves(states: np.ndarray, mines: int, effort: Effort, actions: np.ndarray, reasons: np.ndarray) -> None:
+def solver_moves(
+    states: np.ndarray, mines: int, effort: Effort, judge: Judge, actions: np.ndarray, reasons: np.ndarray
+) -> None:
     """Write an action and a `Reason` for each state layer."""
     for index in range(len(states)):
         position, odds, spot, reason = survey(states[index], mines)
         if reason == Reason.SAFEST:
-            better, better_reason = _guess(position, odds, effort)
+            better, better_reason = _guess(position, odds, effort, judge)
             if better != NO_SPOT:
                 spot, reason = better, better_reason
         actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
 
 
 @compiled
-def _guess(position: Position, odds: Odds, effort: Effort) -> tuple[int, Reason]:
-    spot = forced_flip(position)
-    if spot != NO_SPOT:
-        return spot, Reason.COIN_FLIP
+def _guess(position: Position, odds: Odds, effort: Effort, judge: Judge) -> tuple[int, Reason]:
+    flip = forced_flip(position)
+    if flip != NO_SPOT:
+        return flip, Reason.COIN_FLIP
     if odds.log_layouts < math.log(effort.endgame_layouts + 0.5):
         spot = solve_endgame(position, round(math.exp(odds.log_layouts)), effort.endgame_operations)[0]
         if spot != NO_SPOT:
@@ -47,5 +54,16 @@ def _guess(position: Position, odds: Odds, effort: Effort) -> tuple[int, Reason]
     excused, spot = excused_risks(position, odds, int64(BUDGET))
     if spot != NO_SPOT:
         return spot, Reason.COIN_FLIP
-    candidates = rank_candidates(position, odds, excused, effort.margin, effort.breadth)
-    return best_guess(position, odds, excused, candidates), Reason.LOOK_AHEAD
+    return _look_ahead(position, odds, excused, effort, judge), Reason.LOOK_AHEAD
+
+
+@compiled
+def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Effort, judge: Judge) -> int:
+    is_fitted = len(judge.first) > 0
+    breadth, closeness = (effort.fitted_breadth, effort.closeness) if is_fitted else (effort.breadth, 0.0)
+    candidates = rank_candidates(position, odds, excused, effort.margin, breadth, is_fitted)
+    scores = score_guesses(position, odds, excused, candidates, judge, closeness)
+    rivals = near_ties(candidates, scores, closeness)
+    if len(rivals) < 2:
+        return best_of(candidates, scores)
+    return best_of(rivals, look_again(position, odds, excused, rivals, judge))

@@ -11,7 +11,7 @@ import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
 from mines_env._support.compiling import compiled, inlined, int64
-from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, count_around, mark_mine, offsets, spots_with
+from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, mark_mine, offsets, spots_with, sum_around
 from mines_env.solver.counting import Odds, count_layouts
 
 _EXCUSED_SHARE, _SEAL_SHARE = 0.9, 0.5  # For a 50/50's own cells, and again for the mines that would seal it in.
@@ -24,8 +24,9 @@ def forced_flip(position: Position) -> int:
     clues, stride, _ = position
     sides = np.zeros(len(clues), np.int8)  # +1 or -1: in which filling the spot is a mine.
     chain = np.empty(len(clues), np.int64)
-    for start in spots_with(clues, int64(HIDDEN)):
-        if sides[start] != 0:
+    is_link, links_around = _either_ors(position)
+    for start in range(len(clues)):
+        if links_around[start] == 0 or clues[start] != HIDDEN or sides[start] != 0:
             continue
         sides[start], chain[0], length, walked = 1, start, 1, 0
         while walked < length:
@@ -33,14 +34,28 @@ def forced_flip(position: Position) -> int:
             walked += 1
             for offset in offsets(stride):
                 number = spot + offset
-                if clues[number] == 1 and count_around(clues, stride, number, HIDDEN) == 2:
+                if is_link[number]:
                     for step in offsets(stride):
                         if clues[number + step] == HIDDEN and sides[number + step] == 0:
                             sides[number + step], chain[length] = -sides[spot], number + step
                             length += 1
-        if length > 1 and _is_sealed(position, chain[:length], sides):
+        if _is_sealed(position, chain[:length], sides):
             return start
     return NO_SPOT
+
+
+@compiled
+def _either_ors(position: Position) -> tuple[np.ndarray, np.ndarray]:
+    """Which spots are numbers that need one of two hidden cells, and how many of those each spot touches."""
+    clues, stride, _ = position
+    marked, around = np.empty(len(clues), np.uint8), np.zeros(len(clues), np.uint8)
+    for spot in range(len(clues)):
+        marked[spot] = clues[spot] == HIDDEN
+    sum_around(marked, stride, around)
+    for spot in range(len(clues)):
+        marked[spot] = (clues[spot] == 1) & (around[spot] == 2)
+    sum_around(marked, stride, around)
+    return marked, around
 
 
 @compiled
@@ -54,9 +69,10 @@ def _is_sealed(position: Position, chain: np.ndarray, sides: np.ndarray) -> bool
             balance[spot + offset] += sides[spot]
     for spot in chain:
         balance[spot] = 0
-    for spot in range(len(clues)):
-        if balance[spot] != 0 and clues[spot] != MINE and clues[spot] != BORDER:
-            return False
+    for spot in chain:
+        for offset in offsets(stride):
+            if balance[spot + offset] != 0 and clues[spot + offset] != MINE and clues[spot + offset] != BORDER:
+                return False
     return total == 0
 
 

@@ -1,0 +1,75 @@
+"""The fitted value of a position: the chance to win it, if 50/50s cost nothing.
+
+A small network judges each region, and their chances multiply. `python -m benchmarks.value` fits it.
+"""
+
+import functools
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from mines_agents.search.features import describe
+from mines_env._support.compiling import compiled, kernel
+from mines_env.solver.clues import Position
+from mines_env.solver.counting import Odds
+
+WEIGHTS = Path(__file__).with_name("value.safetensors")
+# The boards that it was fitted on. Elsewhere it is not used.
+WIDTHS, HEIGHTS, DENSITIES = (6, 30), (6, 24), (0.1, 0.25)
+
+
+class Judge(NamedTuple):
+    """The network's layers, each float64 (inputs + 1, outputs) with the biases last."""
+
+    first: np.ndarray
+    second: np.ndarray
+    last: np.ndarray
+
+
+NO_JUDGE = Judge(*np.empty((3, 0, 0)))
+
+
+def judge_for(shape: tuple[int, ...], mines: int) -> Judge:
+    """The shipped judge if it knows such boards, either way round, or else `NO_JUDGE`."""
+    short, long = sorted(shape)
+    is_known_size = HEIGHTS[0] <= short <= HEIGHTS[1] and long <= WIDTHS[1]
+    return load_judge() if is_known_size and DENSITIES[0] <= mines / (short * long) <= DENSITIES[1] else NO_JUDGE
+
+
+@functools.cache
+def load_judge(path: Path = WEIGHTS) -> Judge:
+    return Judge(**{name: layer.astype(np.float64) for name, layer in load_file(path).items()})
+
+
+@compiled
+def fitted_value(position: Position, odds: Odds, judge: Judge) -> float:
+    first, second, last = np.empty(judge.first.shape[1]), np.empty(judge.second.shape[1]), np.empty(1)
+    rows, value = describe(position, odds), 1.0
+    for region in range(len(rows)):
+        _apply(judge.first, rows[region], first)
+        _activate(first)
+        _apply(judge.second, first, second)
+        _activate(second)
+        _apply(judge.last, second, last)
+        value /= 1 + math.exp(-last[0])
+    return value
+
+
+@kernel
+def _apply(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    """Summed in a fixed order, unlike a library's product, so that a move is the same on any machine."""
+    for column in range(len(outputs)):
+        outputs[column] = layer[len(inputs), column]
+    for row in range(len(inputs)):
+        given = inputs[row]
+        for column in range(len(outputs)):
+            outputs[column] += given * layer[row, column]
+
+
+@kernel
+def _activate(values: np.ndarray) -> None:
+    for index in range(len(values)):
+        values[index] /= 1 + math.exp(-values[index])  # SiLU.
