@@ -1,7 +1,7 @@
 """Compare settings of the solver with its default: paired, adjusted for luck, on seeds that are never reported.
 
 `python -m benchmarks.tuning margin=0.1 breadth=24,endgame_layouts=5000 --games 100000` tries two. Each is a list of
-changes to `Effort`.
+changes to `Effort`, and `effort=3` starts from that effort.
 """
 
 import argparse
@@ -13,15 +13,17 @@ from benchmarks.solver import timed
 from benchmarks.tables import print_table
 from mines_agents import compare, evaluate
 from mines_agents.evaluation.evaluate import EVALUATION_SEED
-from mines_agents.search.agents import SolverAgent
+from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_env import Configuration
 
 TUNING_SEED = 2 * EVALUATION_SEED
 
 
 def solver_with(changes: str) -> SolverAgent:
-    agent, pairs = SolverAgent(), [change.split("=") for change in changes.split(",") if change]
-    agent._effort = agent._effort._replace(**{name: json.loads(value) for name, value in pairs})
+    pairs = [change.split("=") for change in changes.split(",") if change]
+    fields = {name: json.loads(value) for name, value in pairs}
+    agent = SolverAgent(fields.pop("effort", DEFAULT_EFFORT))
+    agent._effort = agent._effort._replace(**fields)
     return agent
 
 

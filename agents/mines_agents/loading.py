@@ -16,7 +16,7 @@ def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, devic
 
     Args:
         name: `random`, `greedy`, `solver`, `ppo`, `imitation`, or a folder.
-        effort: For `solver`: 1 (fastest) to 4 (strongest); 2 by default.
+        effort: For `solver`: 1 (fastest) to 4 (widest search); 2 by default.
         device: For networks. Any PyTorch device other than `cpu` needs the extra `train`.
 
     Returns:

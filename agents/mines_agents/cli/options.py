@@ -18,7 +18,7 @@ AGENT_HELP = "random, greedy, solver, ppo, imitation, or a run folder."
 
 FirstClick = Annotated[str | None, Option(help="any, safe (the default), opening or no_guess.")]
 Agent = Annotated[str, Option(help=AGENT_HELP)]
-Effort = Annotated[int | None, Option(help="The solver's effort: 1 (fastest) to 4 (strongest); 2 by default.")]
+Effort = Annotated[int | None, Option(help="The solver's effort: 1 (fastest) to 4 (widest search); 2 by default.")]
 Device = Annotated[str, Option(help="The PyTorch device for networks.")]
 Workers = Annotated[int, Option(help="Processes to play in. The result does not depend on it.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -16,6 +16,8 @@ from mines_env._support.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 
+_FITTED_EXCUSE = 0.6  # Tuned: beside the fitted value, this share of the credit for 50/50s wins more than all of it.
+
 
 class Effort(NamedTuple):
     """Limits on the solver's work. All count operations, so a move is the same on any machine."""
@@ -60,7 +62,11 @@ def _guess(position: Position, odds: Odds, effort: Effort, judge: Judge) -> tupl
 @compiled
 def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Effort, judge: Judge) -> int:
     is_fitted = len(judge.first) > 0
-    breadth, closeness = (effort.fitted_breadth, effort.closeness) if is_fitted else (effort.breadth, 0.0)
+    breadth, closeness = effort.breadth, 0.0
+    if is_fitted:
+        breadth, closeness = effort.fitted_breadth, effort.closeness
+        for spot in range(len(excused)):
+            excused[spot] *= _FITTED_EXCUSE
     candidates = rank_candidates(position, odds, excused, effort.margin, breadth, is_fitted)
     scores = score_guesses(position, odds, excused, candidates, judge, closeness)
     rivals = near_ties(candidates, scores, closeness)
