@@ -16,12 +16,13 @@ RULES = ("safe", "opening", "any", "no_guess")
 GAMES = {  # For each rule.
     "random": (20_000, 10_000, 10_000, 5000),
     "greedy": (200_000, 10_000, 10_000, 5000),
-    "solver": (500_000, 200_000, 10_000, 5000),
+    "solver": (200_000, 200_000, 10_000, 5000),
     "ppo": (20_000, 5000, 5000, 5000),
     "imitation": (20_000, 5000, 5000, 5000),
 }
 DIAGNOSED_GAMES = 20_000
-RECORDS = {("solver", "expert", "safe"), ("solver", "expert", "opening")}  # These are adjusted for luck too.
+# Where a published record is close, more games are played, and adjusted for luck too.
+RECORD_GAMES = {("solver", "expert", "safe"): 750_000, ("solver", "expert", "opening"): 400_000}
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
 
@@ -33,11 +34,12 @@ def cell(result: Evaluation | Adjusted, games: int) -> str:
 
 def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> Iterator[list[str]]:
     agent = load_agent(name)
-    for rule, games in zip(RULES, GAMES[name], strict=True):
-        cells = []
+    for rule, usual_games in zip(RULES, GAMES[name], strict=True):
+        cells, counts = [], f"{usual_games:,}"
         for level in LEVELS:
             config = Configuration.from_level(level, first_click=rule)
-            is_headline, is_record = (level, rule) == ("expert", "safe"), (name, level, rule) in RECORDS
+            is_headline, is_record = (level, rule) == ("expert", "safe"), (name, level, rule) in RECORD_GAMES
+            games = RECORD_GAMES.get((name, level, rule), usual_games)
             serves_losses = is_headline and games == DIAGNOSED_GAMES
             result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_record or serves_losses)
             if is_headline:
@@ -48,8 +50,9 @@ def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> It
                 )
             cells.append(cell(result, games))
             if is_record:
+                counts += f"; {level.capitalize()} {games:,}"
                 records.append([f"`{name}`", rule, f"{games:,}", cells[-1], cell(result.adjusted, games)])
-        yield [f"`{name}`", rule, f"{games:,}", *cells]
+        yield [f"`{name}`", rule, counts, *cells]
 
 
 def loss_row(result: Evaluation) -> list[str]:
