@@ -93,14 +93,18 @@ def _row(work: str, seconds: list[tuple[float, float]], check: str) -> list[str]
 
 
 def agent_speeds() -> Iterator[list[str]]:
-    for name, effort, games, workers in (
-        ("greedy", None, 2000, 1),
-        *(("solver", effort, {3: 1000, 4: 200}.get(effort, 2000), 1) for effort in (1, 2, 3, 4)),
+    """Rare endgames take much of the time, so a few hundred games would flatter the higher efforts."""
+    for name, effort, games in (
+        ("greedy", None, 20_000),
+        ("solver", 1, 20_000),
+        ("solver", 2, 20_000),
+        ("solver", 3, 5000),
+        ("solver", 4, 3000),
     ):
         agent = load_agent(name, effort=effort)
         evaluate(agent, EXPERT, 5)
-        seconds, _ = timed(evaluate, agent, EXPERT, games, 0, workers)
-        yield [f"`{agent.name}`", str(workers), f"{games:,}", f"{seconds:.1f}", f"{games / seconds:.0f}"]
+        seconds, _ = timed(evaluate, agent, EXPERT, games, 0)
+        yield [f"`{agent.name}`", f"{games:,}", f"{seconds:.1f}", f"{games / seconds:.0f}"]
 
 
 def large_boards() -> Iterator[list[str]]:
@@ -124,5 +128,5 @@ if __name__ == "__main__":
         )
     print_table("Beside ms-toollib", ["Work", "Median", "ms-toollib", "Ratio", "Ratio of totals", "Check"], rows)
     print_table("Planning on Expert", ["Work", "Microseconds", ""], planning(guessing_positions(100)))
-    print_table("Expert games", ["Agent", "Cores", "Games", "Seconds", "Games a second"], agent_speeds())
+    print_table("Expert games on one core", ["Agent", "Games", "Seconds", "Games a second"], agent_speeds())
     print_table("Large boards", ["Agent", "Microseconds a cell, 100x100", "316x316", "Ratio"], large_boards())
