@@ -4,6 +4,7 @@ import gymnasium
 import lazy_loader
 
 from mines_env._support.moved import redirect
+from mines_env.config import LEVEL_IDS as _LEVEL_IDS
 
 # The exports are listed in `__init__.pyi`. They load on use, so that an import does not wait for Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
@@ -17,11 +18,7 @@ redirect(
     | {"lazy": "_support.extras"},
 )
 
-for _id, _level in (
-    ("Minesweeper-v0", "beginner"),
-    ("Minesweeper-Intermediate-v0", "intermediate"),
-    ("Minesweeper-Expert-v0", "expert"),
-):
+for _id, _level in _LEVEL_IDS.items():
     gymnasium.register(
         _id,
         entry_point="mines_env.env:MinesweeperEnv",

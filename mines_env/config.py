@@ -11,6 +11,11 @@ from mines_env._support.checks import InputError, check_choice, check_finite, ch
 
 MAX_SIDE = 1024
 LEVELS = {"beginner": (9, 9, 10), "intermediate": (16, 16, 40), "expert": (30, 16, 99)}
+LEVEL_IDS = {
+    "Minesweeper-v0": "beginner",
+    "Minesweeper-Intermediate-v0": "intermediate",
+    "Minesweeper-Expert-v0": "expert",
+}
 FIRST_CLICKS = ("any", "safe", "opening", "no_guess")
 ZERO_PROMISES = ("opening", "no_guess")
 
@@ -140,6 +145,14 @@ def check_config(config: Any, name: str = "config") -> Configuration:
     if not isinstance(config, Configuration):
         raise TypeError(f"{name} must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}")
     return config
+
+
+def config_of(board: Any) -> Configuration:
+    """A `Configuration` as it is, or the board of a level's name or id."""
+    if not isinstance(board, str):
+        return check_config(board)
+    name = check_choice("config", board.removeprefix("mines_env:"), [*LEVELS, *LEVEL_IDS])
+    return Configuration.from_level(LEVEL_IDS.get(name, name))
 
 
 def _nearest_count(mine_rate: float, cells: int) -> int:

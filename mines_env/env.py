@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.stepping import clear_single, step_single
-from mines_env.game import Minesweeper, new_boards
+from mines_env.game import Minesweeper, RecordedGame, new_boards
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.starts import Start
 from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
@@ -39,8 +39,13 @@ class MinesweeperEnv(gymnasium.Env):
         repeat_reward: The reward for choosing a cell that is open or flagged.
         max_steps: The step on which a running game is truncated; twice the cells by default.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+
+    Attributes:
+        history: None, or a list that you set. Each reset then adds its game, which keeps its `moves`. So it shows
+            what was really played underneath any wrappers.
     """
 
+    history: list[RecordedGame] | None = None
     metadata: dict[str, Any] = {"render_modes": OFFERED_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
@@ -121,6 +126,9 @@ class MinesweeperEnv(gymnasium.Env):
         else:
             clear_single(boards.games, boards.states, self.config.mines)  # Quicker, to run and to compile.
         self._started = True
+        if self.history is not None:
+            self._game = RecordedGame._on_board_of(boards)
+            self.history.append(self._game)
         if self.render_mode == "human":
             self.render()
         observation = one_hot(self._state) if self._task.is_one_hot else self._state.copy()
@@ -155,6 +163,8 @@ class MinesweeperEnv(gymnasium.Env):
         boards, task = self._boards, self._task
         if boards.needs_preparing:
             boards.prepare(np.array([cell]))
+        if type(self._game) is RecordedGame:
+            self._game._record(cell)
         reward, status, truncated, was_over = step_single(
             boards.games, boards.states, boards.hidden, boards.scratch, task.settings, self._mask, cell
         )

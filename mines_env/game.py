@@ -1,5 +1,6 @@
 """One game of Minesweeper, with flags and chording."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from mines_env.config import (
     GameStatus,
     check_config,
 )
-from mines_env.engine.boards import Boards
+from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.rendering.text import board_text
 from mines_env.starts import Start
 
@@ -81,8 +82,15 @@ class Minesweeper:
 
     @property
     def mine_layer(self) -> np.ndarray:
-        """A copy of the mines: bool (height, width). It is empty until they are placed."""
+        """A copy of the mines: bool (height, width). Until they are placed, it is empty and warns."""
+        if not self.mines_placed:
+            warn_of_unplaced_mines("mine_layer is empty", "mines_placed says when they are there")
         return self._boards.mine_layers()[0]
+
+    @property
+    def mines_placed(self) -> bool:
+        """Whether the mines lie on the board. Under every rule but `"any"`, they wait for the first click."""
+        return bool(self._boards.games["placed"][0])
 
     @property
     def mines_left(self) -> int:
@@ -121,14 +129,15 @@ class Minesweeper:
         return FieldState(self._state[y, x])
 
     def check_mine(self, x: int, y: int) -> bool:
-        """Whether a mine lies there. False off the board, and before the mines are placed."""
+        """Whether a mine lies there. False off the board. Until the mines are placed, it is False and warns."""
         try:
             x, y = self._on_board(x, y)
         except ValueError:
             return False
-        return bool(
-            self._boards.games["placed"][0] and self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE
-        )
+        if not self.mines_placed:
+            warn_of_unplaced_mines("check_mine gives False", "mines_placed says when they are there")
+            return False
+        return bool(self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE)
 
     def copy(self) -> Self:
         """The same game, sharing nothing. It holds the true mines, so a fair planner uses `from_position`."""
@@ -165,6 +174,36 @@ class Minesweeper:
 
     def _on_board(self, x: int, y: int) -> tuple[int, int]:
         return check_integer("x", x, 0, self.config.width - 1), check_integer("y", y, 0, self.config.height - 1)
+
+
+class RecordedGame(Minesweeper):
+    """A game in an environment's `history`.
+
+    Attributes:
+        moves: The cells that were chosen while it ran, as `y * width + x`. Flagged ones are left out.
+    """
+
+    def __init__(self, boards: Boards, config: Configuration) -> None:
+        super().__init__(boards, config)
+        self.moves: list[int] = []
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it is won or lost, or has reached the environment's `max_steps`."""
+        return self.status != GameStatus.PLAYING or bool(self._boards.games["truncated"][0])
+
+    def open(self, x: int, y: int) -> bool:
+        x, y = self._on_board(x, y)
+        self._record(y * self.config.width + x)
+        return super().open(x, y)
+
+    def _record(self, cell: int) -> None:
+        if cell != NO_MOVE and not self.is_over and self._boards.states[0, cell] != FLAG:
+            self.moves.append(cell)
+
+
+def warn_of_unplaced_mines(result: str, advice: str) -> None:
+    warnings.warn(f"{result} before the first click, because that click places the mines: {advice}", stacklevel=3)
 
 
 def new_boards(config: Configuration, count: int = 1) -> Boards:

@@ -10,14 +10,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.checks import InputError, check_integer, check_seed
-from mines_env.config import LEVELS, Configuration, check_config
+from mines_env._support.checks import InputError, check_grid, check_integer, check_seed
+from mines_env.config import LEVELS, OPENED_MINE, Configuration, check_config
 from mines_env.engine.randomness import derive_seeds, first_game_seed
 from mines_env.env import MinesweeperEnv
-from mines_env.game import Minesweeper
+from mines_env.game import Minesweeper, RecordedGame
 from mines_env.padding import Padding, padded_shape
 from mines_env.rendering.display import Display
-from mines_env.task import KEYWORDS, draw_seed
+from mines_env.task import KEYWORDS, PLANES, draw_seed
 
 _BOARD_STREAM = 2**62  # Far from the game numbers, whose streams lay the mines.
 
@@ -35,6 +35,7 @@ class MinesweeperMixedEnv(gymnasium.Env):
     The other keywords are those of `MinesweeperEnv`. By default `max_steps` is twice each board's own cells.
     """
 
+    history: list[RecordedGame] | None = None
     metadata = MinesweeperEnv.metadata
 
     def __init__(
@@ -97,15 +98,20 @@ class MinesweeperMixedEnv(gymnasium.Env):
         self._boards = checked
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Draw a board, and start a game. An unpadded `"layout"` or `"state"` picks among boards of its shape."""
+        """Draw a board, and start a game.
+
+        A `"layout"` or `"state"` picks among the boards of its shape. The state may be an observation of this
+        environment, whole or without its `"mines"`. A layout beside it may then be padded too.
+        """
         if seed is not None:
             own_seed = seed = check_seed(seed)
         elif self._draws_seeds:
             own_seed = draw_seed(self.np_random)
         else:
             own_seed = first_game_seed(self._seed, int(self._env is not None))
-        boards = self._boards_for(options)
+        boards, options = self._start_of(options)
         env = self._envs[boards[int(derive_seeds(own_seed, _BOARD_STREAM)[0]) % len(boards)]]
+        env.history = self.history
         observation, info = env.reset(seed=own_seed, options=options)
         super().reset(seed=seed)
         self._env, self._seed, self._draws_seeds = env, own_seed, self._draws_seeds and seed is None
@@ -138,13 +144,33 @@ class MinesweeperMixedEnv(gymnasium.Env):
             raise ResetNeeded("there is no game yet: call reset() first")
         return self._env
 
-    def _boards_for(self, options: Any) -> list[Configuration]:
-        given = (
-            [options[key] for key in ("state", "layout") if options.get(key) is not None]
-            if isinstance(options, dict)
-            else []
-        )
-        return [board for board in self._boards if all(np.shape(grid) == board.shape for grid in given)] or self._boards
+    def _start_of(self, options: Any) -> tuple[list[Configuration], Any]:
+        """The boards that fit the options of a reset, and those options without padding."""
+        if not isinstance(options, dict):
+            return self._boards, options
+        state: Any = options.get("state")
+        boards, layout = self._boards, options.get("layout")
+        if isinstance(state, dict) and state.keys() == {"observation", "mines"}:
+            state, mines = state["observation"], np.ravel(state["mines"])[0]
+            if layout is None and not (boards := [board for board in boards if board.mines == mines]):
+                raise InputError(f"state has {mines} mines, and none of boards has that many")
+        if np.shape(state) == (PLANES, *self._padding):
+            state = np.argmax(state, axis=0)
+        if np.shape(state) == self._padding:
+            state, layout = self._without_padding(check_grid("state", state, OPENED_MINE), layout)
+        shapes = {np.shape(grid) for grid in (state, layout) if grid is not None}
+        fitting = [board for board in boards if shapes <= {board.shape}]
+        return fitting or boards, options | {"state": state, "layout": layout}
+
+    def _without_padding(self, state: np.ndarray, layout: Any) -> tuple[np.ndarray, Any]:
+        """A running game has no opened mine, so its board is the smallest that holds all the other cells."""
+        height, width = np.argwhere(state != OPENED_MINE).max(axis=0, initial=0) + 1
+        if np.shape(layout) == self._padding:
+            padded = check_grid("layout", layout, 1)
+            layout = padded[:height, :width]
+            if layout.sum() != padded.sum():
+                raise InputError("layout has mines on the padding of state")
+        return state[:height, :width], layout
 
     def _padded(self, observation: np.ndarray, info: dict[str, Any]) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         if self.render_mode == "human":

@@ -12,7 +12,7 @@ from mines_env._support.gymnasium_internals import lean_batch_space
 from mines_env.config import UNOPENED
 from mines_env.engine.batch import Endings
 from mines_env.engine.boards import consecutive_seeds
-from mines_env.game import Minesweeper
+from mines_env.game import Minesweeper, warn_of_unplaced_mines
 from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
 from mines_env.starts import Start
 from mines_env.task import KEYWORDS, Task, draw_seed, warn_of_finished_game
@@ -81,8 +81,23 @@ class MinesweeperVectorEnv(VectorEnv):
 
     @property
     def mine_layers(self) -> np.ndarray:
-        """A copy of the hidden mines, for training labels: bool (num_envs, height, width)."""
+        """A copy of the hidden mines, for training labels: bool (num_envs, height, width).
+
+        A board's layer is empty until its mines are placed, and reading it then warns.
+        """
+        if not self.mines_placed.all():
+            warn_of_unplaced_mines("a board's row of mine_layers is empty", "use placed_mine_layers and mines_placed")
         return self.batch.boards.mine_layers()
+
+    @property
+    def mines_placed(self) -> np.ndarray:
+        """Which boards have their mines: bool (num_envs,). Except under `"any"`, the first click places them."""
+        return self.batch.boards.games["placed"].copy()
+
+    @property
+    def placed_mine_layers(self) -> np.ndarray:
+        """The rows of `mine_layers` for which `mines_placed` is True. They are the labels of `states[mines_placed]`."""
+        return self.batch.boards.mine_layers()[self.mines_placed]
 
     @property
     def np_random_seed(self) -> Any:

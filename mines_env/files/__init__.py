@@ -1,6 +1,7 @@
 """Layouts and positions on disk, in the formats that other Minesweeper programs use."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -114,7 +115,11 @@ def _suffix(path: FilePath) -> str:
 
 @contextmanager
 def _blaming(path: FilePath) -> Iterator[None]:
+    """Make errors and warnings name the file."""
     try:
-        yield
+        with warnings.catch_warnings(record=True, action="always") as heard:
+            yield
     except InputError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from None
+    for warning in heard:
+        warnings.warn(f"{os.fspath(path)}: {warning.message}", warning.category, stacklevel=4)

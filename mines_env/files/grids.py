@@ -13,6 +13,7 @@ from mines_env.files.rows import (
     take_size_line,
     touches,
     trimmed,
+    warn_of_false_counts,
     without_labels,
     without_margins,
     without_titles,
@@ -67,6 +68,7 @@ def _layout(rows: list[Row]) -> np.ndarray:
             f"line {rows[y].line}, cell {x + 1}: a count of {grid[y, x]}, but the grid has no mine; {_ALLOWED}. "
             "For a game in progress, use load_position"
         )
+    warn_of_false_counts(rows, layout)
     return layout
 
 
@@ -93,4 +95,6 @@ def _with_blanks_safe(rows: list[Row], titled: list[Row]) -> np.ndarray | None:
     if has_counts and len(wrong := np.argwhere((grid == "") & touches(layout))):
         y, x = wrong[0]
         raise InputError(f"line {body[y].line}, cell {x + 1}: empty cell beside a mine, in a grid of counts")
+    if has_counts:
+        warn_of_false_counts(body, layout)
     return layout

@@ -14,6 +14,7 @@ from mines_env.files.rows import (
     neighbours_among,
     take_size_line,
     touches,
+    warn_of_false_counts,
     without_labels,
     without_margins,
     without_titles,
@@ -137,6 +138,8 @@ def _table(rows: list[Row], mines: int | None) -> np.ndarray:
     full = without_labels(without_margins(rows), _CODES)
     marks = set().union(*(row.cells for row in full))
     if "" not in marks and len({len(row.cells) for row in full}) == 1:
+        if {".", "-1"} <= marks:  # Where dots are the unopened cells, -1 is a mine of some solution.
+            warn_of_false_counts(full, np.array([row.cells for row in full]) == "-1")
         if "0" in marks and UNOPENED in map(_TABLE_CODES.get, marks):
             return _grid(full, _TABLE_CODES)
         if marks <= _STATE_CODES.keys() and not marks.isdisjoint({"0", "10", "11"}) and mines != 0:

@@ -155,6 +155,19 @@ def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
             )
 
 
+def warn_of_false_counts(rows: list[Row], mines: np.ndarray) -> None:
+    """Name the first count that the mines contradict. Zeros alone only mark safe cells."""
+    grid, around = np.array([row.cells for row in rows]), neighbours_among(mines)
+    is_count = np.char.isdecimal(grid)
+    if (is_count & (grid != "0")).any() and len(wrong := np.argwhere(is_count & (grid != around.astype("U1")))):
+        y, x = wrong[0]
+        warnings.warn(
+            f"line {rows[y].line}, cell {x + 1}: the count {grid[y, x]} contradicts the mines, of which {around[y, x]} "
+            f"touch it. All {len(rows)} rows are read as one board; if the file holds two, save each in its own file",
+            stacklevel=2,
+        )
+
+
 def neighbours_among(marked: np.ndarray) -> np.ndarray:
     """For each cell, how many of the nine cells around it, itself included, are marked."""
     return sliding_window_view(np.pad(marked, 1), (3, 3)).sum(axis=(2, 3), dtype=np.uint8)

@@ -13,7 +13,7 @@ import numpy as np
 
 from mines_env._support.checks import check_integer, check_seed
 from mines_env._support.compiling import compiled, inlined, int64, kernel
-from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
+from mines_env.engine.randomness import STREAM_STEP, derive_seeds, scramble, stream_start
 from mines_env.solver.clues import MINE, cell_of, read_position, settle_fully
 from mines_env.solver.counting import (
     CHOOSE,
@@ -27,20 +27,23 @@ from mines_env.solver.counting import (
 )
 from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
-from mines_env.solver.probabilities import check_position, require_odds
+from mines_env.solver.probabilities import check_position, padded_with_zeros, require_odds
 from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
 
 _MOST_CELLS = 2**30
+_SAMPLE_STREAM = 2**61  # Far from the game numbers, or the samples of a seed would show the mines of its games.
 
 
-def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None) -> np.ndarray:
+def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None, *, shape: Any = None) -> np.ndarray:
     """Layouts that fit a position, drawn independently, with every one exactly as likely.
 
     Args:
         state: A state layer, (height, width). Flags count as unopened.
         mines: The mines on the whole board, an opened one included.
         n: How many to draw: at most 2**30 cells in all.
-        seed: Repeats the draw within one package version. Random by default.
+        seed: Repeats the draw within one package version. Random by default. The layouts are unrelated to the
+            games of the same seed.
+        shape: The board's own (height, width), if `state` is padded. The result is padded too, with no mines there.
 
     Returns:
         bool (n, height, width), True for a mine.
@@ -49,10 +52,11 @@ def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None) 
         ValueError: No layout fits the position.
         SolverLimitError: Counting would take more than a fixed number of operations.
     """
-    grid, mines = check_position(state, mines)
-    n = check_integer("n", n, 0, _MOST_CELLS // grid.size)
+    grid, mines = check_position(state, mines, shape)
+    n = check_integer("n", n, 0, _MOST_CELLS // np.size(state))
     seed = secrets.randbits(64) if seed is None else check_seed(seed)
-    return draw_layouts(grid, mines, np.full(n, seed, np.uint64), np.arange(n, dtype=np.int64))
+    layouts = draw_layouts(grid, mines, derive_seeds(seed, _SAMPLE_STREAM).repeat(n), np.arange(n, dtype=np.int64))
+    return layouts if shape is None else padded_with_zeros(layouts, np.shape(state))
 
 
 def draw_layouts(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarray) -> np.ndarray:

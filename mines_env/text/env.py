@@ -8,7 +8,7 @@ import numpy as np
 
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
-from mines_env.game import Minesweeper
+from mines_env.game import Minesweeper, RecordedGame
 from mines_env.task import KEYWORDS
 from mines_env.text.moves import read_move
 from mines_env.text.prompts import complaint_about, is_on_board, position_prompt, prompt_for
@@ -19,6 +19,7 @@ from mines_env.text.spaces import AnyText, Prompt
 class MinesweeperTextEnv(gymnasium.Env):
     """`Minesweeper-Text-v0`: as `MinesweeperTextEnvV1`, but by `prompt_for` and `parse_reply`."""
 
+    history: list[RecordedGame] | None = None
     metadata = MinesweeperEnv.metadata
 
     def __init__(
@@ -65,6 +66,7 @@ class MinesweeperTextEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         """Start a game, as `MinesweeperEnv` does. Return the prompt and the info."""
+        self._env.history = self.history
         _, info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
         return self._prompt(""), info | {"invalid_reply": False}

@@ -7,9 +7,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.stats import chisquare
 
-from mines_env import Configuration
+from mines_env import Configuration, mine_probabilities, sample_layouts
 from mines_env.wrappers import MaskInObservation, RowColumnActions
-from references import layout
+from references import layout, state
 
 BOARDS = [Configuration(width=5, height=2, mines=2), Configuration(width=3, height=4, mines=1, first_click="opening")]
 
@@ -61,3 +61,28 @@ def test_row_and_column_actions():
         with pytest.raises(ValueError, match="action"):
             env.step(action)
     assert env.step(np.array([1, 2]))[0][1, 2] == 11
+
+
+@pytest.mark.parametrize("observation", ["state", "one_hot"])
+def test_its_own_observation_is_a_start(observation):
+    boards = [Configuration(width=4, height=3, mines=4), Configuration(width=6, height=5, mines=12)]
+    env = gymnasium.make("Minesweeper-Mixed-v0", boards=boards, observation=observation)
+    for seed in range(8):
+        env.reset(seed=seed)
+        seen, config = env.step(0)[0], env.unwrapped.config
+        for start in (seen, seen["observation"]):
+            again = env.reset(seed=seed + 1, options={"state": start})[0]
+            assert np.array_equal(again["observation"], seen["observation"]) and env.unwrapped.config == config
+
+
+def test_the_solver_is_told_of_padding_or_warns():
+    own = state("1...", "....", "....")
+    padded = np.pad(own, [(0, 1), (0, 1)], constant_values=11)
+    assert np.array_equal(mine_probabilities(padded, 2, shape=(3, 4)), np.pad(mine_probabilities(own, 2), (0, 1)))
+    expected = np.pad(sample_layouts(own, 2, 5, seed=0), [(0, 0), (0, 1), (0, 1)])
+    assert np.array_equal(sample_layouts(padded, 2, 5, seed=0, shape=(3, 4)), expected)
+    for solve in (mine_probabilities, sample_layouts):
+        with pytest.warns(UserWarning, match="shape="):
+            solve(padded, 10)
+        with pytest.raises(ValueError, match="not padding"):
+            solve(padded, 2, shape=(4, 3))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mines_env import GameStatus, Minesweeper, sample_layouts
+from mines_env.solver.sampling import draw_layouts
 from references import NaiveGame, layout, state
 
 BOARD = {"width": 5, "height": 3, "mines": 3}
@@ -39,7 +40,7 @@ def test_a_copied_environment_keeps_its_own_game():
 
 
 def test_the_seed_draws_the_layout_and_rewards_are_shares_of_the_whole_board():
-    env, expected = gymnasium.make("Minesweeper-v0", **BOARD), sample_layouts(START, 3, n=3, seed=5)
+    env, expected = gymnasium.make("Minesweeper-v0", **BOARD), draw_layouts(START, 3, np.full(3, 5, "u8"), np.arange(3))
     for number in range(3):
         observation, info = env.reset(seed=None if number else 5, options={"state": START})
         assert np.array_equal(observation, UNFLAGGED) and np.array_equal(info["action_mask"], UNFLAGGED.ravel() == 0)
@@ -48,7 +49,30 @@ def test_the_seed_draws_the_layout_and_rewards_are_shares_of_the_whole_board():
     rewards = [env.step(cell)[1] for cell in np.flatnonzero(~MINES) if env.unwrapped.action_masks()[cell]]
     assert sum(rewards) == pytest.approx(1 + 6 / 12)
     env.reset(seed=1, options={"state": state(".....", "..F..", ".....")})
-    assert not env.unwrapped.game.mine_layer.any() and env.unwrapped.game.config.first_click == "safe"
+    assert not env.unwrapped.game.mines_placed and env.unwrapped.game.config.first_click == "safe"
+
+
+def test_samples_do_not_show_the_mines_of_the_same_seeds_game():
+    env, position = gymnasium.make("Minesweeper-v0"), np.zeros((9, 9), np.uint8)
+    position[0, 0] = 2
+    for seed in range(20):
+        samples = sample_layouts(position, 10, n=50, seed=seed)
+        for number in range(3):
+            env.reset(seed=None if number else seed, options={"state": position})
+            assert not (samples == env.unwrapped.game.mine_layer).all(axis=(1, 2)).any()
+
+
+def test_mines_that_are_not_placed_yet_warn(recwarn):
+    envs = gymnasium.make_vec("Minesweeper-v0", 2, autoreset_mode="Disabled")
+    envs.reset(seed=0)
+    envs.step(np.zeros(2, int))
+    assert envs.mine_layers.sum() == 20 and not recwarn
+    envs.reset(options={"reset_mask": np.array([True, False])})
+    assert envs.mines_placed.tolist() == [False, True] and envs.placed_mine_layers.shape == (1, 9, 9)
+    game = envs.get_attr("game")[0]
+    for read in (lambda: envs.mine_layers[0], lambda: game.mine_layer, lambda: game.check_mine(0, 0)):
+        with pytest.warns(UserWarning, match="before the first click"):
+            assert not np.any(read())
 
 
 @pytest.mark.parametrize(

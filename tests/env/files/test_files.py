@@ -144,3 +144,11 @@ def test_readers_give_a_board_or_a_value_error(tmp_path_factory, content, start,
         with contextlib.suppress(ValueError):
             codes, count = load_position(path, given_mines)
             assert codes.ndim == 2 and (codes >= 11).sum() <= 1 and codes.max() <= 11 and 0 <= count < codes.size
+
+
+def test_a_position_above_its_solution_warns_of_the_first_false_count(tmp_path, recwarn):
+    (path := tmp_path / "both.txt").write_text("1 1 0\n-1 1 0\n")
+    assert load_layout(path).sum() == 1 and not recwarn
+    path.write_text("0 0 0\n1 1 0\n. 1 0\n0 0 0\n1 1 0\n-1 1 0\n")
+    with pytest.warns(UserWarning, match="both.txt: line 2, cell 1: the count 1 contradicts the mines"):
+        assert load_layout(path).shape == (6, 3)
