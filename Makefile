@@ -37,6 +37,7 @@ bench: .venv/dev .venv-peers/ready
 results: .venv/train
 	$(BIN)/python -m benchmarks.results
 	$(BIN)/python -m benchmarks.luck
+	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.training
 
 notebooks: .venv/dev

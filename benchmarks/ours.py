@@ -18,7 +18,7 @@ def _recorded(envs: Any, steps: int, avoid_mines: bool) -> tuple[list[np.ndarray
     for _ in range(steps):
         allowed = info["action_mask"].view(bool)
         if avoid_mines:
-            allowed = allowed & ~envs.unwrapped.mine_layers.reshape(boards, -1)
+            allowed = allowed & ~envs.unwrapped.batch.boards.mine_layers().reshape(boards, -1)
         recorded.append(random_choices(allowed, random))
         moves += boards - int(finished.sum())
         _, _, finished, _, info = envs.step(recorded[-1])

@@ -7,11 +7,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
+WATCH_SEEDS = f"import sys; sys.path.append({str(ROOT / 'tests')!r}); import seed_watch"
+CHECK_SEEDS = "seed_watch.check()"
 
 
 def assert_beats_random(script, **options):
-    """A training example prints the random agent's result, and then its own."""
-    run = subprocess.run([sys.executable, EXAMPLES / script], capture_output=True, text=True, timeout=900, **options)
+    """A training example prints the random agent's result, and then its own, on seeds that it did not train on."""
+    code = (
+        f"{WATCH_SEEDS}; import runpy; runpy.run_path({str(EXAMPLES / script)!r}, run_name='__main__'); {CHECK_SEEDS}"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=900, **options)
     assert run.returncode == 0, run.stderr[-3000:]
     print(run.stdout)
     random, trained = map(float, re.findall(r"won ([\d.]+)%", run.stdout))

@@ -7,7 +7,7 @@ import nbclient
 import nbformat
 import pytest
 
-from examples import ROOT, assert_beats_random
+from examples import CHECK_SEEDS, ROOT, WATCH_SEEDS, assert_beats_random
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -52,7 +52,8 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
     notebook = nbformat.read(path, as_version=4)
     committed = pictures(notebook)
     parameters = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    parameters.source = "GAMES, STEPS = 4, 4000"
+    parameters.source = f"GAMES, STEPS = 4, 4000; {WATCH_SEEDS}"
+    notebook.cells.append(nbformat.v4.new_code_cell(CHECK_SEEDS))
     monkeypatch.delenv("MPLBACKEND")
     nbclient.execute(notebook, cwd=tmp_path, timeout=600)
     assert pictures(notebook) == committed > 1

@@ -28,6 +28,7 @@ from .language.rewards import score_puzzles as score_puzzles
 from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
 from .network.architecture import Architecture as Architecture
+from .predicting import as_model as as_model
 from .sb3.features import BoardFeatures as BoardFeatures
 from .sb3.mixed_boards import MixedBoards as MixedBoards
 from .sb3.policy import PPO_SETTINGS as PPO_SETTINGS

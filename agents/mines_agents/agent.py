@@ -1,12 +1,17 @@
 """What an agent is: anything that turns visible boards into moves."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from mines_env._support.checks import InputError, check_grid
 from mines_env.config import OPENED_MINE, Configuration, check_config
+from mines_env.engine.randomness import derive_seeds
+from mines_env.game import RecordedGame
+
+_AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
 
 class Agent(Protocol):
@@ -14,6 +19,9 @@ class Agent(Protocol):
 
     One that needs chance takes a third argument, `seeds`: a uint64 for each position, fixed by the
     game and the move number, and unrelated to the layout.
+
+    Two attributes are optional. `name` is what tables and records call the agent. `weights_hash` is a string that
+    changes whenever its play may change, so that an evaluation can resume without playing any game again.
     """
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
@@ -25,8 +33,8 @@ class Agent(Protocol):
 class PlaysAlone(Protocol):
     """A user's model that needs an environment around it. Evaluation replays its moves to judge them."""
 
-    def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[list[int]]:
-        """The actions of each game, which an environment starts with these arguments of `reset`."""
+    def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[RecordedGame]:
+        """Play the games that an environment starts with these arguments of `reset`."""
         ...
 
 
@@ -44,9 +52,7 @@ class Replies(Protocol):
 
 
 class Model(Protocol):
-    """A Stable-Baselines3 model or policy, which `evaluate` takes in place of an agent."""
-
-    observation_space: Any
+    """Anything with the `predict` of Stable-Baselines3, which `evaluate` takes in place of an agent."""
 
     def predict(self, observation: Any, *arguments: Any, **keywords: Any) -> Any:
         """Actions for a batch of observations, and the model's memory."""
@@ -60,10 +66,57 @@ def check_states(states: Any, config: Configuration) -> np.ndarray:
     return checked
 
 
+class FunctionAgent:
+    """A plain function, taken as `act`."""
+
+    def __init__(self, function: Callable[..., np.ndarray]) -> None:
+        self.act = function
+        self.name = getattr(function, "name", None) or getattr(function, "__name__", type(function).__name__)
+        self.weights_hash = weights_hash_of(function)
+
+
+def as_agent(agent: Any) -> Agent:
+    if has_method(agent, "act"):
+        return agent
+    if isinstance(agent, type) or not can_call(agent, "states", "config"):
+        raise TypeError(
+            f"agent must be a function of (states, config), or an object with such a method act, got {agent!r}; "
+            "load_agent makes one from a name"
+        )
+    return FunctionAgent(agent)
+
+
+def has_method(holder: Any, name: str) -> bool:
+    return callable(getattr(holder, name, None))
+
+
+def takes(function: Callable[..., Any], argument: str) -> bool:
+    return argument in inspect.signature(function).parameters
+
+
 def takes_seeds(agent: Agent) -> bool:
-    return "seeds" in inspect.signature(agent.act).parameters
+    return takes(agent.act, "seeds")
 
 
-def agent_name(agent: Agent | PlaysAlone) -> str:
+def can_call(function: Any, *arguments: Any) -> bool:
+    """Whether the arguments fit its signature, with `seeds` beside them if it takes those."""
+    try:
+        inspect.signature(function).bind(*arguments, **{"seeds": None} if takes(function, "seeds") else {})
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def move_seeds(game_seeds: np.ndarray, move: int) -> np.ndarray:
+    """The `seeds` that an agent gets for one move of these games."""
+    return derive_seeds(game_seeds, _AGENT_STREAM + move)
+
+
+def agent_name(agent: object) -> str:
     name = getattr(agent, "name", None)
     return name if isinstance(name, str) else type(agent).__name__
+
+
+def weights_hash_of(agent: object) -> str:
+    declared = getattr(agent, "weights_hash", None)
+    return "" if declared is None else str(declared).strip()

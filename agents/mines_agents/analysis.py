@@ -11,7 +11,7 @@ from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_agents.search.safest import SAME_CHANCE, Reason
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
-from mines_env.solver.probabilities import mine_probabilities
+from mines_env.solver.probabilities import check_position, mine_probabilities
 
 Cell = tuple[int, int]  # (x, y)
 
@@ -65,7 +65,9 @@ class Analysis:
         return f"x={cell[0]}, y={cell[1]} (risk {self.risk(cell):.1%})"
 
 
-def analyze(state: Any, mines: int, *, first_click: str = "any", effort: int = DEFAULT_EFFORT) -> Analysis:
+def analyze(
+    state: Any, mines: int, *, first_click: str = "any", effort: int = DEFAULT_EFFORT, shape: Any = None
+) -> Analysis:
     """A position's exact probabilities, and the `solver` agent's move with its reason.
 
     Args:
@@ -73,8 +75,10 @@ def analyze(state: Any, mines: int, *, first_click: str = "any", effort: int = D
         mines: The mines on the whole board.
         first_click: The board's rule, which matters only while nothing is open.
         effort: The solver's, from 1 to 4.
+        shape: The board's own (height, width), if `state` is padded. The analysis is of the board alone.
     """
-    probabilities, state = true_risks(state, mines, first_click), np.array(state, np.uint8)
+    state = check_position(state, mines, shape)[0].copy()
+    probabilities = true_risks(state, mines, first_click)
     risks = np.where(_is_unopened(state), probabilities, 1)
     if (state == OPENED_MINE).any() or risks.min() == 1:
         return Analysis(state, probabilities)

@@ -39,12 +39,14 @@ def collect_dataset(
     observation: str = "state",
     workers: int = 1,
     progress: Callable[[int], None] | None = None,
+    *,
+    name: str | None = None,
 ) -> Any:
     """Play games, and store each as an episode whose seed and actions replay it. Return the `MinariDataset`.
 
     The dataset appears whole or not at all. `progress` is called with the number of episodes written.
     """
-    name = agent_name(agent)
+    name = name or agent_name(agent)
     if dataset_id is None:
         slug = re.sub(r"\W+", "-", Path(name).name).strip("-") or "agent"
         dataset_id = f"minesweeper/{config.width}x{config.height}-{config.mines}-{config.first_click}/{slug}-v0"

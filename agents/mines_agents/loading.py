@@ -1,8 +1,10 @@
-"""From a name or a run folder to an agent."""
+"""From a name, a run folder or a user's module to an agent."""
 
 import os
+from typing import Any
 
-from mines_agents.agent import Agent
+from mines_agents.agent import Agent, FunctionAgent, can_call, has_method
+from mines_agents.importing import import_reference, is_reference
 from mines_agents.random_agent import RandomAgent
 from mines_agents.search.agents import GreedyAgent, SolverAgent
 from mines_agents.training.trained import AGENT_NAMES as AGENT_NAMES
@@ -12,19 +14,23 @@ from mines_env._support.extras import needs_extra
 
 
 def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, device: str = "cpu") -> Agent:
-    """An agent by name, or the one in a folder that `mines train` wrote.
+    """An agent by name, the one in a folder that `mines train` wrote, or your own.
 
     Args:
-        name: `random`, `greedy`, `solver`, `ppo`, `imitation`, or a folder.
+        name: `random`, `greedy`, `solver`, `ppo`, `imitation`, a folder, or `module:name`. That last form names
+            anything that `evaluate` takes, or a class or function that makes it with no arguments. The module may
+            lie in the current folder.
         effort: For `solver`: 1 (fastest) to 4 (widest search); 2 by default.
-        device: For networks. Any PyTorch device other than `cpu` needs the extra `train`.
+        device: For our networks. Any PyTorch device other than `cpu` needs the extra `train`.
 
     Returns:
         An `Agent`. A network is a `TrainedAgent`, which has `policy`, `recipe` and `weights_hash` too.
     """
-    folder = network_folder(name)
+    folder = None if is_reference(name) else network_folder(name)
     if effort is not None and (folder is not None or name != "solver"):
         raise InputError(f"effort is only for the agent 'solver', got effort={effort!r} for {str(name)!r}")
+    if is_reference(name):
+        return _users_agent(str(name))
     if folder is not None:
         agent = TrainedAgent(folder, str(name))
         if str(device) != "cpu":
@@ -37,3 +43,21 @@ def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, devic
     if name == "greedy":
         return GreedyAgent()
     return SolverAgent() if effort is None else SolverAgent(effort)
+
+
+def _users_agent(reference: str) -> Any:
+    found = import_reference(reference)
+    if not _plays(found) and can_call(found):
+        found = found()
+    if _plays(found):
+        return found
+    if not isinstance(found, type) and can_call(found, "states", "config"):
+        return FunctionAgent(found)
+    raise InputError(
+        f"{reference} must be an agent, or a class or function that makes one with no arguments, got {found!r}. "
+        "An agent has act(states, config), or is such a function"
+    )
+
+
+def _plays(candidate: Any) -> bool:
+    return not isinstance(candidate, type) and (has_method(candidate, "act") or has_method(candidate, "predict"))

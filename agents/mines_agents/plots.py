@@ -1,9 +1,10 @@
 """Plots of results. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,6 +16,7 @@ from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.evaluation.statistics import Aggregate, compare
 from mines_agents.training.recipe import load_recipe
 from mines_env._support.checks import InputError
+from mines_env.config import Configuration
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -65,22 +67,24 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
     listed = _listed(results)
     references = {result.config: result for result in listed if result.agent == baseline}
     sizes = {result.config.shape for result in listed if result.config}
-    rules = {result.config.first_click for result in listed if result.config}
+    rules = {_how_it_starts(result) for result in listed}
     by_agent: dict[str, list[tuple[float, ...]]] = {}
+    drawn = set()
     for result in listed:
         if result.config is None:
             raise InputError(f"the games of {result.agent!r} have no single mine density")
         if baseline is not None and result.config not in references:
             raise InputError(f"baseline {baseline!r} has no result on {result.config}")
+        differences = [f"{result.config.width}x{result.config.height}"] * (len(sizes) > 1)
+        line = ", ".join([result.agent, *differences, *[_how_it_starts(result)] * (len(rules) > 1)])
+        if (line, result.config) in drawn:
+            raise InputError(f"{result.agent!r} has two results on {result.config}: tell them apart with named()")
+        drawn.add((line, result.config))
         if result.agent != baseline:
             value, interval = (
                 compare(result, references[result.config]) if references else (result.win_rate, result.interval)
             )
-            differences = [f"{result.config.width}x{result.config.height}"] * (len(sizes) > 1)
-            differences += [result.config.first_click] * (len(rules) > 1)
-            by_agent.setdefault(", ".join([result.agent, *differences]), []).append(
-                (result.config.mines / result.config.cells, value, *interval)
-            )
+            by_agent.setdefault(line, []).append((result.config.mines / result.config.cells, value, *interval))
     ax = _line_axes(ax, "Mine density")
     if baseline is not None:
         ax.set_ylabel(f"Games won, minus {baseline}", parse_math=False)
@@ -95,11 +99,16 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
     return _with_legend(ax, lines, by_agent)
 
 
+def _how_it_starts(result: Evaluation) -> str:
+    return result.board_name.rpartition(", ")[2]
+
+
 def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> Axes:
     """Win rate against steps. Each name has its runs: thin lines for the seeds, and a thick one for their mean.
 
     A run is a folder that `mines train` wrote, or a list of (steps, win rate).
-    With two runs or more, a band gives Student's 95% interval of the mean.
+    With two runs or more, a band gives Student's 95% interval of the mean. Folders share their validation games,
+    so their band has the luck of those games too. The folders of one name must be for one board.
     """
     curves = {
         name: [_curve(run) for run in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
@@ -107,31 +116,45 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
     }
     if not curves or not all(curves.values()):
         raise InputError("runs must give each of its names at least one run")
+    for name, seeds in curves.items():
+        if len(boards := list(dict.fromkeys(curve.board for curve in seeds if curve.board))) > 1:
+            listed = " and ".join(f"{board} ({board.first_click})" for board in boards)
+            raise InputError(f"the runs of {name!r} are for different boards, {listed}: give each board its own name")
     ax = _line_axes(ax, "Training steps")
     lines = []
     for seeds, colour in zip(curves.values(), cycle(_COLOURS)):
-        for steps, rates in seeds:
-            ax.plot(steps, rates, color=colour, alpha=0.35, linewidth=1)
-        shared = np.unique(np.concatenate([steps for steps, _ in seeds]))
-        shared = shared[
-            (shared >= max(steps[0] for steps, _ in seeds)) & (shared <= min(steps[-1] for steps, _ in seeds))
-        ]
-        aligned = np.array([np.interp(shared, *curve) for curve in seeds])
+        for curve in seeds:
+            ax.plot(curve.steps, curve.rates, color=colour, alpha=0.35, linewidth=1)
+        shared = np.unique(np.concatenate([curve.steps for curve in seeds]))
+        first, last = max(curve.steps[0] for curve in seeds), min(curve.steps[-1] for curve in seeds)
+        shared = shared[(shared >= first) & (shared <= last)]
+        aligned = np.array([np.interp(shared, curve.steps, curve.rates) for curve in seeds])
         lines += ax.plot(shared, aligned.mean(axis=0), color=colour, linewidth=2)
         if len(seeds) > 1 and len(shared):
-            lows, highs = np.transpose([mean_interval(rates) for rates in aligned.T])
+            games = min(curve.games for curve in seeds)
+            lows, highs = np.transpose([mean_interval(rates, games) for rates in aligned.T])
             ax.fill_between(shared, lows, highs, color=colour, alpha=0.15, linewidth=0)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlim(left=0)
     return _with_legend(ax, lines, curves)
 
 
-def _curve(run: Any) -> np.ndarray:
-    is_folder = isinstance(run, str | os.PathLike)
-    points = [(point.steps, point.win_rate) for point in load_recipe(run).curve] if is_folder else list(run)
+class _Curve(NamedTuple):
+    steps: np.ndarray
+    rates: np.ndarray
+    games: float  # At each point; infinite where that is not known.
+    board: Configuration | None
+
+
+def _curve(run: Any) -> _Curve:
+    recipe = load_recipe(run) if isinstance(run, str | os.PathLike) else None
+    points = [(point.steps, point.win_rate) for point in recipe.curve] if recipe else sorted(map(tuple, run))
     if not points:
         raise InputError(f"the run {run!r} has no learning curve yet")
-    return np.transpose(points)
+    steps, rates = np.transpose(points)
+    if recipe is None:
+        return _Curve(steps, rates, math.inf, None)
+    return _Curve(steps, rates, min(point.games for point in recipe.curve), recipe.board)
 
 
 def _listed(results: Any) -> list[Any]:

@@ -17,6 +17,8 @@ from mines_env import Configuration, FieldState
 BOARD = {"width": 4, "height": 4, "mines": 2}
 BOARDS, STEPS, ROUNDS, MINIBATCH = 256, 8, 100, 256
 GAMMA, GAE_LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.7, 0.5, 0.2, 0.01, 3e-3
+# Board `i` trains on the games of seed `TRAINING_SEED + i`, so the scored games must start far from those.
+TRAINING_SEED, SCORING_SEED = 0, 10**9
 
 
 class PlainAgent(nn.Module):
@@ -37,7 +39,7 @@ torch.manual_seed(0)
 envs = gymnasium.make_vec("Minesweeper-v0", BOARDS, autoreset_mode=AutoresetMode.SAME_STEP, **BOARD)
 agent = PlainAgent(int(envs.single_action_space.n))
 optimizer = torch.optim.Adam(agent.parameters(), LEARNING_RATE)
-states = torch.from_numpy(envs.reset(seed=0)[0])
+states = torch.from_numpy(envs.reset(seed=TRAINING_SEED)[0])
 
 for _ in range(ROUNDS):
     rollout = []
@@ -70,4 +72,4 @@ for _ in range(ROUNDS):
         optimizer.step()
 
 for player in (load_agent("random"), agent):
-    print(evaluate(player, Configuration(**BOARD), games=2000))
+    print(evaluate(player, Configuration(**BOARD), games=2000, seed=SCORING_SEED))

@@ -56,3 +56,12 @@ def test_aggregates_bands_and_a_line_for_each_size(results):
     wider = evaluate(load_agent("random"), Configuration(width=8, height=4, mines=4), games=10).named(NAME)
     legend = plots.plot_density_curves([*results, wider]).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == [f"{NAME}, 4x4", f"{NAME}, 8x4"]
+
+
+def test_what_would_be_averaged_or_drawn_as_one_by_mistake_is_refused(results):
+    other = RUN.parents[2] / "agents" / "mines_agents" / "weights" / "ppo"
+    with pytest.raises(ValueError, match=rf"different boards, {load_recipe(RUN).board}.* and 30x16/99"):
+        plots.plot_learning_curves({"mine": [RUN, other]})
+    assert len(plots.plot_learning_curves({"one": RUN, "other": other}).lines) == 4
+    with pytest.raises(ValueError, match="two results on 4x4/3"):
+        plots.plot_density_curves([*results, results[0]])

@@ -1,16 +1,20 @@
 """The `mines` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+import warnings
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from mines_agents.cli.analyze import analyze
 from mines_agents.cli.collect import collect
 from mines_agents.cli.eval import evaluate
 from mines_agents.cli.explain import explain
 from mines_agents.cli.export import export
-from mines_agents.cli.options import Invocation
+from mines_agents.cli.options import Invocation, warn
 from mines_agents.cli.play import play
 from mines_agents.cli.puzzles import puzzles
 from mines_agents.cli.stopping import INTERRUPTED, Stop
@@ -19,27 +23,32 @@ from mines_agents.cli.watch import watch
 
 MISTAKE = 2
 
+
+class _Command(TyperCommand):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        """Typer keeps only the last value of a flag, and says nothing of the others."""
+        values, _, flags = self.make_parser(context).parse_args(list(arguments))
+        for flag, times in Counter(flags).items():
+            if times > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                warn(f"{flag.opts[0]} is given {times} times, and only the last counts: {values[flag.name or '']!r}")
+        return super().parse_args(context, arguments)
+
+
 app = typer.Typer(
     help="Train, judge and watch Minesweeper agents.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("train")(train)
-app.command("eval")(evaluate)
-app.command("watch")(watch)
-app.command("play")(play)
-app.command("analyze")(analyze)
-app.command("explain")(explain)
-app.command("collect")(collect)
-app.command("puzzles")(puzzles)
-app.command("export")(export)
+for _command in (train, evaluate, watch, play, analyze, explain, collect, puzzles, export):
+    app.command("eval" if _command is evaluate else _command.__name__, cls=_Command)(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code. A user's mistake is one line on standard error."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    stop = Stop()
+    stop, format_before = Stop(), warnings.formatwarning
+    warnings.formatwarning = lambda message, *_, **__: f"mines: warning: {message}\n"
     try:
         with stop.listening():
             code = app(arguments, prog_name="mines", standalone_mode=False, obj=Invocation(arguments, stop)) or 0
@@ -53,6 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print("mines: error:", " ".join(message.splitlines()), file=sys.stderr)
         return MISTAKE
+    finally:
+        warnings.formatwarning = format_before
 
 
 def _mistake(error: Exception) -> str | None:

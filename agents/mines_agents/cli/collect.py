@@ -20,14 +20,14 @@ def collect(
     seed: Annotated[int, Option(help="The first game's seed. Evaluations start at 1000000000.")] = 0,
 ) -> None:
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
-    from mines_agents import load_agent
+    from mines_agents.cli.agents import load_player, shown_name
     from mines_agents.cli.output import progress_bar, tell
     from mines_env._support.extras import needs_extra
 
     config = board.config()
     with needs_extra("minari", "mines collect"):
         from mines_agents.datasets import collect_dataset
-    player = load_agent(agent, effort=effort, device=device)
+    player = load_player(agent, effort, device)
     with progress_bar(agent) as update:
         written = collect_dataset(
             player,
@@ -38,6 +38,7 @@ def collect(
             observation,
             workers,
             lambda done: update(done / games, f"{done:,} games"),
+            name=shown_name(agent, player),
         )
     tell(
         f"Wrote {written.total_episodes:,} games, {written.total_steps:,} moves. Load them with minari.load_dataset of:"

@@ -39,6 +39,7 @@ def evaluate(
         str | None, Option(metavar="HOST:PORT", help="Play on this Ray cluster; ray://HOST:PORT from outside it.")
     ] = None,
     as_json: options.Json = False,
+    mask: Annotated[bool, Option("--mask", help="Keep a Stable-Baselines3 model to unopened cells.")] = False,
     effort: options.Effort = None,
     device: options.Device = "cpu",
     seed: Annotated[int, Option(help="The first game's seed.")] = 10**9,
@@ -57,19 +58,33 @@ def evaluate(
     if served.puzzles and any([names, board.is_given, diagnose, games is not None, layouts, start, records]):
         raise options.mistake("--puzzles fixes the positions, so it takes no --agent, --records or options for games")
     boards, total = _boards(board, layouts, start, games, 10_000 if served.model is None else 100)
-    players: dict[Any, Any] = {
-        name: mines_agents.load_agent(name, effort=effort if name == "solver" else None, device=device)
-        for name in names
-    }
+    players = _entrants(names, effort, device, mask)
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
     with serving(served, records, context.obj.stop) as model:
         if model is not None and served.puzzles is not None:
             return score_on_puzzles(model, served.puzzles, as_json)
         keys: list[Any] = [*names, model] if model else names
         if model is not None:
-            players[model] = mines_agents.LanguageAgent(model)
+            players[model] = {"agent": mines_agents.LanguageAgent(model)}
         results = _play(players, boards | how, total, context.obj.stop)
     _report([results[key] for key in keys], as_json)
+
+
+def _entrants(names: list[str], effort: int | None, device: str, mask: bool) -> dict[Any, dict[str, Any]]:
+    """For each `--agent`, the arguments of `evaluate` that are its own."""
+    from mines_agents.cli.agents import load_player, shown_name
+    from mines_agents.evaluation.players import is_sb3
+
+    players = {name: load_player(name, effort if name == "solver" else None, device) for name in names}
+    if mask and not any(map(is_sb3, players.values())):
+        raise options.mistake("--mask is only for a Stable-Baselines3 model, given as --agent module:name")
+    shown = [shown_name(name, player) for name, player in players.items()]
+    entrants = {}
+    for (name, player), own in zip(players.items(), shown, strict=True):
+        is_masked = mask and is_sb3(player)
+        label = (own if shown.count(own) == 1 else name) + " (masked)" * is_masked
+        entrants[name] = {"agent": player, "name": label, "mask": is_masked}
+    return entrants
 
 
 def _play(players: dict[Any, Any], arguments: dict[str, Any], total: int, stop: Stop) -> "dict[Any, Evaluation]":
@@ -87,7 +102,7 @@ def _play(players: dict[Any, Any], arguments: dict[str, Any], total: int, stop: 
 
             if isinstance(key, mines_agents.ServedModel):
                 key.progress = lambda replies: update(None, f"{replies:,} replies")
-            results[key] = mines_agents.evaluate(player, **arguments, progress=show, observer=finished.add)
+            results[key] = mines_agents.evaluate(**player, **arguments, progress=show, observer=finished.add)
     stop.rescue = None
     return results
 
@@ -162,9 +177,9 @@ class _Finished:
         if path is None or not (self.are_in_records or self._stop.was_asked):
             path = _new_file(time.strftime("interrupted-%Y%m%d-%H%M%S"))
             save_records(path, [replace(result, records=list(result.records)) for result in self._results.values()])
-        tell(
-            f"The finished games are kept. Go on with the same command and: --records {shlex.quote(str(path))} --resume"
-        )
+        how = "but" if self._records not in (None, path) else "and"
+        flags = "--resume" if path == self._records else f"--records {shlex.quote(str(path))} --resume"
+        tell(f"The finished games are kept in {path}. Go on with the same command, {how} with: {flags}")
 
 
 def _new_file(stem: str) -> Path:

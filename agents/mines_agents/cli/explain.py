@@ -1,7 +1,7 @@
 """`mines explain`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,7 +9,6 @@ from mines_agents.cli import options
 
 if TYPE_CHECKING:
     from mines_agents.evaluation.results import Evaluation
-    from mines_agents.training.trained import TrainedAgent
 
 
 def explain(
@@ -30,7 +29,8 @@ def explain(
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
 
-    result, index = _row(load_records(records), agent, seed)
+    results = load_records(records)
+    result, index = _row(results, _recorded_name(agent, results), seed)
     record, game = result.records[index], result.game(index, None if layouts is None else load_layouts(layouts))
     config = result.config or game.config
     for action in record.moves[:-1].tolist():
@@ -48,7 +48,9 @@ def explain(
     if (network := _network(result, policy)) is not None:
         chances = network.policy(turn.state[None], config)[0]
         legend = "Chance of being chosen (%)"
-        pictures.append(heat_map(turn.state, chances, legend=legend, caption=printable(network.name), move=turn.move))
+        pictures.append(
+            heat_map(turn.state, chances, legend=legend, caption=printable(policy or result.agent), move=turn.move)
+        )
     height = max(picture.height for picture in pictures)
     panels = [
         np.pad(np.asarray(picture), [(0, height - picture.height), (0, 0), (0, 0)], constant_values=255)
@@ -56,6 +58,17 @@ def explain(
     ]
     write_atomically(png, png_bytes(np.hstack(panels)))
     print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}, at x={x}, y={y}.")
+
+
+def _recorded_name(agent: str | None, results: "list[Evaluation]") -> str | None:
+    """An agent given as module:name is recorded under its own `name`, if it has one."""
+    from mines_agents import load_agent
+    from mines_agents.cli.agents import shown_name
+    from mines_agents.importing import is_reference
+
+    if agent is None or not is_reference(agent) or any(result.agent == agent for result in results):
+        return agent
+    return shown_name(agent, load_agent(agent))
 
 
 def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "tuple[Evaluation, int]":
@@ -76,16 +89,20 @@ def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "t
     return result, index
 
 
-def _network(result: "Evaluation", policy: str | None) -> "TrainedAgent | None":
+def _network(result: "Evaluation", policy: str | None) -> Any:
+    from mines_agents.agent import has_method
+    from mines_agents.cli.agents import load_network
     from mines_agents.cli.output import tell
     from mines_agents.training.trained import load_trained
     from mines_env import InputError
 
     if policy is not None:
-        return load_trained(policy)
-    if not result.setup.weights_hash:
+        if not has_method(network := load_network(policy), "policy") or not has_method(network, "act"):
+            raise options.mistake(f"--policy needs an agent with policy(states, config), and {policy} has none")
+        return network
+    if not result.setup.weights_hash or result.setup.by_replies:
         return None
-    try:
+    try:  # A module that a file names is never imported.
         if (network := load_trained(result.agent)).weights_hash == result.setup.weights_hash:
             return network
         reason = "its weights have changed since"

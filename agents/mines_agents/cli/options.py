@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-AGENT_HELP = "random, greedy, solver, ppo, imitation, or a run folder."
+AGENT_HELP = "random, greedy, solver, ppo, imitation, a run folder, or your own as module:name."
 
 FirstClick = Annotated[str | None, Option(help="any, safe (the default), opening or no_guess.")]
 Agent = Annotated[str, Option(help=AGENT_HELP)]
@@ -44,6 +45,20 @@ class Board(NamedTuple):
     @property
     def is_given(self) -> bool:
         return self != Board()
+
+    @classmethod
+    def naming(cls, config: "Configuration") -> "Board":
+        """The fewest options that give this board."""
+        from mines_env.config import LEVELS
+
+        size, rule = (config.width, config.height, config.mines), config.first_click
+        level = next((name for name, own in LEVELS.items() if own == size), None)
+        board = cls(None, *size) if level is None else cls(None if level == "beginner" else level)
+        return board._replace(first_click=None if rule == "safe" else rule)
+
+    def words(self) -> list[str]:
+        flags = given(**self._asdict())
+        return [word for name, value in flags.items() for word in (f"--{name.replace('_', '-')}", str(value))]
 
     def config(self) -> "Configuration":
         from mines_env.config import Configuration
@@ -77,6 +92,10 @@ def mistake(message: str) -> Exception:
     from mines_env import InputError
 
     return InputError(message)
+
+
+def warn(message: str) -> None:
+    print("mines: warning:", message, file=sys.stderr)
 
 
 def given(**options: Any) -> dict[str, Any]:

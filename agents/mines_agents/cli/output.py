@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 
 import numpy as np
 from rich.color import Color
@@ -40,7 +41,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
     screen, title = console(stderr=True), printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
-    bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2)
+    bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2, speed_estimate_period=300)
     with bar if screen.is_terminal else nullcontext():
         task, tenths = bar.add_task(title, total=1.0, note=""), 0
 
@@ -49,7 +50,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
             bar.update(task, completed=share, note=note)
             if share is not None and not screen.is_terminal and int(10 * share) > tenths:
                 tenths = int(10 * share)
-                tell(f"{title}: {share:.0%}, {note}")
+                left = bar.tasks[0].time_remaining
+                tell(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}")
 
         yield update
 

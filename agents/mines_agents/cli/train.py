@@ -82,13 +82,24 @@ def train(
         raise
     if not begun:
         tell("This run has spent its budget. To train on, give a larger total with --minutes or --steps.")
-    tell(f"Done: {_status(recipe)}. Score it with: mines eval --agent {shlex.quote(str(out))}")
+    tell(f"Done: {_status(recipe)}. Score it with: {_scoring_command(out, recipe)}")
+
+
+def _scoring_command(out: Path, recipe: "Recipe") -> str:
+    from mines_agents.loading import AGENT_NAMES
+
+    board, trained_on = options.Board.naming(recipe.board), recipe.curriculum[-1].boards
+    if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
+        board = options.Board.naming(trained_on[-1])  # Only --boards named any.
+    return shlex.join(["mines", "eval", "--agent", f"./{out}" if str(out) in AGENT_NAMES else str(out), *board.words()])
 
 
 def _settings(changes: list[str] | None) -> dict[str, float] | None:
     settings: dict[str, float] = {}
     for change in changes or ():
         name, _, number = change.partition("=")
+        if name in settings:
+            options.warn(f"--set gives {name} more than once, and only the last counts")
         try:
             settings[name] = int(number) if number.isdecimal() else float(number)
         except ValueError:

@@ -35,7 +35,8 @@ def watch(
     """Show one game, with each move's true risk."""
     import secrets
 
-    from mines_agents import evaluate, load_agent
+    from mines_agents import evaluate
+    from mines_agents.cli.agents import load_player
     from mines_agents.cli.output import tell
     from mines_agents.cli.scenes import scenes_of
     from mines_env import Minesweeper
@@ -48,7 +49,7 @@ def watch(
                 f"--gif takes boards of at most {_MOST_CELLS_IN_A_GIF:,} cells (128x128), got {config}"
             )
         check_writable(gif)
-    moves = evaluate(load_agent(agent, effort=effort, device=device), config, games=1, seed=seed).records[0].moves
+    moves = evaluate(load_player(agent, effort, device), config, games=1, seed=seed).records[0].moves
     tell(f"{agent} on {config}, first click {config.first_click}, seed {seed}")
     scenes = scenes_of(Minesweeper.create_game(config, seed), moves, heat)
     if gif is None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mines_agents.evaluation.playing import Deal, Player, play_games
+from mines_agents.evaluation.playing import Deal, Player
+from mines_agents.evaluation.shipping import pack, play_parcel
 from mines_agents.evaluation.workers import DEALS_AHEAD_A_WORKER, Played
 from mines_env._support.checks import InputError
 from mines_env._support.extras import needs_extra
@@ -30,7 +31,7 @@ def play_on_ray(agent: Player, deals: Iterable[Deal], diagnose: bool, address: s
         ray.init(address=address, logging_level="error", log_to_driver=False)
     waiting: deque[Any] = deque()
     try:
-        task, shared_agent = ray.remote(max_retries=10)(play_games), ray.put(agent)
+        task, shared_agent = ray.remote(max_retries=10)(play_parcel), ray.put(pack(agent))
         most_waiting = DEALS_AHEAD_A_WORKER * max(1, int(ray.cluster_resources().get("CPU", 1)))
         for deal in deals:
             waiting.append(task.remote(shared_agent, deal, diagnose))

@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,12 @@ Interval = tuple[float, float]
 _Z = NormalDist().inv_cdf(0.975)
 
 
-def wilson_interval(wins: float, games: int) -> Interval:
+class Run(NamedTuple):
+    games: np.ndarray  # A number for each game, by which the same game is known in other runs.
+    scores: np.ndarray
+
+
+def wilson_interval(wins: float, games: float) -> Interval:
     centre = (wins + _Z**2 / 2) / (games + _Z**2)
     radius = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
     return (0.0 if wins == 0 else centre - radius), (1.0 if wins == games else centre + radius)
@@ -23,9 +29,9 @@ def paired_interval(only_first: int, only_second: int, games: int) -> Interval:
     return max(first - second - radius, -1.0), min(first - second + radius, 1.0)
 
 
-def mean_interval(rates: np.ndarray) -> Interval:
-    """Student's interval for the mean of two or more rates."""
-    radius = welch_radius(rates)
+def mean_interval(rates: np.ndarray, shared_games: float = math.inf) -> Interval:
+    """Student's interval for the mean of two or more rates. Games that they share add their whole luck to it."""
+    radius = math.hypot(welch_radius(rates), _Z * math.sqrt(max(rates.mean() * (1 - rates.mean()), 0) / shared_games))
     return max(float(rates.mean() - radius), 0.0), min(float(rates.mean() + radius), 1.0)
 
 
@@ -43,3 +49,48 @@ def welch_radius(*samples: np.ndarray) -> float:
         return 0.0
     freedom = variance**2 / sum(spread**2 / own for spread, own in spreads)
     return float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+
+
+def runs_interval(runs: list[Run]) -> Interval:
+    """For the mean win rate of training runs. It allows for the spread of the runs, and for the luck of their games."""
+    rates = np.array([run.scores.mean() for run in runs])
+    mean, (of_games, unseen) = float(rates.mean()), _luck_of_games([runs])
+    # Wilson's, for as many independent games as these are worth. Where few were won or lost, that is the distinct ones.
+    prior = 1 / _distinct_games(runs)
+    games = min((mean * (1 - mean) + prior) / (of_games + prior**2), sum(len(run.scores) for run in runs))
+    low, high = wilson_interval(mean * games, games)
+    radius = math.hypot(welch_radius(rates), _Z * math.sqrt(unseen)) if len(runs) > 1 else 0.0
+    return max(min(low, mean - radius), 0.0), min(max(high, mean + radius), 1.0)
+
+
+def arms_radius(first: list[Run], second: list[Run]) -> float:
+    """Half of the same kind of interval, for the difference of two such means."""
+    of_games, unseen = _luck_of_games([first, second])
+    by_runs = welch_radius(*(np.array([run.scores.mean() for run in arm]) for arm in (first, second)))
+    unshown = 2 / min(map(_distinct_games, (first, second))) ** 2  # Never zero, as in `paired_interval`.
+    return max(math.hypot(by_runs, _Z * math.sqrt(unseen)), _Z * math.sqrt(of_games + unshown))
+
+
+def _luck_of_games(arms: list[list[Run]]) -> tuple[float, float]:
+    """The variance that the choice of games gives to an arm's mean, or to the first arm's less the second's.
+
+    And the part of it that is unseen in the spread of the runs: an easy game raises every run that played it.
+    """
+    shares, seen = [], 0.0
+    for arm, sign in zip(arms, (1, -1), strict=False):
+        own = [Run(games, sign * (scores - scores.mean()) / len(scores) / len(arm)) for games, scores in arm]
+        if len(arm) > 1:
+            if_independent = sum(_variance([run]) for run in own)
+            seen += if_independent - (_variance(own) - if_independent) / (len(arm) - 1)
+        shares += own
+    return _variance(shares), max(_variance(shares) - seen, 0.0)
+
+
+def _variance(shares: list[Run]) -> float:
+    """Of a sum of deviations, in which those of one game go together."""
+    games, deviations = map(np.concatenate, zip(*shares, strict=True))
+    return float(np.square(np.bincount(np.unique(games, return_inverse=True)[1], deviations)).sum())
+
+
+def _distinct_games(runs: list[Run]) -> int:
+    return len(np.unique(np.concatenate([run.games for run in runs])))

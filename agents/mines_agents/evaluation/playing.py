@@ -6,25 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, takes_seeds
+from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, move_seeds, takes_seeds
 from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import STALLED, GameRecord
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_certain
 from mines_env._support.checks import InputError
-from mines_env.config import LOST, PLAYING, WON, Configuration
-from mines_env.engine.boards import NO_MOVE, consecutive_seeds
-from mines_env.engine.randomness import derive_seeds
+from mines_env.config import FLAG, LOST, PLAYING, UNOPENED, WON, Configuration
+from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
+from mines_env.game import RecordedGame
 from mines_env.starts import Start
-from mines_env.task import Task
+from mines_env.task import NO_LIMIT, Task
 
 Player = Agent | PlaysAlone
 Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # From states, their games and the move's number.
 
 # Beyond this, a look at the whole board for each move would make a game cost the square of its cells.
 _MOST_CELLS_MOVE_BY_MOVE = 1024
-_AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
 
 class Deal(NamedTuple):
@@ -40,8 +39,13 @@ class Deal(NamedTuple):
 def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     config, seeds = deal.config, consecutive_seeds(deal.seed, deal.games)
     invalid = np.zeros(deal.games, int)
-    choose = _replaying(agent, deal, seeds) if isinstance(agent, PlaysAlone) else _asking(agent, config, seeds, invalid)
-    batch = Task(**asdict(config)).new_batch(deal.games)
+    played: list[RecordedGame] = []
+    if isinstance(agent, PlaysAlone):
+        choose = _replaying(played := agent.play_alone(config, _resets(deal, seeds)))
+    else:
+        choose = _asking(agent, config, seeds, invalid)
+    # An agent that plays alone has had its own environment's step limit.
+    batch = Task(**asdict(config), max_steps=NO_LIMIT if played else None).new_batch(deal.games)
     batch.boards.seed(seeds)
     deal.start.begin(batch.boards)
     states = batch.show_new_games()[0]
@@ -69,6 +73,7 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
                 (np.full(len(run), game), run) for game in playing.tolist() for run in open_certain(batch.boards, game)
             ]
             states, playing = batch.boards.state_layers(), playing[games["status"][playing] == PLAYING]
+    _require_same_games(played, batch.boards, seeds)
 
     records = []
     layouts = None if deal.start.states is None else batch.boards.mine_layers()
@@ -96,7 +101,7 @@ def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.
     needs_seeds, replier = takes_seeds(agent), agent if isinstance(agent, Replies) else None
 
     def choose(states: np.ndarray, games: np.ndarray, move: int) -> np.ndarray:
-        extra = {"seeds": derive_seeds(seeds[games], _AGENT_STREAM + move)} if needs_seeds else {}
+        extra = {"seeds": move_seeds(seeds[games], move)} if needs_seeds else {}
         if replier is None:
             return _checked(agent, agent.act(states, config, **extra), len(games), config)
         actions, counts = replier.act_and_count(states, config, **extra)
@@ -106,19 +111,34 @@ def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.
     return choose
 
 
-def _replaying(agent: PlaysAlone, deal: Deal, seeds: np.ndarray) -> Chooser:
-    """A game that the agent left unfinished is truncated."""
+def _resets(deal: Deal, seeds: np.ndarray) -> list[dict[str, Any]]:
+    """The arguments of `reset` that start each game in an environment."""
     layouts, states = deal.start
-    options = [
-        {"layout": None if layouts is None else layouts[game], "state": None if states is None else states[0]}
-        for game in range(deal.games)
+    shared = {} if states is None else {"state": states[0]}
+    return [
+        {"seed": seed, "options": (shared if layouts is None else {"layout": layouts[game]}) or None}
+        for game, seed in enumerate(seeds.tolist())
     ]
-    played = agent.play_alone(
-        deal.config, [{"seed": seed, "options": own} for seed, own in zip(seeds.tolist(), options, strict=True)]
-    )
+
+
+def _replaying(played: list[RecordedGame]) -> Chooser:
+    """A game that the agent left unfinished is truncated."""
     return lambda _, games, move: np.array(
-        [played[game][move] if move < len(played[game]) else NO_MOVE for game in games]
+        [played[game].moves[move] if move < len(played[game].moves) else NO_MOVE for game in games]
     )
+
+
+def _require_same_games(played: list[RecordedGame], replayed: Boards, seeds: np.ndarray) -> None:
+    """A record holds a seed and moves alone, so those must give the game that was played."""
+    if not played:
+        return
+    for game, state, mines, seed in zip(played, replayed.state_layers(), replayed.mine_layers(), seeds, strict=True):
+        shown = np.where(game.state_layer == FLAG, UNOPENED, game.state_layer)
+        if not np.array_equal(shown, state) or (game.mines_placed and not np.array_equal(game.mine_layer, mines)):
+            raise InputError(
+                f"the game of seed {seed} does not replay from its seed and its moves. A wrapper has changed the "
+                "seed or the options of reset, or has stopped a cascade with a flag: give make_env without that wrapper"
+            )
 
 
 def _checked(agent: Agent, actions: Any, count: int, config: Configuration) -> np.ndarray:

@@ -46,7 +46,9 @@ class RecordsFile:
         if not ours.by_replies:  # Whether a model plays as it did would be dear to find out.
             ours = ours._replace(package_version=held.setup.package_version, has_risks=held.setup.has_risks)
         if changed := [name for name, old, new in zip(Setup._fields, held.setup, ours, strict=True) if old != new]:
-            raise InputError(f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}")
+            raise InputError(
+                f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}. Use another file"
+            )
         if ours != self._setup:
             self._setup, self._seen = ours, None
         return held

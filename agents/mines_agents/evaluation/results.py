@@ -46,7 +46,7 @@ class Setup(NamedTuple):
         layouts_hash: Identifies given layouts; empty for seeded games.
         diagnosed: Whether losses were classed.
         package_version: The release that played, since built-in agents may change between releases.
-        weights_hash: Identifies a network's weights; empty for other agents.
+        weights_hash: Identifies a network's weights, or is what the agent declares. It is empty for other agents.
         start: The position that games start from, as rows of `H` and counts with `/` between them; usually empty.
         by_replies: Whether a language model played.
         has_risks: Whether the records keep each guess's true risk, which `Evaluation.adjusted` needs.
@@ -209,15 +209,25 @@ class Evaluation:
         return sum(record.invalid_replies for record in self.records)
 
     @property
+    def stalls(self) -> int:
+        """The truncated games in which the agent chose the same cell more than once."""
+        return sum(len(np.unique(game.moves)) < len(game.moves) for game in self.records if game.truncated)
+
+    @property
     def truncation_note(self) -> str:
         """What to tell the user if games were truncated, and otherwise nothing."""
         count = int(self.truncated.sum())
         if not count:
             return ""
-        cause = "The usual cause is a missing action mask: the agent keeps choosing a cell that is open."
+        cause = ""
         if self.setup.by_replies:
             cause = "In each, the model gave several invalid replies in a row."
-        return f"{count:,} of {self.games:,} games were truncated and count as losses. {cause}"
+        elif self.stalls:
+            cause = (
+                "The usual cause is a missing action mask: the agent keeps choosing a cell that is open. "
+                "For a Stable-Baselines3 model, mask=True (--mask) keeps it to unopened cells."
+            )
+        return f"{count:,} of {self.games:,} games were truncated and count as losses. {cause}".strip()
 
     @property
     def start(self) -> np.ndarray | None:

@@ -1,20 +1,12 @@
 """Comparing two evaluations, and summing up several."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.evaluation.intervals import (
-    Interval,
-    mean_interval,
-    paired_interval,
-    scores_radius,
-    welch_radius,
-    wilson_interval,
-)
+from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
 from mines_agents.evaluation.results import Evaluation
 from mines_env._support.checks import InputError
 
@@ -44,7 +36,7 @@ def compare(
     """The win rate of `result` minus that of `other`, with a 95% interval.
 
     Two evaluations are paired game by game. Either side may instead be an arm: a list of two or more results,
-    one for each training run. The interval is then Welch's, across runs, and never narrower than the games allow.
+    one for each training run. The interval is then over both runs and games, as that of `aggregate` is.
 
     With `adjusted`, the luck of the guesses is taken out, as in `Evaluation.adjusted`. Every result must have that.
     """
@@ -86,24 +78,15 @@ def _arm(name: str, results: Any) -> list[Evaluation]:
 def _compare_arms(first: list[Evaluation], second: list[Evaluation], adjusted: bool) -> Comparison:
     _require_same(first + second, ("boards",))
     scores = (adjusted and _adjusted_scores(first + second)) or [result.won for result in first + second]
-    arms = scores[: len(first)], scores[len(first) :]
-    rates = [np.array([run.mean() for run in arm]) for arm in arms]
-    difference = float(rates[0].mean() - rates[1].mean())
-    if len({(result.seed, result.games) for result in first + second}) == 1:
-        # All played the same games, so more runs do not average those games' luck away.
-        wins = [np.mean(arm, axis=0) for arm in arms]
-        by_games = welch_radius(np.concatenate([wins[0] - wins[1], [1, -1]]))  # Never zero, as in `paired_interval`.
-    else:
-        by_games = math.hypot(_pooled_radius(first), _pooled_radius(second))
-    is_fixed = min(len(first), len(second)) == 1  # That side's luck then shows in no spread across runs.
-    radius = math.hypot(welch_radius(*rates), by_games) if is_fixed else max(welch_radius(*rates), by_games)
-    return _within(difference, radius)
+    runs = list(map(_run, first + second, scores))
+    rates = np.array([own.mean() for own in scores])
+    difference = float(rates[: len(first)].mean() - rates[len(first) :].mean())
+    return _within(difference, arms_radius(runs[: len(first)], runs[len(first) :]))
 
 
-def _pooled_radius(results: list[Evaluation]) -> float:
-    games = len(np.unique(np.concatenate([result.seeds for result in results])))
-    low, high = wilson_interval(float(np.mean([result.win_rate for result in results])) * games, games)
-    return (high - low) / 2
+def _run(result: Evaluation, scores: np.ndarray) -> Run:
+    """Given layouts are the same games under any seed."""
+    return Run(np.arange(result.games) if result.setup.layouts_hash else result.seeds, scores)
 
 
 def results_table(results: Iterable[Evaluation] | Mapping[str, Iterable[Evaluation]]) -> list[dict[str, Any]]:
@@ -139,21 +122,17 @@ def summary(result: Evaluation) -> dict[str, Any]:
 
 
 def aggregate(results: Iterable[Evaluation]) -> Aggregate:
-    """The mean win rate of training runs, with a 95% interval that treats each run as one observation.
+    """The mean win rate of training runs, with a 95% interval over both runs and games.
 
-    Runs can agree by chance, so the interval is never narrower than their games alone allow.
+    Each run counts as one observation. Games that several runs played add their luck, which more runs do not
+    average away. Runs can agree by chance, so the interval is never narrower than their games alone allow.
     """
     results = list(results)
     if not results:
         raise InputError("results must hold at least one evaluation, got none")
     _require_same(results, ("boards",))
-    rates = np.array([result.win_rate for result in results])
-    mean, games = float(rates.mean()), sum(result.games for result in results)
-    low, high = wilson_interval(mean * games, games)
-    if len(results) > 1:
-        across_runs = mean_interval(rates)
-        low, high = min(low, across_runs[0]), max(high, across_runs[1])
-    return Aggregate(mean, (low, high), len(results))
+    interval = runs_interval([_run(result, result.won) for result in results])
+    return Aggregate(float(np.mean([result.win_rate for result in results])), interval, len(results))
 
 
 def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from mines_agents.evaluation.playing import Deal, Player, play_games
 from mines_agents.evaluation.results import GameRecord
+from mines_agents.evaluation.shipping import pack, play_parcel, surroundings
 from mines_env._support.signals import uninterrupted
 
 Played = Generator[list[GameRecord], None, None]
@@ -36,20 +37,20 @@ def play_locally(agent: Player, deals: Iterable[Deal], diagnose: bool, workers: 
     from joblib.externals.loky import BrokenProcessPool
 
     futures: deque[Any] = deque()  # For the first of `waiting`.
-    deaths = 0
+    parcel, key, deaths = pack(agent), (workers, surroundings()), 0
     try:
         while waiting:
             try:
                 waiting.extend(islice(deals, DEALS_AHEAD_A_WORKER * workers - len(waiting)))
                 for deal in islice(waiting, len(futures), None):
                     with uninterrupted():
-                        futures.append(_pool(os.getpid(), workers).submit(play_games, agent, deal, diagnose))
+                        futures.append(_pool(*key).submit(play_parcel, parcel, deal, diagnose))
                 games = futures[0].result()
             except BrokenProcessPool as error:
                 if (deaths := deaths + 1) == _MOST_DEATHS_IN_A_ROW:
                     raise WorkerError(f"workers died {deaths} times on the same games: {error}") from error
                 futures.clear()
-                _end_workers(workers)
+                _end_workers(key)
                 continue
             waiting.popleft()
             futures.popleft()
@@ -58,17 +59,17 @@ def play_locally(agent: Player, deals: Iterable[Deal], diagnose: bool, workers: 
     finally:
         if waiting:
             _await_dispatch(futures)
-            _end_workers(workers)
+            _end_workers(key)
 
 
-@functools.lru_cache(maxsize=1)
-def _pool(parent: int, workers: int) -> Any:
+@functools.lru_cache(maxsize=1)  # The workers of a pool that is dropped end by themselves.
+def _pool(workers: int, _surroundings: tuple[Any, ...]) -> Any:
     # joblib's own `Parallel` can neither start a worker's watch nor go on after a death.
     from joblib.externals.loky import ProcessPoolExecutor
 
     threads = str(max(1, (os.cpu_count() or 1) // workers))
     limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
-    return ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(parent,), env=limits)
+    return ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=limits)
 
 
 def _await_dispatch(futures: Iterable[Any]) -> None:
@@ -79,8 +80,8 @@ def _await_dispatch(futures: Iterable[Any]) -> None:
         time.sleep(0.01)
 
 
-def _end_workers(workers: int) -> None:
-    _pool(os.getpid(), workers).shutdown(kill_workers=True)
+def _end_workers(key: tuple[int, tuple[Any, ...]]) -> None:
+    _pool(*key).shutdown(kill_workers=True)
     _pool.cache_clear()
 
 

@@ -1,18 +1,20 @@
 """A language model as an agent."""
 
-import inspect
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from mines_agents.agent import check_states
+from mines_agents.agent import check_states, takes, weights_hash_of
 from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.randomness import derive_seeds
 from mines_env.text.moves import read_move
 from mines_env.text.prompts import complaint_about, position_prompt
+
+_NO_NAME, _TRIES = "language model", 3
 
 
 class ModelError(OSError):
@@ -39,14 +41,26 @@ class LanguageAgent:
         reply_to: Callable[..., Sequence[str | None]],
         name: str | None = None,
         *,
-        tries: int = 3,
+        tries: int = _TRIES,
         batch_size: int = 100,
     ) -> None:
         if not callable(reply_to):
             raise TypeError(f"reply_to must be a function from a list of prompts to their replies, got {reply_to!r}")
-        self.name = name or getattr(reply_to, "name", "language model")
+        self.name = name or getattr(reply_to, "name", _NO_NAME)
         self.tries, self.batch_size = check_integer("tries", tries, 1), check_integer("batch_size", batch_size, 1)
         self._reply_to = reply_to
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the name says which model this is."""
+        return self.name != _NO_NAME
+
+    @property
+    def weights_hash(self) -> str:
+        """Identifies what the name leaves out, so that an evaluation resumes only with the same model and options."""
+        model = getattr(self._reply_to, "name", self.name)
+        identity = (str(model), self.tries, weights_hash_of(self._reply_to))
+        return "" if identity == (self.name, _TRIES, "") else hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def act(self, states: np.ndarray, config: Configuration, seeds: np.ndarray | None = None) -> np.ndarray:
         """One action for each state layer of uint8 (n, height, width), or -1 where every try was invalid."""
@@ -77,7 +91,7 @@ class LanguageAgent:
         return actions, invalid
 
     def _ask(self, prompts: list[str], seeds: np.ndarray) -> list[str]:
-        extra = {"seeds": seeds.tolist()} if "seeds" in inspect.signature(self._reply_to).parameters else {}
+        extra = {"seeds": seeds.tolist()} if takes(self._reply_to, "seeds") else {}
         replies = [one for one in checked_replies(self._reply_to(prompts, **extra), len(prompts)) if one is not None]
         if refused := len(prompts) - len(replies):
             raise ModelError(f"{self.name} refused {refused} of {len(prompts)} prompts, so those games cannot go on")

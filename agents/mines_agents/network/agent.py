@@ -25,10 +25,13 @@ class NetworkAgent:
     Args:
         network: Weights, which play without PyTorch, or a PyTorch module, whose changes the agent follows.
         name: What tables and records call the agent.
+        untrained: The output that training left as noise, if that is known.
     """
 
-    def __init__(self, network: "Weights | MinesweeperNetwork", name: str = "network") -> None:
-        self.name = name
+    def __init__(
+        self, network: "Weights | MinesweeperNetwork", name: str = "network", untrained: str | None = None
+    ) -> None:
+        self.name, self._untrained = name, untrained
         self._source = network
         self._packed: Packed | None = pack(network) if isinstance(network, Weights) else None
 
@@ -39,8 +42,8 @@ class NetworkAgent:
 
     @property
     def weights_hash(self) -> str:
-        """The SHA-256 of the weights, which evaluations record."""
-        return checksum(self.weights.tensors)
+        """The SHA-256 of the weights, which evaluations record. It is empty while a hook may change the play."""
+        return checksum(self.weights.tensors) if isinstance(self._source, Weights) or self._source.is_plain else ""
 
     @property
     def network(self) -> "MinesweeperNetwork":
@@ -49,6 +52,7 @@ class NetworkAgent:
             with needs_extra("train", "a network as a PyTorch module"):
                 from mines_agents.network.module import MinesweeperNetwork
             self._source, self._packed = MinesweeperNetwork.from_weights(self._source), None
+            self._source.untrained = self._untrained
         return self._source
 
     @network.setter
@@ -68,7 +72,7 @@ class NetworkAgent:
 
     def _logits(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         source = self._source
-        if not isinstance(source, Weights) and source.device.type != "cpu" and len(states):
+        if not isinstance(source, Weights) and len(states) and not (source.device.type == "cpu" and source.is_plain):
             parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
             return levelled(np.concatenate([source.logits(part, config.mines, config.promises_zero) for part in parts]))
         promised = promised_starts(states, config.promises_zero)

@@ -1,9 +1,9 @@
 """The network in PyTorch, for training and for devices other than the CPU. `architecture` describes it."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,6 +14,8 @@ from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKE
 from mines_agents.network.graph import Graph, Links, build_graph
 from mines_agents.network.inference import judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, promised_starts
+from mines_agents.network.outputs import OUTPUTS
+from mines_agents.network.outputs import Outputs as Outputs
 from mines_agents.network.weights import Weights
 from mines_env._support.checks import InputError
 from mines_env._support.signals import uninterrupted
@@ -53,25 +55,17 @@ def graph_on(device: torch.device, states: np.ndarray) -> Graph:
     return Graph(moved(counts), moved(places), *(Links(*map(moved, one)) for one in links))
 
 
-class Outputs(NamedTuple):
-    """Each is (boards, cells)."""
-
-    logits: Tensor  # The policy. `MASKED` where a cell is not unopened.
-    values: Tensor  # What opening the cell is worth; PPO trains it.
-    risks: Tensor  # The logit of a mine; imitation trains it.
-
-
 class _NeighbourSum(torch.autograd.Function):
     """Sum each cell's neighbours. Being neighbours is mutual, so the gradient is the sum the other way."""
 
     @staticmethod
     def forward(context: Any, features: Tensor, links: Links, reverse: Links) -> Tensor:
-        context.reverse = reverse
+        context.back = reverse, links
         return _sum_rows(features, links)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _sum_rows(gradient, context.reverse), None, None
+        return _NeighbourSum.apply(gradient, *context.back), None, None
 
 
 def _sum_rows(rows: Tensor, links: Links) -> Tensor:
@@ -97,12 +91,23 @@ class _Update(nn.Module):
         self.out.weight.data *= 0.5
 
     def forward(self, cells: Tensor, around: Tensor) -> Tensor:
-        hidden = self.own(cells).addmm_(around, self.around.weight.T).relu_()
-        return functional.layer_norm(torch.addmm(cells, hidden, self.out.weight.T), cells.shape[1:], eps=NORM_EPSILON)
+        hidden = (self.own(cells) + self.around(around)).relu_()
+        return functional.layer_norm(cells + self.out(hidden), cells.shape[1:], eps=NORM_EPSILON)
+
+
+def _is_as_built(part: nn.Module) -> bool:
+    is_ours = type(part) in (nn.Linear, _Update, nn.ModuleList, nn.Embedding, MinesweeperNetwork)
+    return is_ours and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
 
 
 class MinesweeperNetwork(nn.Module):
-    """A network of the given `Architecture`, with random weights."""
+    """A network of the given `Architecture`, with random weights.
+
+    Attributes:
+        untrained: `"values"` or `"risks"`, if training left that output as noise. Reading it then warns.
+    """
+
+    untrained: str | None = None
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -138,29 +143,52 @@ class MinesweeperNetwork(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.risk.weight.device
+        return next(self.parameters()).device
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        return next(self.parameters()).dtype
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its weights alone say what it computes: it has no hook, no changed part, and float32."""
+        everywhere = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+        return (
+            not (everywhere or torch.is_autocast_enabled("cpu"))
+            and all(map(_is_as_built, self.modules()))
+            and self._dtype == torch.float32
+        )
 
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
         """Judge uint8 (boards, height, width) state layers.
 
         `mines` and `promises_zero`, as in `Configuration`, are one for all the boards or one for each.
         """
+        return self._outputs(self._judge, states, mines, promises_zero)
+
+    def infer(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
+        """The same as a call. Compiled code, which is faster, stands in where that can make no difference."""
+        if torch.is_grad_enabled() or not self.is_plain or self.device.type != "cpu":
+            return self(states, mines, promises_zero)
+        return self._outputs(self._judge_compiled, states, mines, promises_zero)
+
+    @torch.no_grad()
+    def logits(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
+        return self.infer(states, mines, promises_zero).logits.float().cpu().numpy()
+
+    def _outputs(self, judging: Callable[..., Outputs], states: np.ndarray, mines: Any, promises_zero: Any) -> Outputs:
         if self.architecture.mine_count and mines is None:
             raise InputError("this network needs the mine count: see MinesInObservation, or pass mines=")
         states = np.require(states, np.uint8, ["C", "W"])
         promised = promised_starts(states, promises_zero)
-        if torch.is_grad_enabled() or self.device.type != "cpu":
-            outputs = self._judge(states, mines, promised)
-        else:
-            outputs = Outputs(*torch.from_numpy(judge(pack(self.weights()), states, mines, promised)).unbind(1))
+        logits, values, risks = judging(states, mines, promised)
         if self.architecture.start == "fixed" and promised.any():
-            barred = torch.from_numpy(barred_by_fixed_start(states, promised)).to(self.device)
-            return outputs._replace(logits=outputs.logits.masked_fill(barred, MASKED))
-        return outputs
+            barred = torch.from_numpy(barred_by_fixed_start(states, promised)).to(logits.device)
+            logits = logits.masked_fill(barred, MASKED)
+        return OUTPUTS[self.untrained](logits, values, risks)
 
-    @torch.no_grad()
-    def logits(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
-        return self(states, mines, promises_zero).logits.cpu().numpy()
+    def _judge_compiled(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
+        return Outputs(*torch.from_numpy(judge(pack(self.weights()), states, mines, promised)).unbind(1))
 
     def _judge(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         _keep_heap_warm()
@@ -187,7 +215,7 @@ class MinesweeperNetwork(nn.Module):
         if shape.start == "learned":
             by_board = by_board + torch.from_numpy(promised).to(device)[:, None] * self.promise
         cells = torch.cat([frontier, unopened[frontier_size:]]) + by_board.index_select(0, board_of)
-        cells = cells + self.elbow_room.weight.index_select(0, among.starts.diff())
+        cells = cells + self.elbow_room(among.starts.diff())
         for name in shape.last_updates:
             cells = layer(name)(cells, _NeighbourSum.apply(cells, among, among) * LAST_SUM_SCALE)
         outputs = torch.cat([self.heads(cells), self.risk(cells)], dim=1).T
@@ -204,11 +232,11 @@ class MinesweeperNetwork(nn.Module):
         known[0] = mines if self.architecture.mine_count else 0
         known[1] = np.count_nonzero(flat_states != OPENED_MINE, axis=1)
         unopened = [torch.bincount(part, minlength=boards) for part in (board_of, board_of[frontier_size:])]
-        return torch.cat([torch.from_numpy(known).to(board_of.device), torch.stack(unopened)])
+        return torch.cat([torch.from_numpy(known).to(board_of.device), torch.stack(unopened)]).to(self._dtype)
 
     def _embed_numbers(self, counts: Tensor, room: Tensor) -> Tensor:
         amounts = torch.stack([counts / 2, (room - counts) / 2, 2 * counts / room], dim=1)
-        return self.number_codes.weight.index_select(0, 9 * counts + room) + self.number_amounts(amounts)
+        return self.number_codes(9 * counts + room) + self.number_amounts(amounts.to(self._dtype))
 
     def _embed_boards(self, mines: Tensor, cells: Tensor, unopened: Tensor, interior: Tensor) -> Tensor:
         safe_left = (unopened - mines).clamp(min=0)
@@ -225,7 +253,8 @@ class MinesweeperNetwork(nn.Module):
         mines, interior = totals[0], totals[3]
         if not self.architecture.mine_count:
             return frontier.new_zeros(len(mines), frontier.shape[1])
-        left = mines.index_add(0, frontier_boards, -self.risk(frontier)[:, 0].sigmoid())
+        # In place, because on MPS the other form returns uninitialised memory for an empty frontier.
+        left = mines.clone().index_add_(0, frontier_boards, -self.risk(frontier)[:, 0].sigmoid().to(mines.dtype))
         density = (left / (1 + interior)).clamp(-1, 2)
         facts = [2 * density, torch.tanh(left / 2), torch.tanh((interior - left) / 2), 1 / (1 + interior)]
         return self.mine_balance(torch.stack(facts, dim=1))

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from torch import Tensor
 
+from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, UNOPENED, Configuration
 from mines_env.padding import Padding
@@ -14,7 +15,7 @@ from mines_env.task import PLANES, one_hot
 SCALED_OBSERVATIONS = (
     "this network reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
 )
-_ADVICE = "give the model its env, in a DummyVecEnv and with any VecNormalize, through model.set_env or load(env=)"
+ASK_FOR_ENV = "give evaluate make_env, a function that makes the model's env with all its wrappers"
 
 
 def board_space(space: spaces.Space, reader: str) -> Any:
@@ -36,7 +37,7 @@ def codes_of(observed: Tensor) -> np.ndarray:
 
 def padding_of(space: Any, config: Configuration) -> Padding:
     """The room in which a model sees a board: that of mixed boards if it has their `Dict`, or else the board's own."""
-    is_mixed = isinstance(space, spaces.Dict) and space.spaces.keys() == {"observation", "mines"}
+    is_mixed = isinstance(space, spaces.Dict) and space.spaces.keys() - {RULE_KEY} == {"observation", "mines"}
     shape = (space["observation"].shape or ()) if is_mixed else ()
     padding = Padding(*(shape[-2:] if len(shape) > 1 else config.shape))
     padding.require_fit(config)
@@ -48,9 +49,10 @@ def observations_for(space: spaces.Space, states: np.ndarray, config: Configurat
     if not isinstance(space, spaces.Dict):
         return _boards(space, states, config)
     states = padding_of(space, config).boards(states)
-    extras = {  # From the wrappers in mines_env.wrappers.
+    extras = {  # From the wrappers in mines_env.wrappers, and from MixedBoards.
         (np.dtype(np.int8), (config.cells,)): (states.reshape(len(states), -1) == UNOPENED).astype(np.int8),
         (np.dtype(np.int32), (1,)): np.full((len(states), 1), config.mines, np.int32),
+        (np.dtype(np.uint8), (1,)): np.full((len(states), 1), config.promises_zero, np.uint8),
     }
     return {
         key: extras[part.dtype, part.shape] if (part.dtype, part.shape) in extras else _boards(part, states, config)  # type: ignore[index]
@@ -67,10 +69,10 @@ def _boards(space: Any, states: np.ndarray, config: Configuration) -> np.ndarray
     else:
         raise InputError(
             f"the model was trained on observations of shape {space.shape}, which a {config} board does not give; "
-            f"if a wrapper made them, {_ADVICE}"
+            f"if a wrapper made them, {ASK_FOR_ENV}"
         )
     if not isinstance(space, spaces.Box) or space.low.any() or (space.high != highest).any():
-        raise InputError(f"the model was trained on observations in {space}, which a wrapper made: {_ADVICE}")
+        raise InputError(f"the model was trained on observations in {space}, which a wrapper made: {ASK_FOR_ENV}")
     return boards.reshape(len(states), *space.shape)
 
 
@@ -91,9 +93,9 @@ def require_plain_observations(model: Any) -> None:
 
 
 def require_unwrapped(model: Any) -> None:
-    """For a model whose env we lack."""
+    """For a model that is about to be shown plain codes."""
     # VecNormalize keeps integer types in its space, and a saved model has both forms of its last observations.
     original, last = getattr(model, "_last_original_obs", None), getattr(model, "_last_obs", None)
     was_changed = isinstance(original, np.ndarray) and isinstance(last, np.ndarray) and last.dtype != original.dtype
     if was_changed or not last_observations_are_codes(model):
-        raise InputError(f"the model was trained on scaled observations, as VecNormalize gives them: {_ADVICE}")
+        raise InputError(f"the model was trained on scaled observations, as VecNormalize gives them: {ASK_FOR_ENV}")

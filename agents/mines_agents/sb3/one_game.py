@@ -6,55 +6,43 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from mines_agents.sb3.observations import observations_for, padding_of
+from mines_agents.sb3.observations import ASK_FOR_ENV, observations_for, padding_of
 from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration
-from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
-from mines_env.game import Minesweeper
+from mines_env.game import RecordedGame
 
 
 class OneGame(MinesweeperEnv):
-    """Plays one given game, whatever a reset asks for, and notes the moves that reach it."""
+    """Plays one given game, whatever a reset asks for."""
+
+    history: list[RecordedGame]
 
     def __init__(self, config: Configuration, reset: dict[str, Any], space: gymnasium.Space, to_nearest: bool) -> None:
         super().__init__(**asdict(config))
         self._reset, self._padding, self._to_nearest = reset, padding_of(space, config), to_nearest
         self.observation_space, self.action_space = space, gymnasium.spaces.Discrete(self._padding.cells)
         self.is_over = False
-        self._moves: list[int] = []
+        self.history = []
         self.reset()
 
     def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
-        if self._moves:
-            raise InputError("a wrapper of the model's env resets a game that has begun, so it cannot be scored")
+        if any(game.moves for game in self.history):
+            raise InputError(f"a wrapper of the model's env resets a game that has begun: {ASK_FOR_ENV}")
         state, info = super().reset(**self._reset)
-        self._last_state = state
         return self._observed(state), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._require_untouched()
         action = check_integer("action", action, 0, self._padding.cells - 1)
-        cell = int(self._padding.cells_of(action, self.config, self._to_nearest))
-        self._last_state, *rest = self._step(cell)
-        self._moves += [] if cell == NO_MOVE else [cell]
-        return self._observed(self._last_state), *rest  # type: ignore[return-value]
+        state, *rest = self._step(int(self._padding.cells_of(action, self.config, self._to_nearest)))
+        return self._observed(state), *rest  # type: ignore[return-value]
 
     def action_masks(self) -> np.ndarray:
         return self._padding.masks(super().action_masks()[None], self.config)[0]
 
-    def checked_moves(self) -> list[int]:
-        self._require_untouched()
-        return self._moves
-
     def _observed(self, state: np.ndarray) -> Any:
-        game: Minesweeper = self.game
-        batch = observations_for(self.observation_space, state[None], game.config)
+        batch = observations_for(self.observation_space, state[None], self.game.config)
         return {key: rows[0] for key, rows in batch.items()} if isinstance(batch, dict) else batch[0]
-
-    def _require_untouched(self) -> None:
-        if not np.array_equal(self._last_state, self._state):
-            raise InputError("a wrapper of the model's env moves or flags on env.game, which records cannot hold")
 
 
 class NeverDone(gymnasium.Wrapper):

@@ -79,6 +79,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = MinesweeperNetwork(self.architecture)
+        self.network.untrained = "risks"
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -137,7 +138,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
         states = boards.argmax(axis=1) if boards.ndim == 4 else boards
         mines = codes_of(parts["mines"])[:, 0] if "mines" in parts else self.mines
         promises = codes_of(parts[RULE_KEY])[:, 0] > 0 if RULE_KEY in parts else self.first_click in ZERO_PROMISES
-        outputs = self.network(states, mines, promises)
+        outputs = self.network.infer(states, mines, promises)
         logits = outputs.logits
         if action_masks is not None:
             allowed = torch.as_tensor(action_masks, device=logits.device).bool().reshape(logits.shape)

@@ -35,7 +35,7 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     if network is None:
         raise TypeError(f"source must be a trained agent or a model with MinesweeperPolicy, got {source!r}")
     policy_kwargs: dict[str, Any] = {"architecture": asdict(network.architecture)}
-    configs = _boards_of(env)
+    configs = boards_of(env)
     keys = env.observation_space.keys() if isinstance(env.observation_space, spaces.Dict) else ()
     if "mines" not in keys:
         policy_kwargs["mines"] = configs[0].mines
@@ -52,7 +52,7 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     return model
 
 
-def _boards_of(env: Any) -> list[Configuration]:
+def boards_of(env: Any) -> list[Configuration]:
     def values(name: str) -> list[Any]:
         return env.get_attr(name) if isinstance(env, VecEnv) else [env.get_wrapper_attr(name)]
 

@@ -1,6 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
 import time
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -21,15 +22,28 @@ from mines_env.vector import MinesweeperVectorEnv
 _TRAINING_STREAM = 0x7EA1
 
 
-def make_vec_env(env_id: str = "Minesweeper-v0", n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
+def make_vec_env(
+    env_id: str = "Minesweeper-v0",
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    env_kwargs: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> VecEnv:
     """A `VecEnv` of `n_envs` boards, with episode statistics and masks.
 
     Args:
         env_id: Any id but the text environment's.
         n_envs: The number of boards.
         seed: Hashed, so that runs with neighbouring seeds share no games with each other or an evaluation.
-        **keywords: The environment's.
+        env_kwargs: The environment's keywords, as the `make_vec_env` of Stable-Baselines3 takes them.
+        **keywords: The same, given directly.
     """
+    if not isinstance(env_kwargs, Mapping | None):
+        raise TypeError(f"env_kwargs must be a dict of the environment's keywords, got {env_kwargs!r}")
+    if twice := keywords.keys() & (env_kwargs or {}):
+        raise InputError(f"{min(twice)} is given twice: directly, and in env_kwargs")
+    keywords |= env_kwargs or {}
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
     envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)

@@ -31,6 +31,7 @@ SETTINGS: dict[str, Any] = {
     "batches": 32,  # Sets of games that take turns, so that one update is unlike the last.
     "skip_obvious": 0.85,  # The share of moves after which play skips to the next position that takes thought.
     "risk_weight": 10.0,
+    "each_safe_weight": 0.0,
     "solver_effort": 1,
 }
 _COUNTING_BUDGET = 2**16
@@ -64,6 +65,8 @@ class ImitationLearner:
         risks, right_moves = torch.from_numpy(labels).to(outputs.logits.device)
         move_loss, risk_loss = _move_loss(outputs.logits, right_moves > 0), _risk_loss(outputs.risks, risks)
         loss = move_loss + self._settings["risk_weight"] * risk_loss
+        if weight := self._settings.get("each_safe_weight"):  # Older runs lack this setting.
+            loss = loss + weight * _each_safe_loss(outputs.logits, risks == 0)
         self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
 
         for group in self.optimizer.param_groups:
@@ -109,6 +112,12 @@ class ImitationLearner:
 def _move_loss(logits: Tensor, right_moves: Tensor) -> Tensor:
     """Minus the log of the probability of any right move."""
     return (logits.logsumexp(dim=1) - logits.masked_fill(~right_moves, MASKED).logsumexp(dim=1)).mean()
+
+
+def _each_safe_loss(logits: Tensor, safe: Tensor) -> Tensor:
+    """The move's loss if each safe cell were the only one. Without it, a cell that is never urgent is overlooked."""
+    others = logits.masked_fill(safe, MASKED).logsumexp(dim=1, keepdim=True)
+    return ((functional.softplus(others - logits) * safe).sum(dim=1) / safe.sum(dim=1).clamp(min=1)).mean()
 
 
 def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:

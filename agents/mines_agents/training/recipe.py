@@ -15,6 +15,7 @@ from mines_env.config import Configuration
 RECIPE_FILE, WEIGHTS_FILE, CURVE_FILE = "recipe.json", "weights.safetensors", "curve.csv"
 CHECKPOINT_FILE = "checkpoint.safetensors"
 LEARNS_FROM = {"ppo": "reward alone", "imitation": "the solver's labels"}
+UNTRAINED_OUTPUT = {"ppo": "risks", "imitation": "values"}
 
 
 class Stage(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.weights import load_weights
-from mines_agents.training.recipe import RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
+from mines_agents.training.recipe import RECIPE_FILE, UNTRAINED_OUTPUT, WEIGHTS_FILE, Recipe, load_recipe
 from mines_env._support.checks import InputError
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
@@ -21,7 +21,7 @@ class TrainedAgent(NetworkAgent):
 
     def __init__(self, folder: Path, name: str) -> None:
         self.recipe: Recipe = load_recipe(folder)
-        super().__init__(load_weights(folder / WEIGHTS_FILE), name)
+        super().__init__(load_weights(folder / WEIGHTS_FILE), name, UNTRAINED_OUTPUT[self.recipe.method])
 
 
 def load_trained(name: str | os.PathLike[str]) -> TrainedAgent:
@@ -43,6 +43,7 @@ def network_folder(name: str | os.PathLike[str]) -> Path | None:
         return SHIPPED / name if name in ("ppo", "imitation") else None
     if not Path(name).is_dir():
         raise InputError(
-            f"unknown agent {str(name)!r}: give one of {', '.join(AGENT_NAMES)}, or a run folder that exists"
+            f"unknown agent {str(name)!r}: give one of {', '.join(AGENT_NAMES)}, or a run folder that exists. "
+            "An agent of your own is named as module:name"
         )
     return Path(name)

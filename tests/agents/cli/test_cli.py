@@ -286,3 +286,35 @@ def test_train_sets_rewards_and_shape_and_logs_to_tensorboard(mines):
     assert (recipe.architecture["channels"], recipe.architecture["blocks"]) == (8, 3)
     assert [event.step for event in events.Scalars("validation/win_rate")] == [point.steps for point in recipe.curve]
     assert events.Scalars("train/value_loss")
+
+
+def test_a_flag_that_is_given_twice_warns(mines):
+    outcome = mines("eval --agent random --agent greedy --level expert --level=beginner --games 1 --json --json")
+    assert json.loads(outcome.out)[0]["mines"] == 10
+    assert [line for line in outcome.err.splitlines() if "warning" in line] == [
+        "mines: warning: --level is given 2 times, and only the last counts: 'beginner'"
+    ]
+    assert "--set gives gamma more than once" in mines("train --out run --steps 0 --set gamma=1 --set gamma=0").err
+
+
+@pytest.mark.parametrize(
+    ("options", "board"),
+    [
+        ("--out run --level intermediate", (16, 16, 40, "safe")),
+        ("--out ppo --width 4 --height 3 --mine-rate 0.2 --first-click any", (4, 3, 2, "any")),
+        ("--out run --boards 5x5/3/opening", (5, 5, 3, "opening")),
+    ],
+)
+def test_the_hint_after_training_scores_the_board_that_was_trained(mines, options, board):
+    hint = mines(f"train --steps 1 {options}").err.rpartition("Score it with: mines ")[2]
+    (scored,) = json.loads(mines(f"{hint} --games 1 --json").out)
+    assert (scored["width"], scored["height"], scored["mines"], scored["first_click"]) == board
+
+
+def test_progress_in_a_pipe_says_how_long_is_left(capsys, monkeypatch):
+    monkeypatch.setattr("rich.console.monotonic", lambda: now)
+    now = 0
+    with output.progress_bar("Work") as update:
+        for now in (0, 10, 20):
+            update(now / 100, "note")
+    assert capsys.readouterr().err.splitlines()[-1].startswith("Work: 20%, 0:00:")

@@ -8,7 +8,18 @@ import pandas
 import pytest
 from scipy.stats import ttest_ind
 
-from mines_agents import Evaluation, GameRecord, compare, evaluate, load_agent, load_records, replay, results_table
+from benchmarks.coverage import coverage
+from mines_agents import (
+    Evaluation,
+    GameRecord,
+    aggregate,
+    compare,
+    evaluate,
+    load_agent,
+    load_records,
+    replay,
+    results_table,
+)
 from mines_env import Configuration, GameStatus
 from references import state
 
@@ -40,17 +51,20 @@ def test_version_2_records_open_and_replay():
         assert game.status == (GameStatus.WON if record.won else GameStatus.LOST)
 
 
-def run(win_rate, games=100_000):
+def run(win_rate, games=100_000, seed=0):
     records = [GameRecord(won, False, np.zeros(1, int), 1.0) for won in (True, False)]
     wins = round(win_rate * games)
     return Evaluation(
-        evaluate(load_agent("random"), CONFIG, 1).setup, records[:1] * wins + records[1:] * (games - wins)
+        evaluate(load_agent("random"), CONFIG, 1, seed).setup, records[:1] * wins + records[1:] * (games - wins)
     )
 
 
 def test_arms_are_compared_by_welchs_interval():
     first, second = [0.5, 0.6, 0.58], [0.4, 0.42, 0.47, 0.41]
-    difference, interval = compare(map(run, first), list(map(run, second)))
+    difference, interval = compare(
+        (run(rate, seed=10**6 * place) for place, rate in enumerate(first)),
+        [run(rate, seed=10**6 * place) for place, rate in enumerate(second, 3)],
+    )
     assert difference == pytest.approx(np.mean(first) - np.mean(second))
     assert interval == pytest.approx(tuple(ttest_ind(first, second, equal_var=False).confidence_interval()))
 
@@ -61,6 +75,19 @@ def test_runs_that_agree_are_no_surer_than_their_games():
     assert compare([run(0.5, 50)] * 2, run(0.5, 50)).interval[1] > 0
     with pytest.raises(ValueError, match="two or more runs"):
         compare([run(0.5, 50)], [run(0.5, 50)] * 2)
+
+
+def test_the_same_games_again_are_no_new_evidence():
+    once = run(0.6, 200)
+    assert aggregate([once] * 5).interval == pytest.approx(once.interval)
+    apart = aggregate(run(0.6, 200, seed=200 * place) for place in range(5))
+    assert apart.interval == pytest.approx(run(0.6, 1000).interval)
+    assert aggregate([run(0, 200)] * 5).interval == pytest.approx(run(0, 200).interval)
+
+
+@pytest.mark.parametrize(("runs", "spread", "shared"), [(5, 0.0, 0.9), (8, 0.1, 0.9), (4, 0.0, 0.0)])
+def test_intervals_over_runs_on_the_same_games_cover_the_truth(runs, spread, shared):
+    assert all(0.93 <= share < 0.999 for share in coverage(runs, spread, shared, studies=500, games=200))
 
 
 def test_a_table_for_pandas():

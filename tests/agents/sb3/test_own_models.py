@@ -9,10 +9,20 @@ import torch
 from gymnasium import spaces, wrappers
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import PPO
+from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from mines_agents import PPO_SETTINGS, MinesweeperPolicy, MixedBoards, evaluate, load_agent, make_vec_env, to_sb3
+from mines_agents import (
+    PPO_SETTINGS,
+    MinesweeperPolicy,
+    MixedBoards,
+    as_model,
+    evaluate,
+    load_agent,
+    make_vec_env,
+    to_sb3,
+)
 from mines_env import Configuration
 from mines_env.env import MinesweeperEnv
 from mines_env.wrappers import MinesInObservation
@@ -96,6 +106,9 @@ def test_a_model_is_scored_as_it_plays(algorithm, policy, wrap, wrap_batch):
     expected = [moves_in_own_env(model, envs, noted, seed) for seed in range(GAMES)]
     assert [game.moves.tolist() for game in result.records] == expected
     assert len(set(map(tuple, expected))) > 3
+    if wrap_batch in (None, VecNormalize) and wrap is not wrappers.NormalizeObservation:
+        asked = evaluate(model, make_env=lambda: wrap(plain()), games=GAMES, seed=0)
+        assert [game.moves.tolist() for game in asked.records] == expected
 
 
 def test_a_normalised_model_on_our_batch_in_workers_on_layouts_and_once_saved(tmp_path):
@@ -121,12 +134,70 @@ def test_scaled_rewards_alone_are_no_obstacle(tmp_path):
         )
 
 
-@pytest.mark.parametrize("wrap", [scaled, reversed_actions])
-def test_a_wrapper_in_another_process_is_named(wrap):
-    envs = SubprocVecEnv([lambda: wrap(gymnasium.make("Minesweeper-v0", **BOARD))], "fork")
-    with pytest.raises(ValueError, match=r"wrapper Transform.*DummyVecEnv"):
-        evaluate(PPO("MlpPolicy", envs), CONFIG, 1)
+class Fog(gymnasium.ObservationWrapper):
+    def observation(self, state):
+        return np.where((state > 1) & (state < 10), np.uint8(2), state)
+
+
+class Shifted(gymnasium.Wrapper):
+    def step(self, action):
+        return self.env.step((action + 1) % 12)
+
+
+def plain():
+    return gymnasium.make("Minesweeper-v0", **BOARD)
+
+
+@pytest.mark.parametrize(
+    ("policy", "wrap", "in_process"),
+    [
+        (MinesweeperPolicy, Fog, True),
+        (MinesweeperPolicy, Shifted, True),
+        (MinesweeperPolicy, Fog, False),
+        ("MlpPolicy", Shifted, False),
+        ("MlpPolicy", scaled, False),
+        ("MlpPolicy", reversed_actions, False),
+    ],
+)
+def test_a_wrapper_that_we_cannot_play_is_refused_and_make_env_plays_it(policy, wrap, in_process):
+    def make_env():
+        return wrap(noted := Noted(plain())), noted
+
+    envs = DummyVecEnv([lambda: make_env()[0]]) if in_process else SubprocVecEnv([lambda: wrap(plain())], "fork")
+    model = PPO(policy, envs, seed=0)
+    with pytest.raises(ValueError, match="make_env"):
+        evaluate(model, CONFIG, 1)
     envs.close()
+    result = evaluate(model, make_env=lambda: make_env()[0], games=GAMES, seed=0)
+    env, noted = make_env()
+    expected = [moves_in_own_env(model, DummyVecEnv([lambda: env]), noted, seed) for seed in range(GAMES)]
+    assert [game.moves.tolist() for game in result.records] == expected
+
+
+def test_a_wrapper_that_may_be_harmless_warns_and_known_ones_do_not(tmp_path, recwarn):
+    model = PPO(MinesweeperPolicy, Monitor(MinesInObservation(plain())))
+    evaluate(model, CONFIG, 1)
+    assert not recwarn
+    with pytest.warns(UserWarning, match=r"without Noted.*make_env"):
+        evaluate(PPO(MinesweeperPolicy, Noted(plain())), CONFIG, 1)
+    model.save(tmp_path / "model")
+    with pytest.warns(UserWarning, match=r"has no env.*make_env"):
+        evaluate(PPO.load(tmp_path / "model"), CONFIG, 1)
+
+
+def test_a_model_that_stalls_is_told_of_the_mask():
+    model = PPO("MlpPolicy", plain(), seed=0)
+    with pytest.warns(UserWarning, match="mask=True"):
+        assert evaluate(model, CONFIG, 20).truncated.any()
+    masked = evaluate(model, make_env=plain, games=20, mask=True)
+    assert not masked.truncated.any() and np.array_equal(masked.won, evaluate(model, CONFIG, 20, mask=True).won)
+
+
+def test_other_peoples_tools_play_our_agents():
+    envs = make_vec_env(n_envs=4, seed=0, env_kwargs=BOARD | {"reveal_reward": 0}, mine_reward=0)
+    assert evaluate_policy(as_model(load_agent("solver"), CONFIG), envs, 200)[0] == pytest.approx(0.85, abs=0.1)
+    with pytest.raises(ValueError, match="mines is given twice"):
+        make_vec_env(env_kwargs=BOARD, mines=1)
 
 
 def test_a_subclass_may_change_rewards_but_not_what_the_model_sees():
@@ -135,8 +206,9 @@ def test_a_subclass_may_change_rewards_but_not_what_the_model_sees():
             **BOARD
         )
 
-    assert evaluate(PPO("MlpPolicy", subclass(lambda state, _, *rest: (state, 0, *rest))), CONFIG, 2).games == 2
-    with pytest.raises(ValueError, match="Own, does not show"):
+    with pytest.warns(UserWarning, match="without Own"):
+        assert evaluate(PPO("MlpPolicy", subclass(lambda state, _, *rest: (state, 0, *rest))), CONFIG, 2).games == 2
+    with pytest.raises(ValueError, match=r"Own changes.*make_env"):
         evaluate(PPO("MlpPolicy", subclass(lambda state, *rest: (state[::-1], *rest))), CONFIG, 2)
 
 

@@ -1,0 +1,37 @@
+"""What the commands make of `--agent`."""
+
+from typing import Any
+
+from mines_agents.agent import FunctionAgent, has_method
+from mines_agents.evaluation.players import is_sb3
+from mines_agents.importing import is_reference
+from mines_agents.loading import load_agent
+from mines_agents.network.agent import NetworkAgent
+from mines_agents.training.trained import load_trained
+from mines_env._support.checks import InputError
+
+
+def load_player(name: str, effort: int | None, device: str) -> Any:
+    player = load_agent(name, effort=effort, device=device)
+    if not (has_method(player, "act") or is_sb3(player)):
+        raise InputError(f"{name} has predict and no act, so it needs its environment: use evaluate(..., make_env=)")
+    return player
+
+
+def shown_name(name: str, player: Any) -> str:
+    """A user's agent that has no `name` is called what the user typed, since two classes may share theirs."""
+    own = getattr(player.act if isinstance(player, FunctionAgent) else player, "name", None)
+    return own if isinstance(own, str) else name
+
+
+def load_network(name: str) -> Any:
+    """The agent, with a Stable-Baselines3 model of our policy turned into one."""
+    if not is_reference(name):
+        return load_trained(name)
+    player = load_agent(name)
+    if is_sb3(player):
+        from mines_agents.sb3.transfer import network_of
+
+        if (network := network_of(player)) is not None:
+            return NetworkAgent(network, name)
+    return player

@@ -1,0 +1,55 @@
+"""Whether the games in a file are this agent's. A name does not tell, and two agents must never share a result."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mines_agents.agent import has_method
+from mines_agents.evaluation.results import Evaluation, GameRecord
+from mines_agents.evaluation.workers import Played
+from mines_env._support.checks import InputError
+from mines_env.version import __version__
+
+_GAMES_PLAYED_AGAIN = 200
+_GAMES_OF_ANOTHER_RELEASE = 2000  # Built-in agents and no-guess boards may change in few games between releases.
+
+
+def require_same_agent(agent: Any, held: Evaluation, play: Callable[[int, int], Played], path: object) -> None:
+    """`play(games, at_once)` plays the first games again, with at most so many side by side."""
+    if held.setup.by_replies:  # To ask a language model again would be dear, and would prove nothing.
+        if not getattr(agent, "is_named", True):
+            _warn(held, path, "it has no name to know it by")
+        return
+    is_other_release = held.setup.package_version != __version__
+    if held.setup.weights_hash and not has_method(agent, "predict") and not is_other_release:
+        return  # A model's hash is not enough, since it says nothing of its wrappers.
+    games = min(held.games, _GAMES_OF_ANOTHER_RELEASE if is_other_release else _GAMES_PLAYED_AGAIN)
+    again = list(chain.from_iterable(play(games, games)))
+    if (game := _first_difference(held.records, again)) is None:
+        return
+    if _first_difference(again, list(chain.from_iterable(play(games, games // 2 + 1)))) is not None:
+        _warn(held, path, "it does not repeat its own games")
+        return
+    release = f" (its package_version is {held.setup.package_version}, and this is {__version__})" * is_other_release
+    raise InputError(
+        f"cannot go on from {path}{release}: this {held.agent!r} plays the game of seed {held.seeds[game]} "
+        "differently, so it is another agent, or has other wrappers. Use another file, or another name"
+    )
+
+
+def _first_difference(first: Sequence[GameRecord], second: Sequence[GameRecord]) -> int | None:
+    for game, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one.won != other.won or not np.array_equal(one.moves, other.moves):
+            return game
+    return None
+
+
+def _warn(held: Evaluation, path: object, reason: str) -> None:
+    warnings.warn(
+        f"going on from the {held.games:,} games in {path}, but nothing shows that this {held.agent!r} played them: "
+        f"{reason}. If another agent did, the win rate mixes the two",
+        stacklevel=4,
+    )

@@ -1,0 +1,72 @@
+"""The PyTorch module behaves as one, though compiled code stands in for it where it can."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+from mines_agents import load_agent, to_sb3
+from mines_env import Configuration
+from references import state
+
+STATES = state("01...", "02...", "01...", "11...")[None]
+CONFIG = Configuration(width=5, height=4, mines=5)
+
+
+def test_a_hook_on_any_layer_fires_without_gradients():
+    network, fired = load_agent("ppo").network, set()
+    layers = {name: part for name, part in network.named_modules() if not isinstance(part, torch.nn.ModuleList)}
+    for name, layer in layers.items():
+        layer.register_forward_hook(lambda *_, name=name: fired.add(name))
+    with torch.no_grad():
+        network(STATES, 5)
+    assert fired == layers.keys()
+
+
+@pytest.mark.parametrize(
+    "negate",
+    [
+        lambda network: network.heads.register_forward_hook(lambda *call: -call[2]),
+        lambda network: setattr(network, "heads", torch.nn.Sequential(network.heads, Negation())),
+        lambda network: torch.nn.utils.parametrize.register_parametrization(network.heads, "weight", Negation()),
+    ],
+)
+def test_a_changed_module_changes_the_play_of_an_agent_and_of_a_model(negate):
+    agent = load_agent("ppo")
+    model, before = (
+        to_sb3(agent, gymnasium.make("Minesweeper-v0", width=5, height=4, mines=5)),
+        agent.act(STATES, CONFIG),
+    )
+    negate(agent.network), negate(model.policy.network)
+    assert model.predict(STATES, deterministic=True)[0] == agent.act(STATES, CONFIG) != before
+    assert agent.weights_hash == ""
+
+
+class Negation(torch.nn.Module):
+    def forward(self, values):
+        return -values
+
+
+def test_doubles_and_second_derivatives():
+    network = load_agent("imitation").network
+    single = network(STATES, 5).risks
+    network.double()
+    with torch.no_grad():
+        assert torch.allclose(network(STATES, 5).risks, single.double(), atol=1e-3)
+
+    def risks(bias):
+        return torch.func.functional_call(network, {"number_amounts.bias": bias}, (STATES, 5)).risks.sum()
+
+    assert torch.autograd.gradgradcheck(risks, [network.number_amounts.bias], fast_mode=True)
+
+
+@pytest.mark.parametrize(("name", "trained", "noise"), [("ppo", "values", "risks"), ("imitation", "risks", "values")])
+def test_an_output_that_was_never_trained_warns(name, trained, noise, recwarn):
+    network = load_agent(name).network
+    outputs = network(STATES, 5)
+    assert getattr(outputs, trained).shape == outputs[0].shape == outputs.logits.shape and not recwarn
+    for read in (lambda: getattr(outputs, noise), lambda: outputs[outputs._fields.index(noise)], lambda: [*outputs]):
+        with pytest.warns(UserWarning, match=f"the {noise} of this network mean nothing"):
+            read()
+    network.untrained = None
+    assert np.isfinite(getattr(network(STATES, 5), noise).detach().numpy()).all() and not recwarn
