@@ -69,10 +69,10 @@ def test_its_own_observation_is_a_start(observation):
     env = gymnasium.make("Minesweeper-Mixed-v0", boards=boards, observation=observation)
     for seed in range(8):
         env.reset(seed=seed)
-        seen, config = env.step(0)[0], env.unwrapped.config
+        seen, config = env.step(0)[0], env.unwrapped.game.config
         for start in (seen, seen["observation"]):
             again = env.reset(seed=seed + 1, options={"state": start})[0]
-            assert np.array_equal(again["observation"], seen["observation"]) and env.unwrapped.config == config
+            assert np.array_equal(again["observation"], seen["observation"]) and env.unwrapped.game.config == config
 
 
 def test_the_solver_is_told_of_padding_or_warns():
