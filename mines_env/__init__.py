@@ -3,19 +3,21 @@
 import gymnasium
 import lazy_loader
 
-from mines_env._support.moved import redirect
 from mines_env.config import LEVEL_IDS as _LEVEL_IDS
+from mines_env.shared.moved import redirect
 
 # The exports are listed in `__init__.pyi`. They load on use, so that an import does not wait for Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-# The module paths of version 0.1.
+# Released module paths, which pickles may name.
+_SHARED = ("atomic", "checks", "compiling", "extras", "instructions", "moved", "signals")
 redirect(
     __name__,
     __name__,
-    {name: f"_support.{name}" for name in ("atomic", "checks", "compiling", "recycling")}
+    {name: f"shared.{name}" for name in ("atomic", "checks", "compiling")}
+    | {f"_support.{name}": f"shared.{name}" for name in _SHARED}
     | {name: f"engine.{name}" for name in ("batch", "boards", "randomness", "rules", "scratch", "stepping")}
-    | {"lazy": "_support.extras"},
+    | {"lazy": "shared.extras", "recycling": "_support.recycling"},
 )
 
 for _id, _level in _LEVEL_IDS.items():

@@ -3,7 +3,6 @@ from . import game as game
 from . import rendering as rendering
 from . import text as text
 from . import wrappers as wrappers
-from ._support.checks import InputError as InputError
 from .config import Configuration as Configuration
 from .config import FieldState as FieldState
 from .config import GameStatus as GameStatus
@@ -13,6 +12,7 @@ from .files import load_position as load_position
 from .files import save_layout as save_layout
 from .files import save_position as save_position
 from .game import Minesweeper as Minesweeper
+from .shared.checks import InputError as InputError
 from .solver.probabilities import mine_probabilities as mine_probabilities
 from .solver.sampling import sample_layouts as sample_layouts
 from .version import __version__ as __version__

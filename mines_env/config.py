@@ -7,7 +7,7 @@ from enum import IntEnum
 from fractions import Fraction
 from typing import Any, Self
 
-from mines_env._support.checks import InputError, check_choice, check_finite, check_integer
+from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer
 
 MAX_SIDE = 1024
 LEVELS = {"beginner": (9, 9, 10), "intermediate": (16, 16, 40), "expert": (30, 16, 99)}

@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.checks import check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.stepping import clear_single, step_single
 from mines_env.game import Minesweeper, RecordedGame, new_boards
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
+from mines_env.shared.checks import check_integer, check_seed
 from mines_env.starts import Start
 from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
 

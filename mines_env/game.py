@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.config import (
     FLAG,
     OPENED_0,
@@ -19,6 +18,7 @@ from mines_env.config import (
 )
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.rendering.text import board_text
+from mines_env.shared.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.starts import Start
 
 

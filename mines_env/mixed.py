@@ -10,13 +10,13 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.checks import InputError, check_grid, check_integer, check_seed
 from mines_env.config import LEVELS, OPENED_MINE, Configuration, check_config
 from mines_env.engine.randomness import derive_seeds, first_game_seed
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.padding import Padding, padded_shape
 from mines_env.rendering.display import Display
+from mines_env.shared.checks import InputError, check_grid, check_integer, check_seed
 from mines_env.task import KEYWORDS, PLANES, draw_seed
 
 _BOARD_STREAM = 2**62  # Far from the game numbers, whose streams lay the mines.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, Configuration
 from mines_env.engine.boards import NO_MOVE
+from mines_env.shared.checks import InputError
 from mines_env.task import PLANES, one_hot
 
 

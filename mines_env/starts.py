@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_grid, check_layout
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
+from mines_env.shared.checks import InputError, check_grid, check_layout
 
 # Minari hands its own options to every reset.
 _MINARI_OPTIONS = ("minari_autoseed",)

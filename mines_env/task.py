@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from mines_env._support.checks import check_choice, check_finite, check_integer
 from mines_env.config import OPENED_MINE, Configuration, FieldState
 from mines_env.engine.batch import Batch
 from mines_env.engine.stepping import SETTINGS
 from mines_env.game import new_boards
+from mines_env.shared.checks import check_choice, check_finite, check_integer
 
 OBSERVATIONS = ("state", "one_hot")
 PLANES = len(FieldState)

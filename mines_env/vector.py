@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mines_env._support.checks import InputError, check_choice, check_seed
 from mines_env._support.gymnasium_internals import lean_batch_space
 from mines_env.config import UNOPENED
 from mines_env.engine.batch import Endings
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper, warn_of_unplaced_mines
 from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
+from mines_env.shared.checks import InputError, check_choice, check_seed
 from mines_env.starts import Start
 from mines_env.task import KEYWORDS, Task, draw_seed, warn_of_finished_game
 

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from mines_env._support.checks import InputError, check_integer
 from mines_env.padding import mines_in_observation_space
+from mines_env.shared.checks import InputError, check_integer
 
 
 class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):

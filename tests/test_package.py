@@ -86,7 +86,7 @@ def test_a_damaged_cache_only_means_compiling_again(tmp_path, damage):
 
 
 def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
-    user = "from mines_env._support.compiling import kernel\nfrom mines_size import SIZE\n"
+    user = "from mines_env.shared.compiling import kernel\nfrom mines_size import SIZE\n"
     (tmp_path / "mines_user.py").write_text(user + "@kernel\ndef size():\n    return SIZE\n")
     for size, hits in (("1", ""), ("1", " 1"), ("22", "")):
         (tmp_path / "mines_size.py").write_text(f"SIZE = {size}")
@@ -159,6 +159,7 @@ def test_exports_are_listed_and_old_paths_import():
     assert "evaluate" in run.stdout, run.stderr
     for path, name in {
         "mines_env.boards": "Boards",
+        "mines_env._support.checks": "InputError",
         "mines_env.text": "MinesweeperTextEnv",
         "mines_agents.learning.optimizer": "Soap",
         "mines_agents.learning.training": "train",

@@ -6,10 +6,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_grid
 from mines_env.config import OPENED_MINE, Configuration, check_config
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import RecordedGame
+from mines_env.shared.checks import InputError, check_grid
 
 _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 

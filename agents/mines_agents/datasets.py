@@ -21,9 +21,9 @@ from minari.storage import get_dataset_path
 from mines_agents.agent import Agent, agent_name
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_env._support.atomic import PARTIAL_SUFFIX
-from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import Configuration
+from mines_env.shared.atomic import PARTIAL_SUFFIX
+from mines_env.shared.checks import MAX_SEED, InputError
 
 _DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
 _EPISODES_AT_ONCE = 64

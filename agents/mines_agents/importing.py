@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 _REFERENCE = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 

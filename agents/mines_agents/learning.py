@@ -1,6 +1,6 @@
 """The module paths of version 0.1, which saved Stable-Baselines3 models name."""
 
-from mines_env._support.moved import redirect
+from mines_env.shared.moved import redirect
 
 __path__: list[str] = []
 

@@ -9,8 +9,8 @@ from mines_agents.random_agent import RandomAgent
 from mines_agents.search.agents import GreedyAgent, SolverAgent
 from mines_agents.training.trained import AGENT_NAMES as AGENT_NAMES
 from mines_agents.training.trained import TrainedAgent, network_folder
-from mines_env._support.checks import InputError
-from mines_env._support.extras import needs_extra
+from mines_env.shared.checks import InputError
+from mines_env.shared.extras import needs_extra
 
 
 def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, device: str = "cpu") -> Agent:

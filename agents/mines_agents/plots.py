@@ -15,8 +15,8 @@ from mines_agents.evaluation.intervals import mean_interval
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.evaluation.statistics import Aggregate, compare
 from mines_agents.training.recipe import load_recipe
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")

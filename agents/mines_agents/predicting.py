@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import Agent, agent_name, as_agent, check_states, takes_seeds
-from mines_env._support.checks import InputError, check_seed
 from mines_env.config import OPENED_MINE, Configuration, config_of
+from mines_env.shared.checks import InputError, check_seed
 from mines_env.task import PLANES
 
 _BOARD_KEYS = ("observation", "observations", "obs")  # Those of `mines_env.wrappers`.

@@ -21,9 +21,9 @@ from mines_agents.search.obvious import open_certain
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE, Reason, survey
 from mines_agents.search.value import DENSITIES, HEIGHTS, WIDTHS, Judge
 from mines_env import Configuration
-from mines_env._support.compiling import compiled
 from mines_env.config import WON
 from mines_env.engine.boards import Boards
+from mines_env.shared.compiling import compiled
 from mines_env.solver.clues import HIDDEN, Position, cell_of, count_around
 from mines_env.solver.counting import Odds
 from mines_env.solver.sampling import draw_layouts

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of the game: argument checks, atomic writes and compiling."""
+"""Plumbing that is private to `mines_env`, such as all that it takes from the private parts of other libraries."""

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.checks import InputError, check_integer
 from mines_env._support.recycling import Recycler
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import first_off_board, observe, step_batch
+from mines_env.shared.checks import InputError, check_integer
 
 
 class Step(NamedTuple):

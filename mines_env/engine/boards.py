@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env._support.checks import MAX_SEED, check_integer
-from mines_env._support.compiling import kernel
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
 from mines_env.engine.randomness import first_game_seed
 from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
+from mines_env.shared.checks import MAX_SEED, check_integer
+from mines_env.shared.compiling import kernel
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1

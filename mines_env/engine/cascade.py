@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import inlined, int64
 from mines_env.config import OPENED_0, UNOPENED
 from mines_env.engine.lanes import bits_where, choose, count_bits, load_window, store_window
 from mines_env.engine.scratch import NO_TILE, locate, tile_at
+from mines_env.shared.compiling import inlined, int64
 
 _ONE, _LAST_BIT = np.uint64(1), np.uint64(63)
 

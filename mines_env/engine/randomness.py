@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import inlined, kernel
+from mines_env.shared.compiling import inlined, kernel
 
 STREAM_STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR, _SECOND_FACTOR = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
 from mines_env.engine.cascade import cascade
 from mines_env.engine.lanes import LANES, all_lanes, bits_where, choose, load, store_window
 from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
 from mines_env.engine.scratch import HAS_LEFT, HAS_RIGHT, MINES
+from mines_env.shared.compiling import at, inlined, int64, kernel
 
 _FIELDS = np.dtype(
     [

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.compiling import at, inlined, int64, kernel
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.rules import clear_board, open_cell, start_game
+from mines_env.shared.compiling import at, inlined, int64, kernel
 
 # What compiled code needs to know of a task.
 _SETTINGS = np.dtype(

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.atomic import FilePath, write_atomically
-from mines_env._support.checks import InputError, check_grid, check_layout
 from mines_env.config import MAX_SIDE, OPENED_MINE
 from mines_env.files import grids, mbf, positions
 from mines_env.files.decoding import decode_text
 from mines_env.files.lines import Line, numbered_lines
+from mines_env.shared.atomic import FilePath, write_atomically
+from mines_env.shared.checks import InputError, check_grid, check_layout
 
 _MOST_BYTES = 16 * 2**20
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}

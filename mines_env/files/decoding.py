@@ -2,7 +2,7 @@
 
 import chardet
 
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
 from mines_env.files.lines import MOST_CELLS, Line, Row, check_size, find_separator, split_lines
 from mines_env.files.rows import (
@@ -18,6 +17,7 @@ from mines_env.files.rows import (
     without_margins,
     without_titles,
 )
+from mines_env.shared.checks import InputError
 
 _MINES = {"*", "x", "X", "m", "M", "-1"}
 _SYMBOLS = _MINES | set(".012345678")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
 from mines_env.files.tables import SEPARATOR_HINT, split_row
+from mines_env.shared.checks import InputError
 
 # Past these a file is refused before its cells are looked at, so that junk costs little.
 MOST_LINES = 4 * MAX_SIDE

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_integer
 from mines_env.config import FLAG, MAX_SIDE, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED
 from mines_env.files.lines import SPACES, Line, Row, check_size, find_separator, plain_cell, sample_rows, split_lines
 from mines_env.files.rows import (
@@ -19,6 +18,7 @@ from mines_env.files.rows import (
     without_margins,
     without_titles,
 )
+from mines_env.shared.checks import InputError, check_integer
 
 _BLANK = 255  # Until it is known what a space or an empty cell stands for.
 _HIDDEN = dict.fromkeys("Hhm?.", UNOPENED) | dict.fromkeys("FM", FLAG)

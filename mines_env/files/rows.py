@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mines_env._support.checks import InputError
 from mines_env.config import MAX_SIDE
 from mines_env.files.lines import Row
+from mines_env.shared.checks import InputError
 
 _SIZE = re.compile(r"\d{1,9}(?:[x, ]\d{1,9}){1,2}", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mines_env._support.checks import InputError, check_choice
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.jax.randomness import Wide, stream_start
 from mines_env.jax.rules import cascade, hidden_layer, place_mines
+from mines_env.shared.checks import InputError, check_choice
 from mines_env.task import KEYWORDS, PLANES, Task
 
 _LARGEST_INT = 2**31 - 1

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mines_env._support.checks import check_choice
-from mines_env._support.extras import needs_extra
 from mines_env.rendering.text import board_text
+from mines_env.shared.checks import check_choice
+from mines_env.shared.extras import needs_extra
 
 if TYPE_CHECKING:
     from mines_env.rendering.window import Window

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mines_env._support.checks import InputError, check_grid
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 from mines_env.rendering.image import board_image, cell_size_for, font
 from mines_env.rendering.palette import Scale
+from mines_env.shared.checks import InputError, check_grid
 
 _MARGIN, _CAPTION_HEIGHT, _LEGEND_HEIGHT, _LEGEND_WIDTH = 12, 28, 58, 256
 _SMALLEST_LABELLED_CELL = 20

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mines_env._support.checks import check_grid, check_integer
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, FieldState
 from mines_env.rendering import palette
+from mines_env.shared.checks import check_grid, check_integer
 
 CELL_SIZE = 32
 _LONGEST_SIDE = 4096

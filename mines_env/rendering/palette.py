@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_finite
+from mines_env.shared.checks import InputError, check_finite
 
 Colour = tuple[int, int, int]
 

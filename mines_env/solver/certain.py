@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, int64
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 

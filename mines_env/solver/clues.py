@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, inlined, int64, kernel
 from mines_env.config import OPENED_0, OPENED_MINE
+from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
 
 # Codes above the numbers 0 to 8.
 HIDDEN = 9  # Unopened, and not decided.

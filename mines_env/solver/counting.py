@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, int64
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, count_interior, find_frontier, order_groups
 from mines_env.solver.paths import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, inlined, int64
+from mines_env.shared.compiling import at, compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, Position, offsets, sum_around
 
 INTERIOR = -1  # The group of a hidden cell that touches no number.

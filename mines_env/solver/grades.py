@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined, int64, kernel
+from mines_env.shared.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, count_around, mark_mine, offsets, read_position, spots_with
 from mines_env.solver.counting import FULL_BUDGET, count_layouts, frontier_paths
 from mines_env.solver.frontier import find_frontier

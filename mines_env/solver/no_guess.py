@@ -5,11 +5,11 @@ Layouts are drawn as for an opening until one can be cleared, so all such layout
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, int64
 from mines_env.config import LOST, OPENED_MINE, UNOPENED, WON, SolverLimitError
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.randomness import derive_seeds
 from mines_env.engine.rules import open_cell, start_game
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.certain import certain_cells
 
 # For one layout: each look at the board costs its cells, plus a fixed part.

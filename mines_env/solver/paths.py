@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined, int64
 from mines_env.engine.randomness import scramble
+from mines_env.shared.compiling import compiled, inlined, int64
 from mines_env.solver.frontier import Frontier
 
 BUILT, IMPOSSIBLE, TOO_LARGE = 0, 1, 2

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.checks import InputError, check_grid, check_integer
-from mines_env._support.compiling import compiled
 from mines_env.config import MAX_SIDE, OPENED_MINE, SolverLimitError
+from mines_env.shared.checks import InputError, check_grid, check_integer
+from mines_env.shared.compiling import compiled
 from mines_env.solver.clues import read_position, settle_fully
 from mines_env.solver.counting import FULL_BUDGET, NO_LAYOUT, PAST_BUDGET, count_layouts
 

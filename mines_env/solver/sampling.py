@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_env._support.checks import check_integer, check_seed
-from mines_env._support.compiling import compiled, inlined, int64, kernel
 from mines_env.engine.randomness import STREAM_STEP, derive_seeds, scramble, stream_start
+from mines_env.shared.checks import check_integer, check_seed
+from mines_env.shared.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import MINE, cell_of, read_position, settle_fully
 from mines_env.solver.counting import (
     CHOOSE,

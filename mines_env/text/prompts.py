@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_env._support.checks import check_choice, check_grid, check_integer
 from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, GameStatus
 from mines_env.game import Minesweeper
 from mines_env.rendering.text import labelled_board_text
+from mines_env.shared.checks import check_choice, check_grid, check_integer
 
 _RULES = """You are playing Minesweeper on a board of {height} rows and {width} columns with {mines} hidden mines.
 A digit is an opened cell, and says how many of its eight neighbours are mines. A "." is an unopened cell.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mines_env._support.compiling import compiled
+from mines_env.shared.compiling import compiled
 
 
 def arrays_and_extremes(size, number):

@@ -72,8 +72,8 @@ def _mistake(error: Exception) -> str | None:
         return error.format_message()
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
-    from mines_env._support.checks import InputError
-    from mines_env._support.extras import MissingExtraError
     from mines_env.config import SolverLimitError
+    from mines_env.shared.checks import InputError
+    from mines_env.shared.extras import MissingExtraError
 
     return str(error) if isinstance(error, InputError | OSError | SolverLimitError | MissingExtraError) else None

@@ -8,7 +8,7 @@ from mines_agents.importing import is_reference
 from mines_agents.loading import load_agent
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.training.trained import load_trained
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 
 def load_player(name: str, effort: int | None, device: str) -> Any:

@@ -24,7 +24,7 @@ def analyze(
     """Show a position's certain cells, its probabilities and the solver's move."""
     import mines_agents
     from mines_env import load_position
-    from mines_env._support.atomic import check_writable
+    from mines_env.shared.atomic import check_writable
 
     state, mines = load_position(file, mines)
     if png is not None:
@@ -75,9 +75,9 @@ def _show(analysis: "Analysis") -> None:
 def _write_png(analysis: "Analysis", path: Path) -> None:
     import numpy as np
 
-    from mines_env._support.atomic import write_atomically
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
+    from mines_env.shared.atomic import write_atomically
 
     others = [analysis.safest] if analysis.safest and analysis.safest != analysis.best_move else []
     caption = "Orange: the solver's move" + ". Black: the safest cell" * len(others) if analysis.best_move else ""

@@ -24,10 +24,10 @@ def explain(
 
     from mines_agents import load_records, replay
     from mines_agents.cli.output import printable
-    from mines_env._support.atomic import write_atomically
     from mines_env.files import load_layouts
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
+    from mines_env.shared.atomic import write_atomically
 
     results = load_records(records)
     result, index = _row(results, _recorded_name(agent, results), seed)

@@ -17,8 +17,8 @@ def export(
     from mines_agents.cli.agents import load_network
     from mines_agents.cli.output import tell
     from mines_agents.network.agent import NetworkAgent
-    from mines_env._support.atomic import write_atomically
-    from mines_env._support.extras import needs_extra
+    from mines_env.shared.atomic import write_atomically
+    from mines_env.shared.extras import needs_extra
 
     with needs_extra("onnx", "mines export"):
         from mines_agents.network.export import onnx_model

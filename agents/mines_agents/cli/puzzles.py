@@ -21,7 +21,7 @@ def puzzles(
     """Write positions with exact answers, for language models."""
     from mines_agents import make_puzzles, save_puzzles
     from mines_agents.cli.output import progress_bar, tell
-    from mines_env._support.atomic import check_writable
+    from mines_env.shared.atomic import check_writable
 
     config = board.config()
     check_writable(out)

@@ -64,7 +64,7 @@ def serving(served: Served, records: Path | None, stop: Stop) -> Iterator["Serve
 
 
 def _usual_file(model: str, base_url: str, records: Path | None) -> Path:
-    from mines_env._support.atomic import is_stream
+    from mines_env.shared.atomic import is_stream
 
     if records is not None and not is_stream(records):
         return records.with_name(f"{records.stem}-replies.jsonl")

@@ -14,9 +14,9 @@ from textual.widgets import Footer, Static
 
 from mines_agents.analysis import Cell, analyze
 from mines_agents.cli.output import CELL_WIDTH, coloured_board
-from mines_env._support.checks import MAX_SEED
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
+from mines_env.shared.checks import MAX_SEED
 
 _LEFT_BUTTON, _RIGHT_BUTTON = 1, 3
 _HELP = "Click to open, right-click to flag. Opening a number with enough flags around it opens its neighbours."

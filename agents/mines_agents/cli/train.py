@@ -132,7 +132,7 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
 def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
     from mines_agents.training.trained import load_trained
-    from mines_env._support.extras import needs_extra
+    from mines_env.shared.extras import needs_extra
 
     with needs_extra("train", "mines train"):
         from mines_agents.training.run_folder import load_checkpoint

@@ -40,7 +40,7 @@ def watch(
     from mines_agents.cli.output import tell
     from mines_agents.cli.scenes import scenes_of
     from mines_env import Minesweeper
-    from mines_env._support.atomic import check_writable
+    from mines_env.shared.atomic import check_writable
 
     config, seed = board.config(), secrets.randbelow(10**6) if seed is None else seed
     if gif is not None:
@@ -84,10 +84,10 @@ def _show(scenes: "Iterator[Scene]", delay: float, paused: bool) -> None:
 
 def _write_gif(scenes: "Iterator[Scene]", count: int, delay: float, path: Path) -> None:
     from mines_agents.cli.output import progress_bar, tell
-    from mines_env._support.atomic import open_atomically
     from mines_env.rendering import heat_map
     from mines_env.rendering.gif import write_gif
     from mines_env.rendering.image import CELL_SIZE
+    from mines_env.shared.atomic import open_atomically
 
     def frames() -> Iterator[tuple[Any, float]]:
         with progress_bar("Drawing") as update:

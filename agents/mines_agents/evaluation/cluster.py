@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from mines_agents.evaluation.playing import Deal, Player
 from mines_agents.evaluation.shipping import pack, play_parcel
 from mines_agents.evaluation.workers import DEALS_AHEAD_A_WORKER, Played
-from mines_env._support.checks import InputError
-from mines_env._support.extras import needs_extra
+from mines_env.shared.checks import InputError
+from mines_env.shared.extras import needs_extra
 
 _CONNECT_SECONDS = 5
 _CLIENT_PREFIX = "ray://"

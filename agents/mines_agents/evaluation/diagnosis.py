@@ -6,8 +6,8 @@ import numpy as np
 
 from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS, UNKNOWN
 from mines_agents.search.safest import SAME_CHANCE
-from mines_env._support.compiling import compiled, int64
 from mines_env.config import FLAG, UNOPENED, Configuration
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.clues import SAFE, read_position, spot_of
 from mines_env.solver.counting import FULL_BUDGET
 from mines_env.solver.probabilities import fill_chances

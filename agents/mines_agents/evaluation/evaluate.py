@@ -18,10 +18,10 @@ from mines_agents.evaluation.records_file import RecordsFile
 from mines_agents.evaluation.results import Evaluation, Setup, layouts_hash, start_text
 from mines_agents.evaluation.resuming import require_same_agent
 from mines_agents.evaluation.workers import Played, play_locally
-from mines_env._support.checks import InputError, check_integer, check_layout, check_seed
-from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration, check_config, config_of
 from mines_env.game import layout_config
+from mines_env.shared.checks import InputError, check_integer, check_layout, check_seed
+from mines_env.shared.signals import uninterrupted
 from mines_env.starts import Start
 from mines_env.version import __version__
 

@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium.vector.utils import batch_space, iterate
 
 from mines_agents.agent import Model, agent_name, has_method, move_seeds, takes, weights_hash_of
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
 from mines_env.engine.randomness import first_game_seed
 from mines_env.env import MinesweeperEnv
 from mines_env.game import RecordedGame
 from mines_env.mixed import MinesweeperMixedEnv
+from mines_env.shared.checks import InputError
 from mines_env.text.env import MinesweeperTextEnv
 
 MakeEnv = Callable[[], Any]

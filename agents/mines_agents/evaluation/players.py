@@ -7,8 +7,8 @@ from typing import Any
 from mines_agents.agent import agent_name, as_agent, has_method, takes
 from mines_agents.evaluation.own_env import InOwnEnv, MakeEnv, board_of, new_env
 from mines_agents.evaluation.playing import Player
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError
 
 
 def player_of(agent: Any, mask: bool) -> Player:

@@ -12,10 +12,10 @@ from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import STALLED, GameRecord
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_certain
-from mines_env._support.checks import InputError
 from mines_env.config import FLAG, LOST, PLAYING, UNOPENED, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
 from mines_env.game import RecordedGame
+from mines_env.shared.checks import InputError
 from mines_env.starts import Start
 from mines_env.task import NO_LIMIT, Task
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import LOSS_CLASSES, LOST_AT_KNOWN_RISK, START_SYMBOLS, GameRecord, Setup
-from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.config import MAX_SIDE, Configuration
+from mines_env.shared.checks import MAX_SEED, InputError
 
 RECORDS_FORMAT = 2  # Rows without `extra_columns` are written as version 1, which older releases read.
 GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")

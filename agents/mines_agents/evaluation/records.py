@@ -19,10 +19,10 @@ from mines_agents.evaluation.record_rows import (
     to_row,
 )
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
-from mines_env._support.atomic import FilePath, open_atomically
-from mines_env._support.checks import MAX_SEED, InputError
 from mines_env.files.decoding import decode_text
 from mines_env.files.tables import split_row, split_rows
+from mines_env.shared.atomic import FilePath, open_atomically
+from mines_env.shared.checks import MAX_SEED, InputError
 
 _MOST_LINES_ABOVE = 20  # Titles, and Excel's "sep=".
 

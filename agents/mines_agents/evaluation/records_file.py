@@ -12,9 +12,9 @@ import filelock
 from mines_agents.evaluation.record_rows import read_setup
 from mines_agents.evaluation.records import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
-from mines_env._support.atomic import FilePath, check_writable, is_stream, naming, write_atomically
-from mines_env._support.checks import InputError
 from mines_env.files.decoding import decode_text
+from mines_env.shared.atomic import FilePath, check_writable, is_stream, naming, write_atomically
+from mines_env.shared.checks import InputError
 
 
 class RecordsFile:

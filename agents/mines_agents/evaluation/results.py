@@ -9,10 +9,10 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
 from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
-from mines_env._support.checks import InputError, check_integer, check_layout
 from mines_env.config import Configuration, check_config
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
+from mines_env.shared.checks import InputError, check_integer, check_layout
 from mines_env.starts import Start
 
 LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (

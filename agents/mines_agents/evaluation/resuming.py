@@ -10,7 +10,7 @@ import numpy as np
 from mines_agents.agent import has_method
 from mines_agents.evaluation.results import Evaluation, GameRecord
 from mines_agents.evaluation.workers import Played
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 from mines_env.version import __version__
 
 _GAMES_PLAYED_AGAIN = 200

@@ -19,7 +19,7 @@ import cloudpickle
 from mines_agents.agent import agent_name
 from mines_agents.evaluation.playing import Deal, Player, play_games
 from mines_agents.evaluation.results import GameRecord
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib") + os.sep, sysconfig.get_path("platstdlib") + os.sep)
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")

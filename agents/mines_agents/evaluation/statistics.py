@@ -8,7 +8,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
 from mines_agents.evaluation.results import Evaluation
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 
 class Comparison(NamedTuple):

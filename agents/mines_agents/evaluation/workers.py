@@ -13,7 +13,7 @@ from typing import Any
 from mines_agents.evaluation.playing import Deal, Player, play_games
 from mines_agents.evaluation.results import GameRecord
 from mines_agents.evaluation.shipping import pack, play_parcel, surroundings
-from mines_env._support.signals import uninterrupted
+from mines_env.shared.signals import uninterrupted
 
 Played = Generator[list[GameRecord], None, None]
 

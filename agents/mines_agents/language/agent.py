@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import check_states, takes, weights_hash_of
-from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.randomness import derive_seeds
+from mines_env.shared.checks import InputError, check_integer
 from mines_env.text.moves import read_move
 from mines_env.text.prompts import complaint_about, position_prompt
 

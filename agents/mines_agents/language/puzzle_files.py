@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mines_agents.language.puzzles import PUZZLES_FORMAT, Puzzle
-from mines_env._support.atomic import FilePath, open_atomically
-from mines_env._support.checks import InputError, check_grid, check_integer
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.files.decoding import decode_text
+from mines_env.shared.atomic import FilePath, open_atomically
+from mines_env.shared.checks import InputError, check_grid, check_integer
 from mines_env.solver.grades import GRADES
 from mines_env.text.prompts import complaint_about
 

@@ -10,11 +10,11 @@ import numpy as np
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_obvious
 from mines_agents.search.safest import SAME_CHANCE
-from mines_env._support.checks import InputError, check_integer, check_seed
 from mines_env.config import PLAYING, UNOPENED, Configuration, check_config
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
+from mines_env.shared.checks import InputError, check_integer, check_seed
 from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
 from mines_env.text.prompts import position_prompt

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mines_env._support.atomic import FilePath, check_writable, naming
-from mines_env._support.checks import InputError
+from mines_env.shared.atomic import FilePath, check_writable, naming
+from mines_env.shared.checks import InputError
 
 REPLIES_FORMAT = 1
 

@@ -10,8 +10,8 @@ from mines_agents.evaluation.intervals import Interval, wilson_interval
 from mines_agents.language.agent import checked_replies
 from mines_agents.language.puzzle_files import checked_puzzle
 from mines_agents.language.puzzles import Puzzle
-from mines_env._support.checks import InputError, check_grid
 from mines_env.config import OPENED_MINE
+from mines_env.shared.checks import InputError, check_grid
 from mines_env.text.moves import read_move
 from mines_env.text.prompts import complaint_about
 

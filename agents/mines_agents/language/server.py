@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from mines_agents.language.agent import ModelError
 from mines_agents.language.reply_log import Reply, ReplyLog, key_of
 from mines_agents.language.rewards import text_of
-from mines_env._support.atomic import FilePath
-from mines_env._support.checks import InputError, check_finite, check_integer
-from mines_env._support.extras import needs_extra
+from mines_env.shared.atomic import FilePath
+from mines_env.shared.checks import InputError, check_finite, check_integer
+from mines_env.shared.extras import needs_extra
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 

@@ -10,8 +10,8 @@ from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, levelled, promised_starts
 from mines_agents.network.storage import checksum
 from mines_agents.network.weights import Weights
-from mines_env._support.extras import needs_extra
 from mines_env.config import Configuration
+from mines_env.shared.extras import needs_extra
 
 if TYPE_CHECKING:
     from mines_agents.network.module import MinesweeperNetwork

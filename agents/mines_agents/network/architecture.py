@@ -13,7 +13,7 @@ symmetries of a board, and has few weights to learn. It runs in three steps:
 
 from dataclasses import dataclass
 
-from mines_env._support.checks import check_choice, check_integer
+from mines_env.shared.checks import check_choice, check_integer
 
 MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.
 SAME_LOGIT = 1e-3  # Cells that are alike differ by less, through rounding. The first of them is played.

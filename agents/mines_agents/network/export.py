@@ -8,8 +8,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mines_agents.network.architecture import FIXED_INSET, LAST_SUM_SCALE, LOGIT_SCALE, MASKED, NORM_EPSILON, SAME_LOGIT
 from mines_agents.network.weights import Weights, number_table
-from mines_env._support.checks import check_choice
 from mines_env.config import FIRST_CLICKS, FLAG, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED, ZERO_PROMISES
+from mines_env.shared.checks import check_choice
 from mines_env.version import __version__
 
 _OPSET, _IR_VERSION = 18, 8

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, inlined, int64, kernel
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
+from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
 from mines_env.solver.clues import offsets, sum_around
 
 _NUMBER = 16  # Beside 1 for an unopened cell, so that one sum counts both kinds of neighbour.

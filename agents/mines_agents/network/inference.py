@@ -10,8 +10,8 @@ from mines_agents.network.graph import Graph, build_graph, with_twins_merged
 from mines_agents.network.lanes import LANES
 from mines_agents.network.layers import Updates, Workspace, add_row, copy_row, dot_rows, new_rows, new_workspace, update
 from mines_agents.network.weights import Weights, number_table
-from mines_env._support.compiling import compiled, int64, kernel
 from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.shared.compiling import compiled, int64, kernel
 
 _LOGIT, _VALUE, _RISK = range(3)
 _CELLS_A_CALL = 2**17  # Python sees Ctrl-C only between calls.

@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from mines_env._support.instructions import instruction, repeated, vector_type
+from mines_env.shared.instructions import instruction, repeated, vector_type
 
 LANES = 16
 Lanes = Any

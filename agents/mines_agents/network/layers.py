@@ -11,7 +11,7 @@ import numpy as np
 from mines_agents.network.architecture import NORM_EPSILON
 from mines_agents.network.graph import Links
 from mines_agents.network.lanes import LANES, Lanes, load, relu, store, total, zeros
-from mines_env._support.compiling import at, compiled, inlined, int64, kernel
+from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
 
 _TILE = 4  # Rows that share each load of the weights.
 

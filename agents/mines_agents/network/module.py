@@ -17,9 +17,9 @@ from mines_agents.network.moves import barred_by_fixed_start, promised_starts
 from mines_agents.network.outputs import OUTPUTS
 from mines_agents.network.outputs import Outputs as Outputs
 from mines_agents.network.weights import Weights
-from mines_env._support.checks import InputError
-from mines_env._support.signals import uninterrupted
 from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.shared.checks import InputError
+from mines_env.shared.signals import uninterrupted
 
 
 def check_device(name: str) -> torch.device:

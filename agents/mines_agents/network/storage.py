@@ -9,8 +9,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from mines_env._support.atomic import write_atomically
-from mines_env._support.checks import InputError
+from mines_env.shared.atomic import write_atomically
+from mines_env.shared.checks import InputError
 
 RUN_FORMAT = 2
 

@@ -10,10 +10,10 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
 from mines_env.engine.randomness import derive_seeds
 from mines_env.padding import Padding, padded_shape
+from mines_env.shared.checks import InputError
 from mines_env.task import PLANES
 
 RULE_KEY = "promises_zero"

@@ -19,9 +19,9 @@ from mines_agents.sb3.predictor import Predictor
 from mines_agents.sb3.transfer import network_of
 from mines_agents.sb3.trials import doubt_about
 from mines_agents.sb3.wrapping import Wrapping
-from mines_env._support.checks import InputError
 from mines_env.config import UNOPENED, Configuration
 from mines_env.game import RecordedGame
+from mines_env.shared.checks import InputError
 
 
 def agent_of_model(model: Any, mask: bool = False) -> tuple[Agent | PlaysAlone, str]:

@@ -7,9 +7,9 @@ from gymnasium import spaces
 from torch import Tensor
 
 from mines_agents.sb3.mixed_boards import RULE_KEY
-from mines_env._support.checks import InputError
 from mines_env.config import OPENED_MINE, UNOPENED, Configuration
 from mines_env.padding import Padding
+from mines_env.shared.checks import InputError
 from mines_env.task import PLANES, one_hot
 
 SCALED_OBSERVATIONS = (

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 
 from mines_agents.sb3.observations import ASK_FOR_ENV, observations_for, padding_of
-from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration
 from mines_env.env import MinesweeperEnv
 from mines_env.game import RecordedGame
+from mines_env.shared.checks import InputError, check_integer
 
 
 class OneGame(MinesweeperEnv):

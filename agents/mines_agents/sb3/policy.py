@@ -22,8 +22,8 @@ from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_agents.sb3.observations import board_space, codes_of
 from mines_agents.sb3.rollouts import WEIGHT_KEY
-from mines_env._support.checks import InputError, check_choice
 from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
+from mines_env.shared.checks import InputError, check_choice
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
 PPO_SETTINGS: dict[str, Any] = {

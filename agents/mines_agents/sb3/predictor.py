@@ -14,7 +14,7 @@ from mines_agents.network.module import as_arrays
 from mines_agents.network.storage import checksum
 from mines_agents.sb3.observations import require_unwrapped
 from mines_agents.sb3.wrapping import layers_of, statistics_of
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 
 class Predictor:

@@ -11,8 +11,8 @@ from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_agents.sb3.observations import require_plain_observations
 from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError
 
 
 def network_of(source: Any) -> MinesweeperNetwork | None:

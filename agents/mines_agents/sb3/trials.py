@@ -17,10 +17,10 @@ from mines_agents.sb3.observations import ASK_FOR_ENV, observations_for, padding
 from mines_agents.sb3.transfer import boards_of
 from mines_agents.sb3.vec_env import MinesweeperVecEnv
 from mines_agents.sb3.wrapping import Wrapping, copy_onto, unknown_layers, vec_layers_of
-from mines_env._support.checks import InputError
 from mines_env.config import UNOPENED
 from mines_env.env import MinesweeperEnv
 from mines_env.mixed import MinesweeperMixedEnv
+from mines_env.shared.checks import InputError
 
 _GAMES, _MOVES = 6, 20
 _SHARE_OF_SAFE_MOVES = 0.75  # The others may repeat a cell or hit a mine, which wrappers like to prevent.

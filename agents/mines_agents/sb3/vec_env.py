@@ -12,10 +12,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env._support.checks import InputError, check_seed
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.mixed import MinesweeperMixedEnv
+from mines_env.shared.checks import InputError, check_seed
 from mines_env.starts import Start
 from mines_env.vector import MinesweeperVectorEnv
 

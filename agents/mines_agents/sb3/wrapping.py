@@ -12,8 +12,8 @@ from stable_baselines3.common.monitor import Monitor
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.observations import ASK_FOR_ENV
 from mines_agents.sb3.one_game import NeverDone, OneGame
-from mines_env._support.checks import InputError
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 
 # These change neither what a model sees nor what its actions do.

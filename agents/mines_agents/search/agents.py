@@ -8,8 +8,8 @@ from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
 from mines_agents.search.safest import Reason, greedy_moves
 from mines_agents.search.value import NO_JUDGE, judge_for
-from mines_env._support.checks import check_integer
 from mines_env.config import Configuration
+from mines_env.shared.checks import check_integer
 from mines_env.solver.probabilities import no_layout_error
 
 DEFAULT_EFFORT = 2

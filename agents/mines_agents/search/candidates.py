@@ -3,7 +3,7 @@
 import numpy as np
 
 from mines_agents.search.safest import opening_chance
-from mines_env._support.compiling import compiled, int64, kernel
+from mines_env.shared.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, count_around, offsets, spots_with
 from mines_env.solver.counting import Odds
 

@@ -12,7 +12,7 @@ from mines_agents.search.lookahead import BUDGET, best_of, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
 from mines_agents.search.second_look import look_again, near_ties
 from mines_agents.search.value import Judge
-from mines_env._support.compiling import compiled, int64
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 

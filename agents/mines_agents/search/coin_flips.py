@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
-from mines_env._support.compiling import compiled, inlined, int64
+from mines_env.shared.compiling import compiled, inlined, int64
 from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, mark_mine, offsets, spots_with, sum_around
 from mines_env.solver.counting import Odds, count_layouts
 

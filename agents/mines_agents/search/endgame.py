@@ -14,8 +14,8 @@ import numpy as np
 from mines_agents.search.layouts import MINE_BIT, MINE_SHIFT, list_layouts
 from mines_agents.search.memo import Memo, new_memo, recall, remember
 from mines_agents.search.safest import NO_SPOT
-from mines_env._support.compiling import compiled, int64, kernel
 from mines_env.engine.randomness import STREAM_STEP, scramble
+from mines_env.shared.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, spots_with
 
 MOST_LAYOUTS = 2**16 - 1  # Tallies are uint16.

@@ -10,7 +10,7 @@ import numpy as np
 from mines_agents.search.coin_flips import forced_flip
 from mines_agents.search.regions import find_regions
 from mines_agents.search.safest import SAME_CHANCE, mark_certain, opening_chance
-from mines_env._support.compiling import at, compiled, inlined, kernel
+from mines_env.shared.compiling import at, compiled, inlined, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets, sum_around
 from mines_env.solver.counting import Odds
 

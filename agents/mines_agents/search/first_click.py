@@ -7,8 +7,8 @@ import numpy as np
 
 from mines_agents.search.endgame import is_affordable, solve_endgame
 from mines_agents.search.safest import NO_SPOT
-from mines_env._support.signals import uninterrupted
 from mines_env.config import Configuration
+from mines_env.shared.signals import uninterrupted
 from mines_env.solver.clues import HIDDEN, SAFE, read_position
 
 

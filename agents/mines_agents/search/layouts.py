@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined, int64
+from mines_env.shared.compiling import compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets
 from mines_env.solver.frontier import INTERIOR, find_frontier, order_groups
 

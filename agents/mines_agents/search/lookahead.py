@@ -11,7 +11,7 @@ import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
 from mines_agents.search.value import Judge, fitted_value
-from mines_env._support.compiling import compiled, inlined, int64, kernel
+from mines_env.shared.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, count_around, offsets
 from mines_env.solver.counting import Odds, count_layouts
 

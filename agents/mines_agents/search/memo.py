@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined
+from mines_env.shared.compiling import compiled, inlined
 
 _KEY, _VALUE = 0, 1
 

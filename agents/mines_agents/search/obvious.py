@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mines_agents.search.safest import MOVE_BUDGET
-from mines_env._support.compiling import compiled, int64
 from mines_env.config import PLAYING, UNOPENED
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
+from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.certain import certain_cells
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env._support.compiling import at, compiled, int64
+from mines_env.shared.compiling import at, compiled, int64
 from mines_env.solver.clues import BORDER, HIDDEN, SAFE, Position, offsets, spots_with
 
 

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from mines_env._support.compiling import compiled, inlined, int64, kernel
+from mines_env.shared.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import (
     CONTRADICTION,
     HIDDEN,

@@ -10,7 +10,7 @@ from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.lookahead import BUDGET, best_of, credit_for, outcome, score_guesses
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE, first_spot_with, mark_certain
 from mines_agents.search.value import Judge, fitted_value
-from mines_env._support.compiling import compiled, int64, kernel
+from mines_env.shared.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, count_around
 from mines_env.solver.counting import Odds
 

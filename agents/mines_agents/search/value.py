@@ -12,7 +12,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from mines_agents.search.features import describe
-from mines_env._support.compiling import compiled, kernel
+from mines_env.shared.compiling import compiled, kernel
 from mines_env.solver.clues import Position
 from mines_env.solver.counting import Odds
 

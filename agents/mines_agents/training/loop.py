@@ -16,9 +16,9 @@ from mines_agents.training import run_folder
 from mines_agents.training.methods import METHODS
 from mines_agents.training.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
 from mines_agents.training.validation import plan_validation
-from mines_env._support.checks import InputError
-from mines_env._support.signals import stop_on_request
 from mines_env.engine.randomness import derive_seeds
+from mines_env.shared.checks import InputError
+from mines_env.shared.signals import stop_on_request
 
 _PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 _SECONDS_BETWEEN_CHECKPOINTS = 10

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.training import imitation, ppo
-from mines_env._support.checks import InputError, check_choice, check_finite, check_integer
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer
 
 MOST_BOARDS = 32
 FEW_STEPS = 100_000

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
-from mines_env._support.checks import InputError, check_choice, check_finite, check_integer, check_seed
 from mines_env.config import Configuration
+from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer, check_seed
 
 RECIPE_FILE, WEIGHTS_FILE, CURVE_FILE = "recipe.json", "weights.safetensors", "curve.csv"
 CHECKPOINT_FILE = "checkpoint.safetensors"

@@ -18,8 +18,8 @@ from mines_agents.network.module import MinesweeperNetwork, as_arrays
 from mines_agents.network.storage import load_tensors, save_tensors
 from mines_agents.network.weights import save_weights
 from mines_agents.training.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
-from mines_env._support.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
-from mines_env._support.checks import InputError
+from mines_env.shared.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
+from mines_env.shared.checks import InputError
 
 _RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
 

@@ -14,8 +14,8 @@ from mines_agents.training.loop import Loop, Observer
 from mines_agents.training.methods import MOST_BOARDS, checked_settings
 from mines_agents.training.recipe import Recipe, Stage
 from mines_agents.training.trained import TrainedAgent, load_trained
-from mines_env._support.checks import InputError, check_integer
 from mines_env.config import Configuration, check_config
+from mines_env.shared.checks import InputError, check_integer
 
 DEFAULT_MINUTES = 5.0
 _DEFAULT_ARCHITECTURE = Architecture(mine_count=True, start="learned")

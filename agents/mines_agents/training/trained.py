@@ -6,7 +6,7 @@ from pathlib import Path
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.weights import load_weights
 from mines_agents.training.recipe import RECIPE_FILE, UNTRAINED_OUTPUT, WEIGHTS_FILE, Recipe, load_recipe
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
 SHIPPED = Path(__file__).parents[1] / "weights"

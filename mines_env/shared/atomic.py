@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from boltons.fileutils import atomic_save
 
-from mines_env._support.checks import InputError
+from mines_env.shared.checks import InputError
 
 PARTIAL_SUFFIX = ".partial"
 
