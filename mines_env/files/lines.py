@@ -100,7 +100,7 @@ def _split(line: Line, separator: str) -> list[str]:
     else:
         if text.count(separator) > _MOST_CELLS_A_LINE:  # A spreadsheet may pad a row with thousands.
             text = text.rstrip(separator + " ") or separator
-        cells = split_row([text], separator)
+        cells = split_row(text, separator)
     if len(cells) > _MOST_CELLS_A_LINE:
         raise _too_wide(line)
     return cells

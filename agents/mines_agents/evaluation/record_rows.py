@@ -1,213 +1,134 @@
-"""One game as a row of records, and back. Reading forgives what pandas and spreadsheets do to values."""
+"""One game as a row of records, and back, by the table of `columns`."""
 
-import re
-from collections.abc import Callable
-from decimal import Decimal
-from itertools import compress
-from typing import Any, TypeVar
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from itertools import repeat
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from mines_agents.evaluation.luck import Guess
-from mines_agents.evaluation.results import LOSS_CLASSES, LOST_AT_KNOWN_RISK, START_SYMBOLS, GameRecord, Setup
-from mines_env.config import MAX_SIDE, Configuration
+from mines_agents.evaluation import cells
+from mines_agents.evaluation.columns import ALL_COLUMNS, GAME_COLUMNS, SETUP_COLUMNS, Reader
+from mines_agents.evaluation.results import GameRecord, Setup
+from mines_env.config import Configuration
 from mines_env.shared.checks import MAX_SEED, InputError
 
-RECORDS_FORMAT = 2  # Rows without `extra_columns` are written as version 1, which older releases read.
-GAME_COLUMNS = ("seed", "won", "truncated", "cleared", "guesses", "class", "layout", "move_count", "moves")
-SETUP_COLUMNS = (
-    "agent",
-    "width",
-    "height",
-    "mines",
-    "first_click",
-    "first_seed",
-    "layouts_hash",
-    "diagnosed",
-    "package_version",
-    "weights_hash",
-    "format_version",  # Last, so that a row that was cut off cannot pass for a whole one.
-)
-COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
-EXTRA_COLUMNS = ("risks", "invalid_replies", "mine_cells", "start")
+# A row has the lowest version that holds its columns, so that older releases read as much as they can.
+RECORDS_FORMAT = max(column.since for column in ALL_COLUMNS)
+COLUMNS = tuple(column.name for column in ALL_COLUMNS if column.since == 1)
+EXTRA_COLUMNS = tuple(column.name for column in ALL_COLUMNS if column.since > 1)
 
-# A spreadsheet would run a name that starts with one of these. An apostrophe before it makes it text.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
-_BOOLEANS = {"1": True, "0": False, "true": True, "false": False}
-_MISSING = ("", "nan", "na", "<na>")
-_GROUPED = re.compile(r"\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})+")  # As 1,000,000.
-_DECIMAL = re.compile(r"\d{1,30}(?:[.,]\d{0,30})?(?:[eE]\+?\d{1,3})?")
+# For each field of `Setup` that a later column stands for, that column. A setup's own comes last, and so counts.
+_SIGNS = {column.needs: column for column in ALL_COLUMNS if column.since > 1}
 
-Row = dict[str, str]
-Value = TypeVar("Value")
+Row = Sequence[str]
 
 
 def extra_columns(setup: Setup) -> tuple[str, ...]:
     """Those that only some evaluations have."""
-    is_needed = (setup.has_risks, setup.by_replies, setup.start, setup.start)
-    return tuple(compress(EXTRA_COLUMNS, is_needed))
+    return tuple(column.name for column in ALL_COLUMNS if column.since > 1 and column.applies_to(setup))
 
 
-def setup_key(row: Row) -> tuple[object, ...]:
-    """Equal for rows that `read_setup` reads alike."""
-    return *(row.get(column) for column in (*SETUP_COLUMNS, "start")), _has(row, "invalid_replies"), _has(row, "risks")
+def to_rows(setup: Setup, first_game: int, records: Sequence[GameRecord]) -> Iterator[dict[str, Any]]:
+    own = [column for column in GAME_COLUMNS if column.field and column.applies_to(setup)]
+    common = [column for column in SETUP_COLUMNS if column.field and column.applies_to(setup)]
+    shared = {column.name: column.write(getattr(setup, column.field)) for column in common}
+    shared |= asdict(setup.config) if setup.config else {}
+    shared["format_version"] = max(column.since for column in own + common)
+    for index, game in enumerate(records, first_game):
+        worked_out = {"seed": (setup.seed + index) & MAX_SEED, "move_count": len(game.moves)}
+        yield shared | worked_out | {column.name: column.write(getattr(game, column.field)) for column in own}
 
 
-def to_row(setup: Setup, index: int, game: GameRecord) -> dict[str, Any]:
-    config = setup.config
-    board = ("",) * 4 if config is None else (config.width, config.height, config.mines, config.first_click)
-    outcome = (int(game.won), int(game.truncated), game.cleared, game.guesses if setup.diagnosed else "")
-    moves = (len(game.moves), " ".join(map(str, game.moves.tolist())))
-    provenance = (setup.layouts_hash, int(setup.diagnosed), setup.package_version, _as_text(setup.weights_hash))
-    own = ((setup.seed + index) & MAX_SEED, *outcome, game.loss_class, _as_text(game.layout), *moves)
-    shared = (_as_text(setup.agent), *board, setup.seed, *provenance, RECORDS_FORMAT if extra_columns(setup) else 1)
-    mines = "" if game.mine_cells is None else " ".join(map(str, game.mine_cells.tolist()))
-    risks = " ".join(f"{left} {risk:.7g}" for left, risk in game.risks) or 0
-    extra = (risks if setup.has_risks else "", game.invalid_replies if setup.by_replies else "", mines, setup.start)
-    return dict(zip(COLUMNS + EXTRA_COLUMNS, own + shared + extra, strict=True))
+class Games(NamedTuple):
+    """Games of one evaluation, in the order of their rows."""
+
+    places: list[int]  # In the evaluation.
+    lines: list[int]
+    records: list[GameRecord]
 
 
-def read_setup(row: Row) -> Setup:
-    if (version := _read(row, "format_version", _whole)) not in range(1, RECORDS_FORMAT + 1):
-        raise InputError(f"format version {row['format_version']!r}, and this release reads 1 to {RECORDS_FORMAT}")
-    if version > 1 and not any(_has(row, column) for column in ("risks", "start", "invalid_replies")):
-        raise InputError("a row of format version 2 needs a value in the column 'risks', 'start' or 'invalid_replies'")
-    config = None
-    if _optional(row["width"]):
-        width, height, mines = (_read(row, column, _whole) for column in ("width", "height", "mines"))
-        config = Configuration(width=width, height=height, mines=mines, first_click=row["first_click"].strip().lower())
-    return Setup(
-        row["agent"].removeprefix("'"),
-        config,
-        _read(row, "first_seed", _seed),
-        _optional(row["layouts_hash"]).lower(),
-        _read(row, "diagnosed", _boolean),
-        row["package_version"].strip(),
-        _optional(row["weights_hash"]).removeprefix("'"),
-        _read(row, "start", lambda text: _start(text, config)) if version > 1 and _has(row, "start") else "",
-        version > 1 and _has(row, "invalid_replies"),
-        version > 1 and _has(row, "risks"),
-    )
+class RowReader:
+    """Reads the rows under one header, a column at a time. Each row has a cell for each column of the header."""
+
+    def __init__(self, header: Sequence[str]) -> None:
+        self._places = {name: place for place, name in enumerate(header)}
+        self._shared = [self._places[one.name] for one in SETUP_COLUMNS if one.name in self._places]
+        self._signs = [self._places[one.name] for one in _SIGNS.values() if one.name in self._places]
+
+    def read(self, lines: list[int], rows: list[Row]) -> list[tuple[Setup, Games]]:
+        """An error names the first line that is wrong."""
+        try:
+            return [self._read_alike(*alike) for alike in self._by_evaluation(lines, rows)] if rows else []
+        except InputError as error:
+            if len(rows) == 1:
+                raise InputError(f"line {lines[0]}: {error}") from None
+        return [games for line, row in zip(lines, rows, strict=True) for games in self.read([line], [row])]
+
+    def _by_evaluation(self, lines: list[int], rows: list[Row]) -> Iterator[tuple[list[int], list[Row]]]:
+        """The lines of each evaluation's rows, and their cells as columns."""
+        columns: list[Row] = list(zip(*rows, strict=True))
+        keys: list[Sequence[Any]] = [columns[place] for place in self._shared]
+        keys += [list(map(bool, map(cells.optional, columns[place]))) for place in self._signs]
+        if all(key.count(key[0]) == len(key) for key in keys):
+            yield lines, columns
+            return
+        members = defaultdict(list)
+        for index, key in enumerate(zip(*keys, strict=True)):
+            members[key].append(index)
+        for own in members.values():
+            yield [lines[index] for index in own], list(zip(*(rows[index] for index in own), strict=True))
+
+    def _read_alike(self, lines: list[int], texts: list[Row]) -> tuple[Setup, Games]:
+        setup, values = self._setup([column[0] for column in texts]), {}
+        columns = [column for column in GAME_COLUMNS if column.applies_to(setup)]
+        for column in columns:
+            own = texts[self._place(column.name)]
+            with _naming(column.name, own[0]):
+                values[column.name] = column.values_of(own, setup)
+        for column in columns:
+            if column.check and (fault := column.check(values, setup)):
+                raise InputError(fault)
+        held = {column.field: values[column.name] for column in columns}
+        fields = (held.get(field) or repeat(GameRecord._field_defaults[field]) for field in GameRecord._fields)
+        records = list(map(tuple.__new__, repeat(GameRecord), zip(*fields, strict=False)))  # As `_make`, but quicker.
+        return setup, Games([(seed - setup.seed) & MAX_SEED for seed in values["seed"]], lines, records)
+
+    def _setup(self, row: Row) -> Setup:
+        if (version := self._cell(row, "format_version", cells.whole)) not in range(1, RECORDS_FORMAT + 1):
+            written = row[self._places["format_version"]]
+            raise InputError(f"format version {written!r}, and this release reads 1 to {RECORDS_FORMAT}")
+        # Under an older version, a column of a later name is the user's own.
+        signs = [column for column in _SIGNS.values() if column.since <= version and self._has(row, column.name)]
+        if version > 1 and not any(column.since == version for column in signs):
+            wanted = " or ".join(repr(column.name) for column in _SIGNS.values() if column.since == version)
+            raise InputError(f"a row of format version {version} needs a value in the column {wanted}")
+        fields: dict[str, Any] = {column.needs: True for column in signs} | {"config": None}
+        if self._has(row, "width"):
+            board = {one.name: self._cell(row, one.name, one.read) for one in SETUP_COLUMNS if one.needs == "config"}
+            fields["config"] = Configuration(**board)
+        if "start" in fields:
+            fields["start"] = self._cell(row, "start", lambda text: cells.start(text, fields["config"]))
+        plain = [column for column in SETUP_COLUMNS if column.field and not column.needs]
+        return Setup(**fields, **{column.field: self._cell(row, column.name, column.read) for column in plain})
+
+    def _place(self, column: str) -> int:
+        if column not in self._places:
+            raise InputError(f"the column {column!r} is missing")
+        return self._places[column]
+
+    def _cell(self, row: Row, column: str, read: Reader) -> Any:
+        text = row[self._place(column)]
+        with _naming(column, text):
+            return read(text)
+
+    def _has(self, row: Row, column: str) -> bool:
+        return column in self._places and bool(cells.optional(row[self._places[column]]))
 
 
-def read_game(row: Row, setup: Setup) -> tuple[int, GameRecord]:
-    """The game's place in its evaluation, and its record."""
-    cells = MAX_SIDE**2 if setup.config is None else setup.config.cells
-    game = GameRecord(
-        _read(row, "won", _boolean),
-        _read(row, "truncated", _boolean),
-        _read(row, "moves", lambda text: _moves(text, cells)),
-        _read(row, "cleared", _share),
-        _read(row, "guesses", _whole) if setup.diagnosed else 0,
-        _read(row, "class", _loss_class),
-        row["layout"].removeprefix("'") if setup.layouts_hash else "",
-        _read(row, "mine_cells", lambda text: _moves(text, cells)) if setup.start else None,
-        _read(row, "invalid_replies", _whole) if setup.by_replies else 0,
-        _read(row, "risks", lambda text: _risks(text, cells)) if setup.has_risks else (),
-    )
-    if setup.has_risks and not (game.loss_class in LOST_AT_KNOWN_RISK) <= len(game.risks) <= game.guesses:
-        raise InputError(f"column 'risks': it lists {len(game.risks)} guesses, which does not fit the game")
-    if len(game.moves) != _read(row, "move_count", _whole):
-        raise InputError(f"column 'moves': move_count is {row['move_count']}, but {len(game.moves)} moves are listed")
-    if game.won and (game.truncated or game.cleared < 1):
-        raise InputError("column 'won': a game that is won must be cleared, and not truncated")
-    if setup.diagnosed and game.won == bool(game.loss_class):
-        raise InputError("column 'class': in a diagnosed evaluation, the lost games have a class and no others do")
-    return (_read(row, "seed", _seed) - setup.seed) & MAX_SEED, game
-
-
-def _read(row: Row, column: str, convert: Callable[[str], Value]) -> Value:
-    if column not in row:
-        raise InputError(f"the column {column!r} is missing")
+@contextmanager
+def _naming(column: str, text: str) -> Iterator[None]:
     try:
-        return convert(row[column].strip())
+        yield
     except InputError as error:
-        raise InputError(f"column {column!r}: {error}, got {row[column][:40]!r}") from None
-
-
-def _has(row: Row, column: str) -> bool:
-    return bool(_optional(row.get(column, "")))
-
-
-def _as_text(name: str) -> str:
-    return "'" + name if name.startswith(_FORMULA_STARTS) else name
-
-
-def _optional(text: str) -> str:
-    return "" if text.strip().lower() in _MISSING else text.strip()
-
-
-def _whole(text: str) -> int:
-    if text.isdecimal() and len(text) < 30:
-        return int(text)
-    if _GROUPED.fullmatch(text):
-        return int(re.sub(r"\D", "", text))
-    if _DECIMAL.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
-        return int(number)
-    raise InputError("expected a whole number")
-
-
-def _seed(text: str) -> int:
-    # A spreadsheet keeps 15 digits. With an exponent it may write fewer, and two games then share a seed.
-    seed = _whole(text)
-    if not text.isdecimal() and seed >= 10**15:
-        raise InputError(
-            "a spreadsheet or a float has rounded this seed; use the original, or import the column as text"
-        )
-    if seed > MAX_SEED:
-        raise InputError("expected a seed below 2**64")
-    return seed
-
-
-def _boolean(text: str) -> bool:
-    if (value := _BOOLEANS.get(re.sub(r"[.,]0*$", "", text.lower()))) is None:
-        raise InputError("expected 1 or 0")
-    return value
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise InputError("expected a number from 0 to 1")
-    return share
-
-
-def _risks(text: str, cells: int) -> tuple[Guess, ...]:
-    words = text.split()
-    if len(words) == 1 and _whole(text) == 0:
-        return ()
-    guesses = tuple(zip(map(_whole, words[::2]), map(_share, words[1::2]), strict=False))
-    if len(words) % 2 or not all(0 < left <= cells for left, _ in guesses):
-        raise InputError("expected 0, or the safe cells left and the risk for each guess, separated by spaces")
-    return guesses
-
-
-def _start(text: str, config: Configuration | None) -> str:
-    rows = text.upper().split("/")
-    if (
-        config is None
-        or list(map(len, rows)) != [config.width] * config.height
-        or set("".join(rows)) - set(START_SYMBOLS)
-    ):
-        raise InputError("expected the board's rows, of H and counts, with / between them")
-    return "/".join(rows)
-
-
-def _loss_class(text: str) -> str:
-    if (name := _optional(text).lower()) not in ("", *LOSS_CLASSES):
-        raise InputError(f"expected nothing, or one of {', '.join(LOSS_CLASSES)}")
-    return name
-
-
-def _moves(text: str, cells: int) -> np.ndarray:
-    words = _optional(text).split()
-    try:
-        moves = np.array([_whole(text)] if len(words) == 1 else words, np.int32)  # One move may have become a float.
-    except (ValueError, OverflowError):
-        moves = np.array([-1])
-    if len(moves) and not 0 <= moves.min() <= moves.max() < cells:
-        raise InputError(f"expected actions from 0 to {cells - 1}, separated by spaces")
-    return moves
+        raise InputError(f"column {column!r}: {error}, got {text[:40]!r}") from None

@@ -4,20 +4,13 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from mines_agents.evaluation.record_rows import (
-    COLUMNS,
-    EXTRA_COLUMNS,
-    Row,
-    extra_columns,
-    read_game,
-    read_setup,
-    setup_key,
-    to_row,
-)
+import numpy as np
+
+from mines_agents.evaluation.record_rows import COLUMNS, EXTRA_COLUMNS, Games, RowReader, extra_columns, to_rows
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env.files.decoding import decode_text
 from mines_env.files.tables import split_row, split_rows
@@ -47,15 +40,9 @@ class Dialect(NamedTuple):
 
     def rows(self, setup: Setup, first_game: int, records: Sequence[GameRecord]) -> bytes:
         text = io.StringIO()
-        rows = (to_row(setup, index, game) for index, game in enumerate(records, first_game))
-        csv.writer(text, delimiter=self.separator).writerows([row.get(name) for name in self.columns] for row in rows)
+        rows = to_rows(setup, first_game, records)
+        csv.writer(text, delimiter=self.separator).writerows(map(row.get, self.columns) for row in rows)
         return text.getvalue().encode(errors="backslashreplace")
-
-
-class NumberedGame(NamedTuple):
-    index: int  # type: ignore[assignment]
-    line: int
-    record: GameRecord
 
 
 def save_records(path: FilePath, results: Evaluation | Iterable[Evaluation]) -> None:
@@ -79,19 +66,12 @@ def load_records(path: FilePath) -> list[Evaluation]:
 def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
     lines = io.StringIO(text, newline="")
     dialect, header_line = read_header(lines)
-    setups: dict[tuple[object, ...], Setup] = {}
-    games: dict[Setup, list[NumberedGame]] = defaultdict(list)
-    for line, row in read_rows(lines, dialect, header_line + 1):
-        try:
-            if (key := setup_key(row)) not in setups:
-                setups[key] = read_setup(row)
-            index, record = read_game(row, setups[key])
-        except InputError as error:
-            raise InputError(f"line {line}: {error}") from None
-        games[setups[key]].append(NumberedGame(index, line, record))
-    runs = [(setup, run) for setup, own in games.items() for run in _runs(setup, own)]
-    runs.sort(key=lambda entry: min(game.line for game in entry[1]))
-    return dialect, [Evaluation(setup, [game.record for game in run]) for setup, run in runs]
+    games: dict[Setup, Games] = defaultdict(lambda: Games([], [], []))
+    for setup, more in read_rows(lines, dialect, header_line + 1):
+        for held, added in zip(games[setup], more, strict=True):
+            held.extend(added)  # type: ignore[attr-defined]
+    runs = sorted((*run, setup) for setup, own in games.items() for run in _runs(setup, own))
+    return dialect, [Evaluation(setup, records) for _, records, setup in runs]
 
 
 def with_columns(text: str, wider: Dialect) -> str:
@@ -102,8 +82,10 @@ def with_columns(text: str, wider: Dialect) -> str:
     added = wider.columns[place : wider.columns.index("agent")]
     out.writelines(lines[: header_line - 1])
     writer = csv.writer(out, delimiter=dialect.separator)
-    for line, cells in split_rows(lines[header_line - 1 :], dialect.separator):
-        writer.writerow([*cells[:place], *(added if line == 1 else [""] * len(added)), *cells[place:]])
+    for numbers, rows in split_rows(lines[header_line - 1 :], dialect.separator):
+        for line, cells in zip(numbers, rows, strict=True):
+            if any(map(str.strip, cells)):
+                writer.writerow([*cells[:place], *(added if line == 1 else [""] * len(added)), *cells[place:]])
     return out.getvalue()
 
 
@@ -112,7 +94,7 @@ def read_header(lines: Iterator[str]) -> tuple[Dialect, int]:
     closest: Sequence[str] = COLUMNS
     for number, line in enumerate(islice(lines, _MOST_LINES_ABOVE + 1), 1):
         separator = max(",;\t|", key=line.count)
-        cells = split_row([line], separator) if line.strip() else []
+        cells = split_row(line, separator) if line.strip() else []
         names = ["_".join(cell.strip(' "').lower().split()) for cell in cells]
         missing = [column for column in COLUMNS if column not in names]
         if not missing:
@@ -123,40 +105,50 @@ def read_header(lines: Iterator[str]) -> tuple[Dialect, int]:
     raise InputError(f"this is not a file of evaluation records: it has no column {closest[0]!r}")
 
 
-def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[int, Row]]:
+def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[Setup, Games]]:
+    width, reader = len(dialect.columns), RowReader(dialect.columns)
     fewest = 1 + max(map(dialect.columns.index, COLUMNS))  # Empty cells of the user's may be left off.
-    version = dialect.columns.index("format_version")
-    for line, cells in split_rows(lines, dialect.separator, first_number):
-        if dialect.is_spaced or any(cell != cell.strip() for cell in cells[version : version + 1]):
-            cells = [cell.strip().strip('"') for cell in cells]
-        if not any(map(str.strip, cells)):
-            continue
-        if len(cells) < fewest or any(cells[len(dialect.columns) :]):
-            raise InputError(f"line {line}: cut off, or damaged: {len(cells)} of {len(dialect.columns)} cells")
-        row = dict(zip(dialect.columns, cells, strict=False))
-        if row["seed"].strip().lower() != "seed":  # Files that were joined repeat their header.
-            yield line, row
+    version, seed = map(dialect.columns.index, ("format_version", "seed"))
+    for numbers, rows in split_rows(lines, dialect.separator, first_number):
+        whole_lines: list[int] = []
+        whole: list[Any] = []
+        for line, cells in zip(numbers, rows, strict=True):
+            if dialect.is_spaced or len(cells) != width or not cells[version].isdecimal():
+                if dialect.is_spaced or any(cell != cell.strip() for cell in cells[version : version + 1]):
+                    cells = [cell.strip().strip('"') for cell in cells]
+                if not any(map(str.strip, cells)):
+                    continue
+                if len(cells) < fewest or any(cells[width:]):
+                    yield from reader.read(whole_lines, whole)  # One of those may be the first that is wrong.
+                    raise InputError(f"line {line}: cut off, or damaged: {len(cells)} of {width} cells")
+                if cells[seed].strip().lower() == "seed":  # Files that were joined repeat their header.
+                    continue
+                cells = (cells + [""] * width)[:width]
+            whole_lines.append(line)
+            whole.append(cells)
+        yield from reader.read(whole_lines, whole)
 
 
-def _runs(setup: Setup, games: list[NumberedGame]) -> list[list[NumberedGame]]:
-    """The games of one setup, in order. They are several evaluations only if those follow each other whole."""
-    starts = [place for place, game in enumerate(games) if game.index == 0]
-    runs = [games[start:end] for start, end in zip(starts, [*starts[1:], len(games)], strict=False)]
-    if starts[:1] == [0] and all(game.index == index for run in runs for index, game in enumerate(run)):
-        return runs
-    games = sorted(games, key=lambda game: game.index)
-    for index, game in enumerate(games):
-        if game.index < index:
-            raise InputError(
-                f"line {game.line}: {setup.agent!r} has the seed {(setup.seed + game.index) & MAX_SEED} on line "
-                f"{games[index - 1].line} too: a row is repeated, a spreadsheet has rounded the seeds, or two "
-                "evaluations of one name are mixed"
-            )
-    for index, game in enumerate(games):
-        if game.index > index:
-            raise InputError(
-                f"line {game.line}: rows are missing, and a win rate of the rest would mislead: {setup.agent!r} has "
-                f"{len(games):,} of at least {games[-1].index + 1:,} games, and the one with seed "
-                f"{(setup.seed + index) & MAX_SEED} should come next"
-            )
-    return [games]
+def _runs(setup: Setup, games: Games) -> list[tuple[int, list[GameRecord]]]:
+    """The games of one setup in order, after their first line. Whole runs in a row are several evaluations."""
+    by_line = np.argsort(games.lines, kind="stable")
+    places, lines = np.array(games.places, np.uint64)[by_line], np.array(games.lines)[by_line]
+    records = list(map(games.records.__getitem__, by_line.tolist()))
+    bounds = list(pairwise([*np.flatnonzero(places == 0), len(places)]))
+    if places[0] == 0 and all(np.array_equal(places[start:end], np.arange(end - start)) for start, end in bounds):
+        return [(lines[start], records[start:end]) for start, end in bounds]
+    order = np.argsort(places, kind="stable").tolist()
+    places, lines, expected = places[order], lines[order], np.arange(len(order), dtype=np.uint64)
+    for index in np.flatnonzero(places < expected)[:1]:
+        raise InputError(
+            f"line {lines[index]}: {setup.agent!r} has the seed {(setup.seed + int(places[index])) & MAX_SEED} on line "
+            f"{lines[index - 1]} too: a row is repeated, a spreadsheet has rounded the seeds, or two "
+            "evaluations of one name are mixed"
+        )
+    for index in np.flatnonzero(places > expected)[:1].tolist():
+        raise InputError(
+            f"line {lines[index]}: rows are missing, and a win rate of the rest would mislead: {setup.agent!r} has "
+            f"{len(places):,} of at least {int(places[-1]) + 1:,} games, and the one with seed "
+            f"{(setup.seed + index) & MAX_SEED} should come next"
+        )
+    return [(lines.min(), [records[index] for index in order])]

@@ -9,7 +9,6 @@ from typing import BinaryIO
 
 import filelock
 
-from mines_agents.evaluation.record_rows import read_setup
 from mines_agents.evaluation.records import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env.files.decoding import decode_text
@@ -99,7 +98,7 @@ class RecordsFile:
             return False
         try:
             rows = read_rows(io.StringIO(added.decode(errors="replace"), newline=""), self._dialect, 1)
-            return not any(read_setup(row).games_played == self._setup.games_played for _, row in rows)
+            return not any(setup.games_played == self._setup.games_played for setup, _ in rows)
         except InputError:
             return False  # Reading it whole names the line.
 

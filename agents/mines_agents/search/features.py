@@ -4,18 +4,87 @@ The shipped weights were fitted to exactly these, so any change here needs `pyth
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mines_agents.search.coin_flips import forced_flip
+from mines_agents.search.freeing import freeing_chance
 from mines_agents.search.regions import find_regions
 from mines_agents.search.safest import SAME_CHANCE, mark_certain, opening_chance
 from mines_env.shared.compiling import at, compiled, inlined, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets, sum_around
 from mines_env.solver.counting import Odds
 
-# Where each kind of feature starts in a row.
-_BOARD, _SHAPE, _SAFE_CELLS, _GUESSES, FEATURES = 0, 4, 19, 28, 44
+
+# A `log_` feature is log(1 + x), but for `log_cells`. A cell *frees* others if its number proves them safe.
+class Surroundings(NamedTuple):
+    """A region's place in the whole position."""
+
+    log_mines_elsewhere: float
+    log_log_layouts: float
+    has_whole_mines: float  # 1 if its mean number of mines is whole, as it is when that number is fixed.
+    has_forced_flip: float
+
+
+class Shape(NamedTuple):
+    """Its size, density and doubt. The *doubt* of a cell of risk p is p * (1 - p)."""
+
+    log_cells: float
+    root_cells: float
+    density: float
+    interior_density: float
+    log_interior: float
+    log_frontier: float
+    log_frontier_mines: float
+    log_corners: float  # Interior cells with at most three hidden neighbours,
+    log_walled: float  # and with fewer than eight.
+    log_numbers: float
+    log_either_ors: float  # Numbers with two hidden neighbours.
+    log_doubt: float  # Summed over the frontier,
+    log_cramped_doubt: float  # and over those of its cells that have at most two hidden neighbours.
+    log_nearly_safe: float  # Soft counts of the frontier's cells with a risk near 0,
+    log_nearly_mined: float  # and near 1.
+
+
+class SafeCells(NamedTuple):
+    """How far the cells that are free to open are likely to lead."""
+
+    has_any: float
+    scarcity: float  # 1 / (1 + their number).
+    log_count: float
+    chance_none_frees: float
+    chance_none_is_zero: float
+    best_freeing_chance: float
+    log_frontier_touched: float
+    log_interior_touched: float
+    log_tightness: float  # Each adds 1 / its hidden neighbours.
+
+
+class Guesses(NamedTuple):
+    """The risk and the promise of its best guesses. A *merit* is a cell's safety, with a bonus for progress."""
+
+    lowest_risk: float
+    second_risk: float
+    third_risk: float
+    root_lowest_risk: float
+    uniqueness: float  # 1 / (1 + the frontier's cells that tie for the lowest risk).
+    best_merit: float
+    second_merit: float
+    bold_merit: float  # With a larger bonus.
+    zero_merit: float  # With a bonus for showing a zero instead.
+    its_risk: float  # This and the rest describe the cell of the best merit.
+    its_freeing_chance: float
+    its_zero_chance: float
+    its_hidden_neighbours: float
+    its_numbers: float
+    its_frontier_neighbours: float
+    its_neighbours_doubt: float
+
+
+FEATURE_NAMES = Surroundings._fields + Shape._fields + SafeCells._fields + Guesses._fields
+FEATURES = len(FEATURE_NAMES)
+
 # Rows of `around`, which counts each spot's neighbours: hidden cells, numbers, and hidden cells that touch a number.
 _ROOM, _NUMBERS, _FRONTIER = 0, 1, 2
 _NEARLY_SAFEST = 0.1
@@ -29,15 +98,21 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
     around, flip = _count_neighbours(position), forced_flip(position)
     rows = np.zeros((len(starts) - 1, FEATURES))
     for region in range(len(rows)):
-        members, row = spots[starts[region] : starts[region + 1]], rows[region]
-        mines = _describe_shape(position, odds.chances, members, around, row[_SHAPE:_SAFE_CELLS])
-        _describe_safe_cells(position, odds.chances, members, around, row[_SAFE_CELLS:_GUESSES])
-        _describe_guesses(position, odds.chances, members, around, row[_GUESSES:])
-        row[_BOARD] = math.log1p(max(position.mines - mines, 0.0))
-        row[_BOARD + 1] = math.log1p(max(odds.log_layouts, 0.0))
-        row[_BOARD + 2] = abs(mines - round(mines)) < SAME_CHANCE
+        members = spots[starts[region] : starts[region + 1]]
+        shape, mines = _shape(position, odds.chances, members, around)
+        flips = 0.0
         for spot in members:
-            row[_BOARD + 3] += spot == flip
+            flips += spot == flip
+        surroundings = Surroundings(
+            log_mines_elsewhere=math.log1p(max(position.mines - mines, 0.0)),
+            log_log_layouts=math.log1p(max(odds.log_layouts, 0.0)),
+            has_whole_mines=1.0 * (abs(mines - round(mines)) < SAME_CHANCE),
+            has_forced_flip=flips,
+        )
+        safe_cells = _safe_cells(position, odds.chances, members, around)
+        guesses = _guesses(position, odds.chances, members, around)
+        for column, feature in enumerate(surroundings + shape + safe_cells + guesses):
+            rows[region, column] = feature
     return rows
 
 
@@ -58,10 +133,8 @@ def _count_neighbours(position: Position) -> np.ndarray:
 
 
 @kernel
-def _describe_shape(
-    position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray, out: np.ndarray
-) -> float:
-    """A region's size, density and doubt. Return the mines that it holds on average."""
+def _shape(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> tuple[Shape, float]:
+    """Also the mines that the region holds on average."""
     interior = frontier = corners = walled = numbers = either_ors = 0
     interior_mines = frontier_mines = doubt = cramped_doubt = nearly_safe = nearly_mined = 0.0
     for spot in members:
@@ -82,42 +155,55 @@ def _describe_shape(
             nearly_safe += (1 - chance) ** 16
             nearly_mined += chance**8
     cells, mines = interior + frontier, interior_mines + frontier_mines
-    out[0], out[1], out[2] = math.log(cells), math.sqrt(cells), mines / cells
-    out[3] = interior_mines / interior if interior else mines / cells
-    out[4], out[5], out[6] = math.log1p(interior), math.log1p(frontier), math.log1p(frontier_mines)
-    out[7], out[8], out[9] = math.log1p(corners), math.log1p(walled), math.log1p(numbers)
-    out[10], out[11], out[12] = math.log1p(either_ors), math.log1p(doubt), math.log1p(cramped_doubt)
-    out[13], out[14] = math.log1p(nearly_safe), math.log1p(nearly_mined)
-    return mines
+    shape = Shape(
+        log_cells=math.log(cells),
+        root_cells=math.sqrt(cells),
+        density=mines / cells,
+        interior_density=interior_mines / interior if interior else mines / cells,
+        log_interior=math.log1p(interior),
+        log_frontier=math.log1p(frontier),
+        log_frontier_mines=math.log1p(frontier_mines),
+        log_corners=math.log1p(corners),
+        log_walled=math.log1p(walled),
+        log_numbers=math.log1p(numbers),
+        log_either_ors=math.log1p(either_ors),
+        log_doubt=math.log1p(doubt),
+        log_cramped_doubt=math.log1p(cramped_doubt),
+        log_nearly_safe=math.log1p(nearly_safe),
+        log_nearly_mined=math.log1p(nearly_mined),
+    )
+    return shape, mines
 
 
 @kernel
-def _describe_safe_cells(
-    position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray, out: np.ndarray
-) -> None:
-    """How far the cells that are free to open are likely to lead."""
+def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> SafeCells:
     count = onto_frontier = onto_interior = 0
     none_frees = none_is_zero = 1.0
     likeliest = tightness = 0.0
     for spot in members:
         if position.clues[at(spot)] == SAFE:
-            freeing = _freeing_chance(position, chances, spot)
+            freeing = freeing_chance(position, chances, spot)
             count += 1
             onto_frontier += around[_FRONTIER, spot]
             onto_interior += around[_ROOM, spot] - around[_FRONTIER, spot]
             none_frees *= 1 - freeing
             none_is_zero *= 1 - opening_chance(position, chances, spot)
             likeliest, tightness = max(likeliest, freeing), tightness + 1 / around[_ROOM, spot]
-    out[0], out[1], out[2] = count > 0, 1 / (1 + count), math.log1p(count)
-    out[3], out[4], out[5] = none_frees, none_is_zero, likeliest
-    out[6], out[7], out[8] = math.log1p(onto_frontier), math.log1p(onto_interior), math.log1p(tightness)
+    return SafeCells(
+        has_any=1.0 * (count > 0),
+        scarcity=1 / (1 + count),
+        log_count=math.log1p(count),
+        chance_none_frees=none_frees,
+        chance_none_is_zero=none_is_zero,
+        best_freeing_chance=likeliest,
+        log_frontier_touched=math.log1p(onto_frontier),
+        log_interior_touched=math.log1p(onto_interior),
+        log_tightness=math.log1p(tightness),
+    )
 
 
 @kernel
-def _describe_guesses(
-    position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray, out: np.ndarray
-) -> None:
-    """The risk and the promise of a region's best guesses."""
+def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> Guesses:
     lowest = second = third = 0.5
     for spot in members:
         chance = chances[at(spot)]
@@ -131,7 +217,7 @@ def _describe_guesses(
         if is_plain or position.clues[at(spot)] != HIDDEN or room == 0 or chance > lowest + _NEARLY_SAFEST:
             continue
         zero = opening_chance(position, chances, spot)
-        freeing = _freeing_chance(position, chances, spot) if around[_FRONTIER, spot] else zero
+        freeing = freeing_chance(position, chances, spot) if around[_FRONTIER, spot] else zero
         ties += chance < lowest + SAME_CHANCE and around[_NUMBERS, spot] > 0
         own = (1 - chance) * (1 + 0.12 * freeing)
         if own > merit + SAME_CHANCE:
@@ -139,11 +225,24 @@ def _describe_guesses(
         merit, second_merit = max(merit, own), max(second_merit, min(merit, own))
         bold_merit = max(bold_merit, (1 - chance) * (1 + 0.3 * freeing))
         zero_merit = max(zero_merit, (1 - chance) * (1 + 0.2 * zero))
-    out[0], out[1], out[2], out[3], out[4] = lowest, second, third, math.sqrt(lowest), 1 / (1 + ties)
-    out[5], out[6], out[7], out[8] = merit, second_merit, bold_merit, zero_merit
-    out[9], out[10], out[11] = chances[best], best_freeing, opening_chance(position, chances, best)
-    out[12], out[13], out[14] = around[_ROOM, best], around[_NUMBERS, best], around[_FRONTIER, best]
-    out[15] = _neighbours_doubt(position, chances, best)
+    return Guesses(
+        lowest_risk=lowest,
+        second_risk=second,
+        third_risk=third,
+        root_lowest_risk=math.sqrt(lowest),
+        uniqueness=1 / (1 + ties),
+        best_merit=merit,
+        second_merit=second_merit,
+        bold_merit=bold_merit,
+        zero_merit=zero_merit,
+        its_risk=chances[best],
+        its_freeing_chance=best_freeing,
+        its_zero_chance=opening_chance(position, chances, best),
+        its_hidden_neighbours=1.0 * around[_ROOM, best],
+        its_numbers=1.0 * around[_NUMBERS, best],
+        its_frontier_neighbours=1.0 * around[_FRONTIER, best],
+        its_neighbours_doubt=_neighbours_doubt(position, chances, best),
+    )
 
 
 @inlined
@@ -152,49 +251,3 @@ def _neighbours_doubt(position: Position, chances: np.ndarray, spot: int) -> flo
     for offset in offsets(position.stride):
         doubt += chances[spot + offset] * (1 - chances[spot + offset])
     return doubt
-
-
-@kernel
-def _freeing_chance(position: Position, chances: np.ndarray, spot: int) -> float:
-    """Roughly how likely a spot's number is to prove a cell safe, alone or with one number near it."""
-    clues, stride, _ = position
-    best = opening_chance(position, chances, spot)
-    for down in range(-2, 3):
-        for right in range(-2, 3):
-            other = spot + down * stride + right
-            if 0 <= other < len(clues) and 0 < clues[at(other)] < HIDDEN:
-                best = max(best, _freeing_together(position, chances, spot, down, right))
-    return best
-
-
-@inlined
-def _freeing_together(position: Position, chances: np.ndarray, spot: int, down: int, right: int) -> float:
-    """The chance that the cells which only the spot touches are proved safe, or those which only the number does."""
-    clues, stride, _ = position
-    number = spot + down * stride + right
-    ours = theirs = shared = 0
-    ours_safe = ours_mined = theirs_safe = theirs_mined = 1.0
-    shared_mines = theirs_mines = 0.0
-    for y in range(-1, 2):
-        for x in range(-1, 2):
-            near = spot + y * stride + x
-            if near != spot and clues[at(near)] == HIDDEN:
-                chance = chances[at(near)]
-                if abs(y - down) <= 1 and abs(x - right) <= 1:
-                    shared, shared_mines = shared + 1, shared_mines + chance
-                else:
-                    ours, ours_safe, ours_mined = ours + 1, ours_safe * (1 - chance), ours_mined * chance
-            near = number + y * stride + x
-            if (abs(y + down) > 1 or abs(x + right) > 1) and clues[at(near)] == HIDDEN:
-                chance = chances[at(near)]
-                theirs, theirs_safe, theirs_mined = theirs + 1, theirs_safe * (1 - chance), theirs_mined * chance
-                theirs_mines += chance
-    need = clues[at(number)]
-    if shared == 0:
-        return 0.0
-    if need == 1 and theirs:  # Then this is exact, given that the spot is safe.
-        all_shared = shared_mines / (shared_mines + theirs_mines)
-        fewest_shared = 1 - all_shared
-    else:
-        all_shared, fewest_shared = theirs_safe * (shared >= need), theirs_mined * (theirs <= need)
-    return min(ours_safe * fewest_shared * (ours > 0) + ours_mined * all_shared * (theirs > 0), 1.0)

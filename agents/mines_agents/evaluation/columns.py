@@ -1,0 +1,103 @@
+"""The columns of records. Each is declared here once, with how it is written, read and checked."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress, repeat
+from operator import not_
+from typing import Any, NamedTuple
+
+from mines_agents.evaluation import cells
+from mines_agents.evaluation.results import LOST_AT_KNOWN_RISK, Setup
+from mines_env.config import MAX_SIDE
+
+Reader = Callable[[str], Any]
+Values = dict[str, list[Any]]  # Of some games, by the name of their column.
+
+
+class Column(NamedTuple):
+    """A column of a file. Its cells are empty for an evaluation that it does not apply to.
+
+    Attributes:
+        name: In the header.
+        field: The field of `GameRecord` or `Setup` that it holds. `record_rows` works out those that have none.
+        read: From a cell's text to the value. It raises `InputError`.
+        write: From the value to what `csv` writes.
+        needs: The field of `Setup` that must be true for it to apply.
+        since: The format version that brought it. After version 1, a file has it only if some row needs it,
+            and a value in it is what makes `needs` true.
+        read_all: In place of `read`, from many texts and the number of the board's cells to their values.
+        check: What is wrong with any of some games, or nothing. Those that fail are checked again one by one.
+    """
+
+    name: str
+    field: str
+    read: Reader = str
+    write: Callable[[Any], Any] = str
+    needs: str = ""
+    since: int = 1
+    read_all: Callable[[Sequence[str], int], list[Any]] | None = None
+    check: Callable[[Values, Setup], str] | None = None
+
+    def applies_to(self, setup: Setup) -> bool:
+        return not self.needs or bool(getattr(setup, self.needs))
+
+    def values_of(self, texts: Sequence[str], setup: Setup) -> list[Any]:
+        if self.read_all is None:
+            return list(map(self.read, texts))
+        return self.read_all(texts, setup.config.cells if setup.config else MAX_SIDE**2)
+
+
+def _check_won(games: Values, _: Setup) -> str:
+    truncated, cleared = (compress(games[name], games["won"]) for name in ("truncated", "cleared"))
+    is_wrong = any(truncated) or min(cleared, default=1) < 1
+    return "column 'won': a game that is won must be cleared, and not truncated" if is_wrong else ""
+
+
+def _check_class(games: Values, setup: Setup) -> str:
+    is_wrong = setup.diagnosed and games["won"] != list(map(not_, games["class"]))
+    return "column 'class': in a diagnosed evaluation, the lost games have a class and no others do" if is_wrong else ""
+
+
+def _check_move_count(games: Values, _: Setup) -> str:
+    counts, listed = games["move_count"], list(map(len, games["moves"]))
+    return f"column 'moves': move_count is {counts[0]}, but {listed[0]} moves are listed" if counts != listed else ""
+
+
+def _check_risks(games: Values, _: Setup) -> str:
+    guesses = games.get("guesses", repeat(0))
+    for loss_class, listed, made in set(zip(games["class"], map(len, games["risks"]), guesses, strict=False)):
+        if not (loss_class in LOST_AT_KNOWN_RISK) <= listed <= made:
+            return f"column 'risks': it lists {listed} guesses, which does not fit the game"
+    return ""
+
+
+GAME_COLUMNS = (
+    Column("seed", "", read_all=cells.seeds),
+    Column("won", "won", cells.boolean, int, check=_check_won),
+    Column("truncated", "truncated", cells.boolean, int),
+    Column("cleared", "cleared", cells.share),
+    Column("guesses", "guesses", cells.whole, needs="diagnosed"),
+    Column("class", "loss_class", cells.loss_class, check=_check_class),
+    Column("layout", "layout", cells.name, cells.as_name, needs="layouts_hash"),
+    Column("move_count", "", cells.whole, check=_check_move_count),
+    Column("moves", "moves", write=cells.as_actions, read_all=cells.actions),
+    Column(
+        "risks", "risks", write=cells.as_guesses, read_all=cells.guesses, needs="has_risks", since=2, check=_check_risks
+    ),
+    Column("invalid_replies", "invalid_replies", cells.whole, needs="by_replies", since=2),
+    Column("mine_cells", "mine_cells", write=cells.as_actions, read_all=cells.actions, needs="start", since=2),
+)
+SETUP_COLUMNS = (
+    Column("start", "start", needs="start", since=2),
+    Column("agent", "agent", cells.name, cells.as_name),
+    Column("width", "", cells.whole, needs="config"),
+    Column("height", "", cells.whole, needs="config"),
+    Column("mines", "", cells.whole, needs="config"),
+    Column("first_click", "", lambda text: text.strip().lower(), needs="config"),
+    Column("first_seed", "seed", cells.seed),
+    Column("layouts_hash", "layouts_hash", lambda text: cells.optional(text).lower()),
+    Column("diagnosed", "diagnosed", cells.boolean, int),
+    Column("package_version", "package_version", str.strip),
+    Column("weights_hash", "weights_hash", lambda text: cells.name(cells.optional(text)), cells.as_name),
+    Column("format_version", "", cells.whole),  # Last, so that a row that was cut off cannot pass for a whole one.
+)
+ALL_COLUMNS = GAME_COLUMNS + SETUP_COLUMNS
