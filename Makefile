@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: run test lint docs test-integrations bench results notebooks gif
+.PHONY: run test lint docs test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
 	$(BIN)/mines train --minutes 1 --out $(RUN)
@@ -26,6 +26,10 @@ docs: .venv/docs
 test-integrations: .venv-integrations/ready
 	$(<D)/bin/pytest --quiet tests/integrations --ignore tests/integrations/test_ray.py
 	bash tests/integrations/isolated.sh $(<D)/bin/pytest --quiet tests/integrations/test_ray.py
+
+test-platforms:
+	tests/integrations/platforms.sh windows
+	tests/integrations/platforms.sh arm
 
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python

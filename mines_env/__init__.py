@@ -32,3 +32,9 @@ gymnasium.register(
     "Minesweeper-Text-v1", entry_point="mines_env.text:MinesweeperTextEnvV1", kwargs={"level": "beginner"}
 )
 gymnasium.register("Minesweeper-Mixed-v0", entry_point="mines_env.mixed:MinesweeperMixedEnv")
+gymnasium.register(
+    "Minesweeper-Memory-v0",
+    entry_point="mines_env.memory:MemoryEnv",
+    vector_entry_point="mines_env.memory:MemoryVectorEnv",
+    kwargs={"level": "beginner"},
+)

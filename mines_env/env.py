@@ -1,14 +1,16 @@
 """The Gymnasium environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from mines_env.config import PLAYING, UNOPENED, WON
+from mines_env.engine.batch import Facts
 from mines_env.engine.stepping import clear_single, step_single
-from mines_env.game import Minesweeper, RecordedGame, new_boards
+from mines_env.game import Minesweeper, RecordedGame
+from mines_env.keywords import Keywords, describing_keywords, with_keywords
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
 from mines_env.shared.checks import check_integer, check_seed
 from mines_env.starts import Start
@@ -17,6 +19,7 @@ from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
 _THE_ONE_BOARD = np.ones(1, bool)
 
 
+@describing_keywords
 class MinesweeperEnv(gymnasium.Env):
     """Minesweeper, where action `y * width + x` opens the cell in column `x` and row `y`.
 
@@ -25,19 +28,6 @@ class MinesweeperEnv(gymnasium.Env):
     on that layout or on one that the seed draws.
 
     Args:
-        level: `"beginner"`, `"intermediate"` or `"expert"`.
-        width: Columns, in place of the level's. A changed size needs `mines` or `mine_rate` too.
-        height: Rows, in place of the level's.
-        mines: The number of mines, in place of the level's.
-        mine_rate: The same, as a share of the cells.
-        first_click: `"any"`, `"safe"`, `"opening"` or `"no_guess"`; see `Configuration`.
-        observation: `"state"`, the `FieldState` codes as uint8 (height, width), or `"one_hot"`,
-            the same as (12, height, width).
-        reveal_reward: A move earns this times the share of the safe cells that it opened.
-        win_reward: Added on the winning move.
-        mine_reward: The whole reward of a move that hits a mine.
-        repeat_reward: The reward for choosing a cell that is open or flagged.
-        max_steps: The step on which a running game is truncated; twice the cells by default.
         render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
 
     Attributes:
@@ -48,30 +38,16 @@ class MinesweeperEnv(gymnasium.Env):
     history: list[RecordedGame] | None = None
     metadata: dict[str, Any] = {"render_modes": OFFERED_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
-    def __init__(
-        self,
-        *,
-        level: str = "beginner",
-        width: int | None = None,
-        height: int | None = None,
-        mines: int | None = None,
-        mine_rate: float | None = None,
-        first_click: str = "safe",
-        observation: str = "state",
-        reveal_reward: float = 1.0,
-        win_reward: float = 1.0,
-        mine_reward: float = -1.0,
-        repeat_reward: float = -0.05,
-        max_steps: int | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        self._task = Task.from_arguments(locals())
+    @with_keywords(Keywords)
+    def __init__(self, *, render_mode: str | None = None, **keywords: Unpack[Keywords]) -> None:
+        self._task = Task(**keywords)
         self._display = Display(render_mode)
         self.render_mode = render_mode
-        self.config = self._task.config
+        self.config, self.num_layouts = self._task.config, self._task.keywords["num_layouts"]
         self.observation_space = self._task.observation_space()
         self.action_space = self._task.action_space()
-        self._boards = new_boards(self.config)
+        self._batch = self._task.new_batch(1)  # It steps only if it has extras. The plain game has a quicker way.
+        self._boards, self._extras = self._batch.boards, self._batch.extras
         self._cells = self.config.cells
         self._mask = np.empty(self._cells, np.int8)
         self._full_mask = np.ones(self._cells, np.int8)
@@ -120,7 +96,7 @@ class MinesweeperEnv(gymnasium.Env):
         mask = self._full_mask.copy()
         if start is not None:
             start.begin(boards)
-            mask[:] = self.action_masks()
+            mask[:] = boards.states[0] == UNOPENED
         elif self.config.first_click == "any":
             boards.start(_THE_ONE_BOARD)
         else:
@@ -131,6 +107,9 @@ class MinesweeperEnv(gymnasium.Env):
             self.history.append(self._game)
         if self.render_mode == "human":
             self.render()
+        if self._extras:
+            observations, masks, facts = self._batch.show_new_games()
+            return observations[0], self._info(masks[0], False, facts)
         observation = one_hot(self._state) if self._task.is_one_hot else self._state.copy()
         return observation, {"action_mask": mask, "is_success": False}
 
@@ -165,6 +144,8 @@ class MinesweeperEnv(gymnasium.Env):
             boards.prepare(np.array([cell]))
         if type(self._game) is RecordedGame:
             self._game._record(cell)
+        if self._extras:
+            return self._step_with_extras(cell)
         reward, status, truncated, was_over = step_single(
             boards.games, boards.states, boards.hidden, boards.scratch, task.settings, self._mask, cell
         )
@@ -175,6 +156,19 @@ class MinesweeperEnv(gymnasium.Env):
         observation = one_hot(self._state) if task.is_one_hot else self._state.copy()
         info = {"action_mask": self._mask.copy(), "is_success": status == WON}
         return observation, reward, status != PLAYING, truncated, info
+
+    def _step_with_extras(self, cell: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        step = self._batch.play(np.array([cell], np.int64), restart_finished=False)
+        if step.were_over:
+            warn_of_finished_game()
+        if self.render_mode == "human":
+            self.render()
+        info = self._info(step.masks[0], step.won.item(), step.facts)
+        return step.observations[0], step.rewards.item(), step.terminated.item(), step.truncated.item(), info
+
+    def _info(self, mask: np.ndarray, won: bool, facts: Facts) -> dict[str, Any]:
+        own = {name: rows.item() if rows.ndim == 1 else rows[0] for name, rows in facts.items()}
+        return {"action_mask": mask, "is_success": won} | own
 
     def _require_reset(self) -> None:
         if not self._started:

@@ -47,6 +47,12 @@ class Padding(NamedTuple):
         padded[..., : boards.shape[-2], : boards.shape[-1]] = boards
         return padded
 
+    def risks(self, risks: np.ndarray) -> np.ndarray:
+        """One board's risks, with zeros for the padding. Past the solver's budget, all are NaN."""
+        padded = np.full(self, 0 * risks[0, 0], risks.dtype)
+        padded[: risks.shape[0], : risks.shape[1]] = risks
+        return padded
+
     def masks(self, masks: np.ndarray, config: Configuration) -> np.ndarray:
         """A batch of flat masks, with zeros for the padding."""
         padded = np.zeros((len(masks), *self), masks.dtype)

@@ -64,8 +64,7 @@ class Start(NamedTuple):
 
             for state, own in zip(self.states, slots.reshape(len(self.states), -1), strict=True):
                 if state.any():
-                    games = boards.games[own]
-                    layouts = draw_layouts(state, boards.config.mines, games["seed"].copy(), games["number"].copy())
+                    layouts = draw_layouts(state, boards.config.mines, *boards.layout_keys(own))
                     boards.give(own, layouts, state[None])
 
 

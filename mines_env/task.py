@@ -1,21 +1,21 @@
-"""The learning task on top of the rules: its keywords, spaces, rewards and step limit."""
+"""The learning task on top of the rules: its board, spaces, rewards and step limit."""
 
-import inspect
 import warnings
-from typing import Any, Self
+from typing import Unpack
 
 import numpy as np
 from gymnasium import spaces
 
 from mines_env.config import OPENED_MINE, Configuration, FieldState
-from mines_env.engine.batch import Batch
+from mines_env.engine.batch import Batch, Extra, LayoutSeeds
+from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import SETTINGS
 from mines_env.game import new_boards
-from mines_env.shared.checks import check_choice, check_finite, check_integer
+from mines_env.keywords import KEYWORDS, BoardKeywords, Keywords, with_keywords
+from mines_env.keywords import NO_LIMIT as NO_LIMIT
+from mines_env.shared.checks import InputError, check_integer
 
-OBSERVATIONS = ("state", "one_hot")
 PLANES = len(FieldState)
-NO_LIMIT = 2**63 - 1
 
 
 def one_hot(states: np.ndarray) -> np.ndarray:
@@ -25,45 +25,28 @@ def one_hot(states: np.ndarray) -> np.ndarray:
 
 
 class Task:
-    """The keywords that every form of the environment takes, checked. `MinesweeperEnv` describes them."""
+    """What the keywords of an environment ask for.
 
-    def __init__(
-        self,
-        *,
-        level: str = "beginner",
-        width: int | None = None,
-        height: int | None = None,
-        mines: int | None = None,
-        mine_rate: float | None = None,
-        first_click: str = "safe",
-        observation: str = "state",
-        reveal_reward: float = 1.0,
-        win_reward: float = 1.0,
-        mine_reward: float = -1.0,
-        repeat_reward: float = -0.05,
-        max_steps: int | None = None,
-    ) -> None:
-        self.config = config = Configuration.from_level(
-            level, width=width, height=height, mines=mines, mine_rate=mine_rate, first_click=first_click
-        )
-        self.is_one_hot = check_choice("observation", observation, OBSERVATIONS) == "one_hot"
+    Attributes:
+        keywords: All of them, checked.
+        settings: Those that the compiled step needs, as one record.
+    """
+
+    @with_keywords(Keywords)
+    def __init__(self, **keywords: Unpack[Keywords]) -> None:
+        self.keywords = given = {name: KEYWORDS[name].check(name, value) for name, value in keywords.items()}
+        self.config = config = Configuration.from_level(**{name: given[name] for name in BoardKeywords.__annotations__})
+        if given["first_layout"] and given["num_layouts"] is None:
+            raise InputError("first_layout needs num_layouts: how many seeds to play from it on")
+        self.is_one_hot = given["observation"] == "one_hot"
         self.observation_shape = (PLANES, *config.shape) if self.is_one_hot else config.shape
-        max_steps = 2 * config.cells if max_steps is None else max_steps
-        settings = (
-            check_finite("reveal_reward", reveal_reward),
-            check_finite("win_reward", win_reward),
-            check_finite("mine_reward", mine_reward),
-            check_finite("repeat_reward", repeat_reward),
-            check_integer("max_steps", max_steps, 1, NO_LIMIT),
-            NO_LIMIT,
-            config.mines,
-        )
-        self.settings = np.array([settings], SETTINGS)
+        limits = {"max_steps": given["max_steps"] or 2 * config.cells, "max_episode_steps": NO_LIMIT}
+        values = given | limits | {"mines": config.mines}
+        self.settings = np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)
 
-    @classmethod
-    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
-        """The task that an environment's `locals()` name."""
-        return cls(**{name: arguments[name] for name in KEYWORDS if name in arguments})
+    @property
+    def needs_solver(self) -> bool:
+        return bool(self.keywords["risks"] or self.keywords["risk_reward"])
 
     def limit_episodes(self, max_episode_steps: int | None) -> None:
         """Add the outer limit of `gymnasium.make`, which truncates even a step that ends the game."""
@@ -72,16 +55,25 @@ class Task:
 
     def new_batch(self, size: int, num_threads: int = 1) -> Batch:
         boards = new_boards(self.config, check_integer("num_envs", size, 1))
-        return Batch(boards, self.settings, self.observation_shape, num_threads)
+        return Batch(boards, self.settings, self.observation_shape, num_threads, self.equip(boards))
+
+    def equip(self, boards: Boards) -> list[Extra]:
+        """Set boards up for the keywords that go beyond the plain game, and return what those add to a step."""
+        extras: list[Extra] = []
+        if self.keywords["num_layouts"]:
+            boards.limit_layouts(self.keywords["first_layout"], self.keywords["num_layouts"])
+            extras.append(LayoutSeeds(boards))
+        if self.needs_solver:
+            from mines_env.solver.risks import Risks  # Late, so that other tasks never wait for the solver.
+
+            extras.append(Risks(boards, self.keywords["risks"], self.keywords["risk_reward"]))
+        return extras
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1 if self.is_one_hot else OPENED_MINE, self.observation_shape, np.uint8)
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.config.cells)
-
-
-KEYWORDS = tuple(inspect.signature(Task).parameters)
 
 
 def draw_seed(generator: np.random.Generator) -> int:

@@ -1,24 +1,18 @@
 """The native Gymnasium vector environment."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector import AutoresetMode
 
-from mines_env._support.gymnasium_internals import lean_batch_space
-from mines_env.config import UNOPENED
-from mines_env.engine.batch import Endings
-from mines_env.engine.boards import consecutive_seeds
-from mines_env.game import Minesweeper, warn_of_unplaced_mines
-from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
-from mines_env.shared.checks import InputError, check_choice, check_seed
+from mines_env.batch_env import BatchEnv
+from mines_env.keywords import Keywords, with_keywords
 from mines_env.starts import Start
-from mines_env.task import KEYWORDS, Task, draw_seed, warn_of_finished_game
+from mines_env.task import Task
 
 
-class MinesweeperVectorEnv(VectorEnv):
+class MinesweeperVectorEnv(BatchEnv):
     """Many boards, stepped in compiled code. Its output equals `SyncVectorEnv`'s over `MinesweeperEnv`.
 
     Args:
@@ -32,222 +26,24 @@ class MinesweeperVectorEnv(VectorEnv):
     The other keywords are those of `MinesweeperEnv`.
     """
 
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": OFFERED_MODES,
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
-
+    @with_keywords(Keywords)
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        level: str = "beginner",
-        width: int | None = None,
-        height: int | None = None,
-        mines: int | None = None,
-        mine_rate: float | None = None,
-        first_click: str = "safe",
-        observation: str = "state",
-        reveal_reward: float = 1.0,
-        win_reward: float = 1.0,
-        mine_reward: float = -1.0,
-        repeat_reward: float = -0.05,
-        max_steps: int | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         num_threads: int = 1,
         disable_env_checker: bool | None = None,
+        **keywords: Unpack[Keywords],
     ) -> None:
-        task = Task.from_arguments(locals())
+        task = Task(**keywords)
         task.limit_episodes(max_episode_steps)
-        if not isinstance(autoreset_mode, AutoresetMode):
-            check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.batch = task.new_batch(num_envs, num_threads)
-        self.num_envs = self.batch.size
-        self._display = FrameLists(render_mode, self.num_envs) if render_mode in LIST_MODES else Display(render_mode)
-        self.render_mode = render_mode
-        self.config = task.config
-        self.single_observation_space = task.observation_space()
-        self.single_action_space = task.action_space()
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = lean_batch_space(self.single_observation_space, self.num_envs)
-        self._everyone = np.ones(self.num_envs, bool)
-        self._generators: dict[int, np.random.Generator] = {}  # For the slots whose `np_random` was set.
-        self._attributes: dict[str, tuple[Any, ...]] = {}
+        self.config, self.num_layouts = task.config, task.keywords["num_layouts"]
+        super().__init__(task.new_batch(num_envs, num_threads), task.observation_space(), render_mode, autoreset_mode)
 
-    @property
-    def mine_layers(self) -> np.ndarray:
-        """A copy of the hidden mines, for training labels: bool (num_envs, height, width).
-
-        A board's layer is empty until its mines are placed, and reading it then warns.
-        """
-        if not self.mines_placed.all():
-            warn_of_unplaced_mines("a board's row of mine_layers is empty", "use placed_mine_layers and mines_placed")
-        return self.batch.boards.mine_layers()
-
-    @property
-    def mines_placed(self) -> np.ndarray:
-        """Which boards have their mines: bool (num_envs,). Except under `"any"`, the first click places them."""
-        return self.batch.boards.games["placed"].copy()
-
-    @property
-    def placed_mine_layers(self) -> np.ndarray:
-        """The rows of `mine_layers` for which `mines_placed` is True. They are the labels of `states[mines_placed]`."""
-        return self.batch.boards.mine_layers()[self.mines_placed]
-
-    @property
-    def np_random_seed(self) -> Any:
-        """What `reset(seed=)` takes to replay the present games: one seed if theirs are consecutive, or a tuple."""
-        seeds = self.batch.boards.replay_seeds()
-        return seeds[0] if seeds == consecutive_seeds(seeds[0], self.num_envs).tolist() else tuple(seeds)
-
-    @property
-    def np_random(self) -> np.random.Generator:
-        """Gymnasium's generator. Once it is set, each `reset` draws its seeds from it, until one is given a seed."""
-        return super().np_random
-
-    @np_random.setter
-    def np_random(self, generator: np.random.Generator) -> None:
-        VectorEnv.np_random.fset(self, generator)  # type: ignore[attr-defined]
-        self._generators = dict.fromkeys(range(self.num_envs), generator)
-
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start new games: in every slot, or in those of `options["reset_mask"]`.
-
-        One `seed` gives slot `i` the games of `seed + i`. A list has a seed, or None, for each slot. The options
-        `"layout"` and `"state"` are each (height, width), or (num_envs, height, width).
-        """
-        boards = self.batch.boards
-        seeds, seeded = self._checked_seeds(seed)
-        chosen = self._checked_reset_mask(options.get("reset_mask") if isinstance(options, dict) else None)
+    def starter(self, options: Any, chosen: np.ndarray) -> Callable[[], None]:
+        """Check the options of a reset, and return what then starts games on the `chosen` slots."""
         start = Start.from_options(self.config, options, chosen)
-        if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
-        boards.seed(seeds[seeded & chosen], seeded & chosen)
-        self._generators = {slot: own for slot, own in self._generators.items() if not (seeded[slot] and chosen[slot])}
-        for slot, generator in self._generators.items():
-            if chosen[slot]:
-                boards.seed(draw_seed(generator), slot)
-        start.begin(boards, chosen)
-        observations, masks = self.batch.show_new_games()
-        masks[~chosen] = 0
-        self._show(chosen)
-        return observations, _info(masks, np.zeros(self.num_envs, bool), chosen)
-
-    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Open a cell on each board: integers (num_envs,). Return Gymnasium's five results, a row a slot."""
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            step, endings = self.batch.step_and_restart(actions)
-            info = _info(step.masks, step.won, self._everyone) | self._final_info(endings)
-        else:
-            step = self.batch.step(actions, restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
-            info = _info(step.masks, step.won, self._everyone)
-            if step.were_over and self.autoreset_mode is AutoresetMode.DISABLED:
-                warn_of_finished_game()
-        if self.render_mode is not None:
-            self._show(self._everyone)
-        return step.observations, step.rewards, step.terminated, step.truncated, info
-
-    def action_masks(self) -> np.ndarray:
-        """The unopened cells as bool (num_envs, cells)."""
-        return self.batch.boards.states == UNOPENED
-
-    def render(self) -> Any:
-        """One frame for each board. In `"human"` mode the boards share a window."""
-        return self._display.render(self.batch.boards.state_layers())
-
-    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """An attribute of each slot, or the result of its method, as in `SyncVectorEnv`. `"game"` gives copies."""
-        if name in ("action_masks", "render"):
-            return tuple(getattr(self, name)(*arguments, **keywords))
-        values = self._attributes[name] if name in self._attributes else self._slot_values(name)
-        return tuple(value(*arguments, **keywords) if callable(value) else value for value in values)
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        """As `call`, without arguments."""
-        return self.call(name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Set `np_random`, or an attribute of your own, to one value or to a list with one for each slot."""
-        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
-        if len(values) != self.num_envs:
-            raise InputError(f"values must be one value or a list of {self.num_envs}, got a list of {len(values)}")
-        if name == "np_random":
-            self._generators = dict(enumerate(values))
-        elif name in KEYWORDS or name == "game" or hasattr(self, name):
-            raise AttributeError(f"{name} cannot be set: the boards of a batch keep what they were made with")
-        else:
-            self._attributes[name] = values
-
-    def close_extras(self, **_: Any) -> None:
-        """Close the window and end the threads."""
-        self._display.close()
-        self.batch.close()
-
-    def _slot_values(self, name: str) -> Sequence[Any]:
-        slots = range(self.num_envs)
-        if name == "game":
-            self.batch.require_reset()
-            return [Minesweeper._on_board_of(self.batch.boards.copy_of(slot)) for slot in slots]
-        if name == "np_random_seed":
-            return self.batch.boards.replay_seeds()
-        if name == "np_random":
-            return [self._generators.get(slot, self.np_random) for slot in slots]
-        if name in ("observation_space", "action_space"):
-            return [getattr(self, f"single_{name}")] * self.num_envs
-        if name in ("config", "metadata", "render_mode", "spec"):
-            return [getattr(self, name)] * self.num_envs
-        raise AttributeError(f"a slot of a batch has no attribute {name!r}")
-
-    def _show(self, changed: np.ndarray) -> None:
-        boards = self.batch.boards
-        if isinstance(self._display, FrameLists):
-            self._display.add(np.flatnonzero(changed), boards.state_layers(), boards.games["moves"] == 0)
-        elif self.render_mode == "human":
-            self.render()
-
-    def _final_info(self, endings: Endings) -> dict[str, Any]:
-        if not len(endings.slots):
-            return {}
-        finished, won = np.zeros((2, self.num_envs), bool)
-        observations, masks = (
-            np.full(self.num_envs, None, object),
-            np.zeros((self.num_envs, self.config.cells), np.int8),
-        )
-        finished[endings.slots], won[endings.slots], masks[endings.slots] = True, endings.won, endings.masks
-        observations[endings.slots] = np.fromiter(endings.observations, object)
-        final = {"final_obs": observations, "final_info": _info(masks, won, finished)}
-        return final | {f"_{key}": finished.copy() for key in final}
-
-    def _checked_seeds(self, seed: Any) -> tuple[np.ndarray, np.ndarray]:
-        """A seed for each slot, and whether that slot was given one."""
-        if seed is None:
-            return np.zeros(self.num_envs, np.uint64), ~self._everyone
-        if not isinstance(seed, list | tuple | range) and np.ndim(seed) == 0:
-            return consecutive_seeds(check_seed(seed), self.num_envs), self._everyone
-        if len(seed) != self.num_envs:
-            raise InputError(f"seed must be one integer or a list of {self.num_envs}, got a list of {len(seed)}")
-        seeds = np.array([0 if one is None else check_seed(one) for one in seed], np.uint64)
-        return seeds, np.array([one is not None for one in seed])
-
-    def _checked_reset_mask(self, reset_mask: Any) -> np.ndarray:
-        if reset_mask is None:
-            return self._everyone
-        chosen = np.array(reset_mask)
-        if chosen.dtype != bool:
-            raise TypeError(f"reset_mask must have dtype bool, got {chosen.dtype}")
-        if chosen.shape != (self.num_envs,):
-            raise InputError(f"reset_mask must have the shape ({self.num_envs},), got {chosen.shape}")
-        if not chosen.all():
-            self.batch.require_reset()
-        return chosen
-
-
-def _info(masks: np.ndarray, won: np.ndarray, present: np.ndarray) -> dict[str, Any]:
-    return {"action_mask": masks, "_action_mask": present.copy(), "is_success": won, "_is_success": present.copy()}
+        return lambda: start.begin(self.batch.boards, chosen)

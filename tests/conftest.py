@@ -14,8 +14,24 @@ settings.load_profile("seeded")
 Outcome = namedtuple("Outcome", "code out err")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-extras", action="store_true", help="Skip the tests that need what is not installed.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("it needs the signals, pipes or file modes of POSIX")
+    try:
+        return (yield)
+    except ImportError as error:
+        if item.config.getoption("--without-extras"):
+            pytest.skip(str(error))
+        raise
+
+
 @pytest.fixture
-def mines(capsys, tmp_path, monkeypatch):
+def mines(capsys, tmp_path, monkeypatch, pytestconfig):
     """Run the command in this process, in an empty folder."""
     from mines_agents.cli import main
 
@@ -23,6 +39,9 @@ def mines(capsys, tmp_path, monkeypatch):
 
     def run(words, *more):
         code = main([*words.split(), *map(str, more)])
-        return Outcome(code, *capsys.readouterr())
+        outcome = Outcome(code, *capsys.readouterr())
+        if pytestconfig.getoption("--without-extras") and "which comes with the extra" in outcome.err:
+            pytest.skip(outcome.err)
+        return outcome
 
     return run

@@ -155,3 +155,11 @@ def grade_of(codes, mines):
         if proves_safe(groups):
             return grade
     return 5 if np.any(list(fitting_layouts(codes, mines)), axis=0)[codes == 0].all() else 4
+
+
+def same(first, second):
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
+    if isinstance(first, tuple) or first.dtype == object:
+        return all(a is b is None or same(a, b) for a, b in zip(first, second, strict=True))
+    return first.dtype == second.dtype and np.array_equal(first, second)

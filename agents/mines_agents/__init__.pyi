@@ -28,6 +28,8 @@ from .language.rewards import score_puzzles as score_puzzles
 from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
 from .network.architecture import Architecture as Architecture
+from .positions import Positions as Positions
+from .positions import make_positions as make_positions
 from .predicting import as_model as as_model
 from .sb3.features import BoardFeatures as BoardFeatures
 from .sb3.mixed_boards import MixedBoards as MixedBoards
@@ -35,6 +37,7 @@ from .sb3.policy import PPO_SETTINGS as PPO_SETTINGS
 from .sb3.policy import MinesweeperPolicy as MinesweeperPolicy
 from .sb3.transfer import to_sb3 as to_sb3
 from .sb3.vec_env import make_vec_env as make_vec_env
+from .search.action_values import action_values as action_values
 from .training.recipe import Recipe as Recipe
 from .training.recipe import load_recipe as load_recipe
 from .training.runs import resume as resume

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.evaluation.diagnosis import is_protected, judge_moves, loss_class
+from mines_agents.evaluation.diagnosis import judge_moves, loss_class
 from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_agents.search.safest import SAME_CHANCE, Reason
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
-from mines_env.solver.probabilities import check_position, mine_probabilities
+from mines_env.solver.positions import check_position
+from mines_env.solver.probabilities import mine_probabilities
 
 Cell = tuple[int, int]  # (x, y)
 
@@ -78,7 +79,7 @@ def analyze(
         shape: The board's own (height, width), if `state` is padded. The analysis is of the board alone.
     """
     state = check_position(state, mines, shape)[0].copy()
-    probabilities = true_risks(state, mines, first_click)
+    probabilities = mine_probabilities(state, mines, first_click)
     risks = np.where(_is_unopened(state), probabilities, 1)
     if (state == OPENED_MINE).any() or risks.min() == 1:
         return Analysis(state, probabilities)
@@ -91,10 +92,7 @@ def analyze(
     return Analysis(state, probabilities, cells[0], cells[1], _REASONS[Reason(reasons[0])])
 
 
-def true_risks(state: Any, mines: int, first_click: str) -> np.ndarray:
-    """`mine_probabilities`, except that a protected first click has no risk."""
-    probabilities = mine_probabilities(state, mines)
-    return np.zeros_like(probabilities) if is_protected(np.asarray(state), first_click) else probabilities
+true_risks = mine_probabilities  # A released name.
 
 
 class Turn(NamedTuple):
@@ -123,7 +121,7 @@ def replay(game: Minesweeper, moves: Any) -> Iterator[Turn]:
     for action in np.asarray(moves).tolist():
         state, (y, x) = game.state_layer, divmod(action, game.config.width)
         try:
-            risks = true_risks(state, game.config.mines, game.config.first_click)
+            risks = mine_probabilities(state, game.config.mines, game.config.first_click)
         except SolverLimitError:
             risks = None
         game.open(x, y)

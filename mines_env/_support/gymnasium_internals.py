@@ -2,14 +2,17 @@
 
 import copy
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
 
-def lean_batch_space(single: spaces.Box, count: int) -> spaces.Space:
+def lean_batch_space(single: Any, count: int) -> spaces.Space:
     """As `batch_space`, which stores four bytes of bounds for every entry: twice what the boards take."""
+    if isinstance(single, spaces.Dict):
+        return spaces.Dict({key: lean_batch_space(part, count) for key, part in single.items()})
     space, shape = copy.deepcopy(single), (count, *single.shape)
     with suppress(AttributeError):
         space._shape = shape

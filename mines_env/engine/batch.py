@@ -15,84 +15,128 @@ from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import first_off_board, observe, step_batch
 from mines_env.shared.checks import InputError, check_integer
 
+Facts = dict[str, np.ndarray]  # More for `info`, with a row for each board.
+
 
 class Step(NamedTuple):
     """What one step returns, a row a board. Every array is the caller's to keep."""
 
-    observations: np.ndarray
+    observations: Any
     masks: np.ndarray
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
     won: np.ndarray
     were_over: int  # How many games had ended before this step.
+    facts: Facts
 
 
 class Endings(NamedTuple):
     """How the games that a step ended last looked, a row for each of `slots`."""
 
     slots: np.ndarray
-    observations: np.ndarray
+    observations: Any
     masks: np.ndarray
     won: np.ndarray
     moves: np.ndarray
+    facts: Facts
+
+
+class Extra:
+    """Something that a task adds to the plain game. A batch calls it around each move."""
+
+    def before_move(self, cells: np.ndarray) -> None:
+        """`cells` holds each board's own cell, or `NO_MOVE`."""
+
+    def after_move(self, rewards: np.ndarray) -> None:
+        """It may change the rewards."""
+
+    def after_start(self, chosen: np.ndarray) -> None:
+        """The `chosen` boards have new games."""
+
+    def show(self, observations: np.ndarray) -> Facts:
+        """It may change the observations, which are (boards, planes, cells)."""
+        return {}
+
+
+class LayoutSeeds(Extra):
+    def __init__(self, boards: Boards) -> None:
+        self._boards = boards
+
+    def show(self, observations: np.ndarray) -> Facts:
+        return {"layout_seed": self._boards.layout_keys()[0].astype(np.int64)}
 
 
 class Batch:
     """Steps `boards` by one record of `stepping.SETTINGS`. `Task.new_batch` makes one."""
 
     def __init__(
-        self, boards: Boards, settings: np.ndarray, observation_shape: tuple[int, ...], num_threads: int
+        self, boards: Boards, settings: np.ndarray, shape: tuple[int, ...], num_threads: int, extras: list[Extra]
     ) -> None:
-        self.boards = boards
-        self.size = len(boards.games)
+        self.boards, self.extras = boards, extras
+        self.size, self.cells = boards.states.shape
         self.started = False
-        self._settings, self._shape = settings, observation_shape
+        self._settings, self._shape = settings, shape
         threads = min(check_integer("num_threads", num_threads, 1), self.size)
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
         self._scratches = [boards.scratch, *(boards.scratch.copy() for _ in range(threads - 1))]
         # By process: a forked child inherits a pool without its threads.
         self._pools: dict[int, ThreadPoolExecutor] = {}
-        self._observations = Recycler(self.size * math.prod(observation_shape), np.uint8)
-        self._masks = Recycler(self.size * boards.config.cells, np.int8)
+        self._observations = Recycler(self.size * math.prod(shape), np.uint8)
+        self._masks = Recycler(self.size * self.cells, np.int8)
 
-    def show_new_games(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every board's observation and mask, once the caller has started games on `boards`."""
+    def show_new_games(self, chosen: np.ndarray | None = None) -> tuple[Any, np.ndarray, Facts]:
+        """Every board's observation, mask and facts, once the caller has started games on the `chosen` boards."""
         self.started = True
+        for extra in self.extras:
+            extra.after_start(np.ones(self.size, bool) if chosen is None else chosen)
         observations, masks = self._new_outputs()
-        observe(self.boards.states, observations, masks)
-        return observations.reshape(self.size, *self._shape), masks
+        observe(self.boards.state_layers().reshape(masks.shape), observations, masks)
+        facts = self._facts(observations)
+        return self._shown(observations), masks, facts
 
     def step(self, actions: Any, *, restart_finished: bool) -> Step:
         """Play one action a board. A board whose game is over starts anew, or else stays as it is."""
         self.require_reset()
-        cells = self._checked(actions)
+        return self.play(self._checked(actions), restart_finished)
+
+    def play(self, cells: np.ndarray, restart_finished: bool) -> Step:
+        """As `step`, for checked cells of each board's own, which may be `NO_MOVE`."""
         boards, size = self.boards, self.size
         boards.prepare(cells)
+        for extra in self.extras:
+            extra.before_move(cells)
         observations, masks = self._new_outputs()
         results = (np.empty(size), np.empty(size, bool), np.empty(size, bool), np.empty(size, bool))
         rows = (boards.games, boards.states, boards.hidden, cells, observations, masks, *results)
         were_over = self._run(rows, restart_finished)
-        return Step(observations.reshape(size, *self._shape), masks, *results, were_over)
+        for extra in self.extras:
+            extra.after_move(results[0])
+        facts = self._facts(observations) if self.extras else {}
+        return Step(self._shown(observations), masks, *results, were_over, facts)
 
     def step_and_restart(self, actions: Any) -> tuple[Step, Endings]:
         """Step, and start the next game at once where one ends. The step then shows the new game."""
         step = self.step(actions, restart_finished=False)
         finished = step.terminated | step.truncated
         slots = finished.nonzero()[0]
-        last_views = (rows.take(slots, axis=0) for rows in (step.observations, step.masks, step.won))
-        endings = Endings(slots, *last_views, self.boards.games["moves"][slots])  # type: ignore[call-arg]
+        last_views = self._each(step.observations, slots), step.masks.take(slots, axis=0), step.won[slots]
+        facts = {name: rows[slots] for name, rows in step.facts.items()}
+        endings = Endings(slots, *last_views, self.boards.games["moves"][slots], facts)
         self.boards.start(finished)
-        step.observations[slots], step.masks[slots] = self._untouched
         step.won[slots] = False
+        if not self.extras:
+            step.observations[slots], step.masks[slots] = self._untouched
+        elif len(slots):
+            observations, masks, facts = self.show_new_games(finished)
+            step = step._replace(observations=observations, masks=masks, facts=facts)
         return step, endings
 
     @functools.cached_property
     def _untouched(self) -> tuple[np.ndarray, np.ndarray]:
-        cells = self.boards.config.cells
-        observation, mask = np.empty(self._shape, np.uint8), np.empty((1, cells), np.int8)
-        observe(np.zeros((1, cells), np.uint8), observation.reshape(1, -1, cells), mask)
+        observation, mask = np.empty(self._shape, np.uint8), np.empty((1, self.cells), np.int8)
+        observe(np.zeros((1, self.cells), np.uint8), observation.reshape(1, -1, self.cells), mask)
         return observation, mask
 
     def require_reset(self) -> None:
@@ -120,7 +164,7 @@ class Batch:
 
     def _checked(self, actions: Any) -> np.ndarray:
         given = np.asarray(actions)
-        last = self.boards.config.cells - 1
+        last = self.cells - 1
         if given.dtype.kind not in "iu":
             raise TypeError(f"actions must be integers from 0 to {last}, got dtype {given.dtype}")
         if given.shape != (self.size,):
@@ -131,5 +175,15 @@ class Batch:
         return cells
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
-        cells = self.boards.config.cells
-        return self._observations.take().reshape(self.size, -1, cells), self._masks.take().reshape(self.size, cells)
+        size, cells = self.size, self.cells
+        return self._observations.take().reshape(size, -1, cells), self._masks.take().reshape(size, cells)
+
+    def _facts(self, observations: np.ndarray) -> Facts:
+        return {name: rows for extra in self.extras for name, rows in extra.show(observations).items()}
+
+    def _shown(self, observations: np.ndarray) -> Any:
+        return observations.reshape(self.size, *self._shape)
+
+    def _each(self, observations: Any, slots: np.ndarray) -> Any:
+        """Copies of some boards' observations, to iterate over."""
+        return observations.take(slots, axis=0)

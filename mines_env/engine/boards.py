@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
-from mines_env.engine.randomness import first_game_seed
+from mines_env.engine.randomness import first_game_seed, layout_key
 from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
 from mines_env.shared.checks import MAX_SEED, check_integer
@@ -29,6 +29,7 @@ class Boards:
     Attributes:
         games: One `rules.GAME` record a board.
         states: uint8 (boards, cells), what the player sees.
+        shape: The (height, width) in which boards are shown.
         hidden: uint8 (boards, cells), what each cell will show. A row is stale until its game's mines are placed.
     """
 
@@ -36,7 +37,7 @@ class Boards:
 
     def __init__(self, config: Configuration, count: int = 1) -> None:
         check_integer(f"num_envs for {config} boards (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // config.cells)
-        self.config = config
+        self.config, self.shape = config, config.shape
         self.games: np.ndarray = np.zeros(count, GAME)
         self.games["width"], self.games["height"] = config.width, config.height
         self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
@@ -49,6 +50,18 @@ class Boards:
         """Make the next game of each slot the first game of its seed."""
         self.games["seed"][slots] = seeds
         self.games["number"][slots] = -1
+
+    def limit_layouts(self, first_layout: int, num_layouts: int) -> None:
+        """Make each game the first game of one of those seeds."""
+        self.games["first_layout"], self.games["num_layouts"] = first_layout, num_layouts
+
+    def layout_keys(self, slots: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """The seeds and the game numbers that lay the mines of the present games."""
+        games = self.games[slots]
+        seeds, numbers = games["seed"].copy(), games["number"].copy()
+        if games["num_layouts"].any():
+            _layout_keys(games, seeds, numbers)
+        return seeds, numbers
 
     def start(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game on the `chosen` boards (bool; all by default)."""
@@ -78,18 +91,22 @@ class Boards:
     def copy_of(self, slot: int) -> Self:
         """One board, sharing nothing with these."""
         single, rows = object.__new__(type(self)), slice(slot, slot + 1)
-        single.config, single.scratch = self.config, self.scratch.copy()
+        single.config, single.shape, single.scratch = self.config, self.shape, self.scratch.copy()
         single.games = np.frombuffer(bytearray(self.games[rows].tobytes()), GAME)  # Faster than a copy by fields.
         single.states, single.hidden = self.states[rows].copy(), self.hidden[rows].copy()
         return single
 
     def state_layers(self) -> np.ndarray:
-        """A view of the states as (boards, height, width)."""
-        return self.states.reshape(-1, *self.config.shape)
+        """The states as (boards, height, width). For boards of one size, that is a view."""
+        return self.as_layers(self.states, OPENED_MINE)
+
+    def as_layers(self, rows: np.ndarray, padding: Any) -> np.ndarray:
+        """A value for each cell, (boards, cells), as (boards, height, width). Only boards that vary need padding."""
+        return rows.reshape(-1, *self.shape)
 
     def mine_layers(self) -> np.ndarray:
         """A copy of the mines as bool (boards, height, width), empty where none are placed yet."""
-        return ((self.hidden == OPENED_MINE) & self.games["placed"][:, None]).reshape(-1, *self.config.shape)
+        return self.as_layers((self.hidden == OPENED_MINE) & self.games["placed"][:, None], False)
 
     def _lay(self, slots: np.ndarray, layouts: np.ndarray) -> None:
         mine_counts = np.count_nonzero(layouts, axis=1)
@@ -106,6 +123,13 @@ def _start_games(
     for slot in range(len(games)):
         if chosen[slot]:
             start_game(games[slot], states[slot], hidden[slot], scratch, count)
+
+
+@kernel
+def _layout_keys(games: np.ndarray, seeds: np.ndarray, numbers: np.ndarray) -> None:
+    for slot in range(len(games)):
+        game = games[slot]
+        seeds[slot], numbers[slot] = layout_key(game.seed, game.number, game.first_layout, game.num_layouts)
 
 
 @kernel

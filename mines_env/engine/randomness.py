@@ -10,6 +10,9 @@ STREAM_STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR, _SECOND_FACTOR = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 SCRAMBLE_ROUNDS = ((30, _FIRST_FACTOR), (27, _SECOND_FACTOR), (31, 1))  # Each a shift and a factor.
 
+# Streams far from the game numbers, which lay the mines. These two pick a game's layout seed and its board.
+LAYOUT_STREAM, BOARD_STREAM = 2**60, 2**62
+
 
 @inlined
 def scramble(value: Any) -> Any:
@@ -49,3 +52,12 @@ def derive_seeds(seeds: Any, number: int) -> np.ndarray:
 def _derive(seeds: np.ndarray, number: np.uint64) -> None:
     for index in range(len(seeds)):
         seeds[index] = stream_start(seeds[index], number)
+
+
+@inlined
+def layout_key(seed: Any, number: Any, first_layout: Any, num_layouts: Any) -> tuple[Any, Any]:
+    """The seed and the game number that lay the mines of a game. With no `num_layouts`, they are its own."""
+    if num_layouts == 0:
+        return np.uint64(seed), np.int64(number)
+    draw = stream_start(seed, number + LAYOUT_STREAM) >> np.uint64(32)
+    return np.uint64(first_layout) + (draw * np.uint64(num_layouts) >> np.uint64(32)), np.int64(0)

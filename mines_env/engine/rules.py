@@ -12,7 +12,7 @@ import numpy as np
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
 from mines_env.engine.cascade import cascade
 from mines_env.engine.lanes import LANES, all_lanes, bits_where, choose, load, store_window
-from mines_env.engine.randomness import STREAM_STEP, scramble, stream_start
+from mines_env.engine.randomness import STREAM_STEP, layout_key, scramble, stream_start
 from mines_env.engine.scratch import HAS_LEFT, HAS_RIGHT, MINES
 from mines_env.shared.compiling import at, inlined, int64, kernel
 
@@ -20,11 +20,13 @@ _FIELDS = np.dtype(
     [
         ("seed", np.uint64),
         ("number", np.int64),  # Games since seeding, from 0.
+        ("first_layout", np.uint64),
+        ("num_layouts", np.uint32),  # 0 for no limit.
         ("mine_count", np.int32),
         ("safe_left", np.int32),
-        ("moves", np.int64),
         ("width", np.int16),
         ("height", np.int16),
+        ("moves", np.int64),
         ("first_click", np.uint8),  # An index into FIRST_CLICKS.
         ("status", np.uint8),
         ("placed", np.bool_),
@@ -75,7 +77,8 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     kept_clear = _fill_first_click(game, mines, first_cell, drawn)
     to_draw = cells - kept_clear - game.mine_count if dense else game.mine_count
 
-    stream = stream_start(game.seed, game.number)
+    seed, number = layout_key(game.seed, game.number, game.first_layout, game.num_layouts)
+    stream = stream_start(seed, number)
     uneven = np.uint32(np.uint32(2**32 - cells) % np.uint32(cells))
     while to_draw > 0:
         stream += STREAM_STEP

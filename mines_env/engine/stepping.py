@@ -28,12 +28,12 @@ _BLOCK_CELLS = 8192
 
 
 @inlined
-def _is_over(game: Any) -> bool:
+def is_over(game: Any) -> bool:
     return game.status != PLAYING or game.truncated
 
 
 @inlined
-def _play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int) -> float:
+def play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int) -> float:
     """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
     opened = 0 if cell == NO_MOVE else open_cell(game, state, hidden, scratch, cell)
     game.moves += 1
@@ -74,8 +74,8 @@ def step_single(
 ) -> tuple[float, int, bool, bool]:
     """Step a batch of one. Return the reward, status, truncation, and whether the game was already over."""
     game, state = games[0], states[0]
-    was_over = _is_over(game)
-    reward = 0.0 if was_over else _play(game, state, hidden[0], scratch, settings[0], cell)
+    was_over = is_over(game)
+    reward = 0.0 if was_over else play(game, state, hidden[0], scratch, settings[0], cell)
     for index in range(len(state)):
         mask[index] = state[index] == UNOPENED
     return float(reward), int64(game.status), bool(game.truncated), bool(was_over)
@@ -110,13 +110,13 @@ def step_batch(
         last = min(first + block, len(games))
         for slot in range(at(first), at(last)):
             game = games[slot]
-            if _is_over(game):
+            if is_over(game):
                 were_over += 1
                 rewards[slot] = 0.0
                 if restart:
                     start_game(game, states[slot], hidden[slot], scratch, task.mines)
             else:
-                rewards[slot] = _play(game, states[slot], hidden[slot], scratch, task, cells[slot])
+                rewards[slot] = play(game, states[slot], hidden[slot], scratch, task, cells[slot])
             terminated[slot] = game.status != PLAYING
             truncated[slot] = game.truncated
             won[slot] = game.status == WON

@@ -33,7 +33,7 @@ def load_layout(path: FilePath) -> np.ndarray:
 def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:
     """Every `.mbf`, `.abf`, `.txt`, `.csv` and `.tsv` layout in a folder, by file name, in name order."""
     files = [path for path in Path(folder).iterdir() if _suffix(path) in _LAYOUT_SUFFIXES and path.is_file()]
-    layouts = {path.name: load_layout(path) for path in sorted(files) if not path.name.startswith((".", "~$"))}
+    layouts = {path.name: load_layout(path) for path in sorted(files, key=str) if not path.name.startswith((".", "~$"))}
     if not layouts:
         raise InputError(f"{folder} holds no layout files ({', '.join(_LAYOUT_SUFFIXES)})")
     return layouts

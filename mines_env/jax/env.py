@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 
 from mines_env.config import OPENED_MINE, UNOPENED
-from mines_env.jax.randomness import Wide, stream_start
+from mines_env.jax.randomness import Wide, layout_stream
 from mines_env.jax.rules import cascade, hidden_layer, place_mines
+from mines_env.keywords import KEYWORDS, Keywords, with_keywords
 from mines_env.shared.checks import InputError, check_choice
-from mines_env.task import KEYWORDS, PLANES, Task
+from mines_env.task import PLANES, Task
 
 _LARGEST_INT = 2**31 - 1
 
@@ -61,6 +62,9 @@ class JaxEnv:
     def __init__(self, task: Task) -> None:
         if task.config.first_click == "no_guess":
             raise InputError("first_click='no_guess' needs the solver, which JAX cannot run: use gymnasium.make_vec")
+        if task.needs_solver:
+            name = "risks" if task.keywords["risks"] else "risk_reward"
+            raise InputError(f"{name} needs the solver, which JAX cannot run: use gymnasium.make_vec")
         self.config, self._task = task.config, task
         self.observation_space, self.action_space = task.observation_space(), task.action_space()
         self._compiled_step = jax.jit(self._step)  # Or each call outside `jit` would trace its loops anew.
@@ -72,9 +76,12 @@ class JaxEnv:
             raise TypeError(f"key must be a JAX key, such as jax.random.key(0), got {key!r}")
         if words.shape != (2,):
             raise InputError(f"key must be one key of two words, got the shape {words.shape}; vmap takes several")
-        blank, no = jnp.zeros(self.config.shape, jnp.uint8), jnp.bool_(False)
-        game = Game(Wide(*jnp.asarray(words)), jnp.uint32(0), jnp.int32(0), blank, blank)
-        return self._shown(game, jnp.float32(0), no, no, no)
+        seed = Wide(*jnp.asarray(words))
+        # Zeros that come from the key vary across devices as it does, which the carry of a user's loop needs.
+        zero = seed.low & 0
+        blank, no = jnp.broadcast_to(zero.astype(jnp.uint8), self.config.shape), zero.astype(bool)
+        game = Game(seed, zero, zero.astype(jnp.int32), blank, blank)
+        return self._shown(game, zero.astype(jnp.float32), no, no, no)
 
     def step(self, state: State, action: Any) -> State:
         """Open cell `y * width + x`. One off the board is a repeat. After an end, start the next game instead."""
@@ -84,16 +91,18 @@ class JaxEnv:
             raise InputError(f"step takes one state and one action, got {np.shape(action)} actions; vmap takes several")
         if not isinstance(action, Array):
             action = action if 0 <= action < self.config.cells else -1  # 32-bit mode would cut it short.
-        return self._compiled_step(state, action)
+        return self._compiled_step(state, jnp.asarray(action))
 
     def _step(self, last: State, action: Array) -> State:
         config, game, task = self.config, last.game, self._task.settings[0]
         was_over = last.terminated | last.truncated
         cells = jnp.arange(config.cells, dtype=jnp.int32).reshape(config.shape)
-        clicked = (cells == action) & (game.state == UNOPENED) & ~was_over
+        is_on_board = (action >= 0) & (action <= min(config.cells - 1, jnp.iinfo(action.dtype).max))
+        clicked = (cells == action.astype(jnp.int32)) & is_on_board & (game.state == UNOPENED) & ~was_over
 
         is_first = clicked.any() & ~game.state.any()
-        mines = place_mines(config, stream_start(game.seed, game.number), clicked, is_first)
+        layouts = self._task.keywords["first_layout"], self._task.keywords["num_layouts"]
+        mines = place_mines(config, layout_stream(game.seed, game.number, *layouts), clicked, is_first)
         hidden = jnp.where(is_first, hidden_layer(mines), game.hidden)
         opens = cascade(hidden, clicked) & (game.state == UNOPENED)
         state = jnp.where(was_over, UNOPENED, jnp.where(opens, hidden, game.state))
@@ -101,16 +110,16 @@ class JaxEnv:
         safe_cells, opened = config.cells - config.mines, opens.sum(dtype=jnp.int32)
         lost = (state == OPENED_MINE).any()
         won = ~lost & ((state != UNOPENED).sum(dtype=jnp.int32) == safe_cells)
-        earned = float(task.reveal_reward) * (opened / safe_cells) + float(task.win_reward) * won
-        reward = jnp.select(
-            [was_over, lost, opened == 0], [0.0, float(task.mine_reward), float(task.repeat_reward)], earned
-        )
+        earned = float(task.reveal_reward) * (opened.astype(jnp.float32) / safe_cells)
+        earned += float(task.win_reward) * won.astype(jnp.float32)
+        reward = jnp.where(lost, float(task.mine_reward), jnp.where(opened == 0, float(task.repeat_reward), earned))
+        reward = jnp.where(was_over, 0, reward)
 
         moves = jnp.where(was_over, 0, game.moves + 1)
         inner, outer = (min(int(limit), _LARGEST_INT) for limit in (task.max_steps, task.max_episode_steps))
         truncated = (moves >= outer) | ((moves >= inner) & ~(won | lost))
-        game = Game(game.seed, game.number + was_over, moves, state, hidden)
-        return self._shown(game, reward.astype(jnp.float32), won | lost, truncated, won)
+        game = Game(game.seed, game.number + was_over.astype(jnp.uint32), moves, state, hidden)
+        return self._shown(game, reward, won | lost, truncated, won)
 
     def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
         observation = game.state
@@ -119,13 +128,14 @@ class JaxEnv:
         return State(observation, game.state.ravel() == UNOPENED, reward, terminated, truncated, won, game)
 
 
+@with_keywords(Keywords, and_others=True)
 def make(id: str = "Minesweeper-v0", *, max_episode_steps: int | None = None, **keywords: Any) -> JaxEnv:
     """An environment whose games, for the key of a seed, are those of `gymnasium.make` with the same arguments.
 
     Args:
         id: `"Minesweeper-v0"`, `"Minesweeper-Intermediate-v0"` or `"Minesweeper-Expert-v0"`.
         max_episode_steps: An outer step limit, as in `gymnasium.make`.
-        keywords: Those of `MinesweeperEnv`. There is no `render_mode`, and no `first_click="no_guess"`.
+        keywords: Those of `MinesweeperEnv`. There is no `render_mode`, and nothing that needs the solver.
     """
     specs = {
         name: spec for name, spec in gymnasium.registry.items() if spec.entry_point == "mines_env.env:MinesweeperEnv"

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mines_env.engine.randomness import SCRAMBLE_ROUNDS, STREAM_STEP
+from mines_env.engine.randomness import LAYOUT_STREAM, SCRAMBLE_ROUNDS, STREAM_STEP
 
 
 class Wide(NamedTuple):
@@ -16,8 +16,14 @@ class Wide(NamedTuple):
     low: Any
 
 
-def stream_start(seed: Wide, number: Array) -> Wide:
-    return _scramble(_advanced(_scramble(_advanced(seed, np.uint32(1))), number))
+def layout_stream(seed: Wide, number: Array, first_layout: int, num_layouts: int | None) -> Wide:
+    """The stream that lays a game's mines, as in `layout_key`."""
+    if num_layouts:
+        draw = _stream_start(seed, Wide(jnp.full_like(number, LAYOUT_STREAM >> 32), number)).high
+        offset = _product(draw, np.uint32(num_layouts)).high
+        seed = _sum(Wide(*map(np.uint32, divmod(first_layout, 2**32))), Wide(jnp.zeros_like(offset), offset))
+        number = jnp.zeros_like(number)
+    return _stream_start(seed, Wide(jnp.zeros_like(number), number))
 
 
 def draw_cells(start: Wide, numbers: Array, cells: int) -> Array:
@@ -26,10 +32,17 @@ def draw_cells(start: Wide, numbers: Array, cells: int) -> Array:
     return jnp.where(scaled.low >= np.uint32(2**32 % cells), scaled.high, cells).astype(jnp.int32)
 
 
+def _stream_start(seed: Wide, number: Wide) -> Wide:
+    return _scramble(_sum(_scramble(_advanced(seed, np.uint32(1))), _times(number, int(STREAM_STEP))))
+
+
 def _advanced(value: Wide, steps: Any) -> Wide:
-    distance = _times(Wide(jnp.zeros_like(steps), jnp.asarray(steps)), int(STREAM_STEP))
-    low = value.low + distance.low
-    return Wide(value.high + distance.high + (low < distance.low), low)
+    return _sum(value, _times(Wide(jnp.zeros_like(steps), jnp.asarray(steps)), int(STREAM_STEP)))
+
+
+def _sum(value: Wide, other: Wide) -> Wide:
+    low = value.low + other.low
+    return Wide(value.high + other.high + (low < other.low).astype(jnp.uint32), low)
 
 
 def _scramble(value: Wide) -> Wide:

@@ -15,7 +15,7 @@ from mines_env.config import OPENED_0, OPENED_MINE, Configuration
 from mines_env.jax.randomness import Wide, draw_cells
 
 _WORD = 32
-_PLACES = np.arange(_WORD, dtype=np.uint32)
+_PLACES = np.arange(_WORD, dtype=np.uint32)[None, None]
 
 
 def place_mines(config: Configuration, stream: Wide, clicked: Array, is_needed: Array) -> Array:
@@ -38,7 +38,10 @@ def place_mines(config: Configuration, stream: Wide, clicked: Array, is_needed: 
         taken = _earliest(first_turns, goal, block)
         return taken, drawn + block, taken.sum(dtype=jnp.int32) < goal
 
-    taken = lax.while_loop(lambda carried: carried[2], draw_block, (kept_clear, jnp.uint32(0), is_needed))[0]
+    # Under `shard_map`, a carry must vary across devices from the start, so each begins from something that does.
+    none = stream.low & 0
+    first = (kept_clear | none.astype(bool), none, is_needed | none.astype(bool))
+    taken = lax.while_loop(lambda carried: carried[2], draw_block, first)[0]
     return (~taken if is_dense else taken & ~kept_clear).reshape(config.shape)
 
 
@@ -50,7 +53,7 @@ def _earliest(turns: Array, count: Any, end: int) -> Array:
         return jnp.where((turns < further).sum(dtype=jnp.int32) <= count, further, limit), None
 
     steps = (1 << np.arange(end.bit_length())[::-1]).astype(turns.dtype)
-    return turns < lax.scan(narrow, jnp.zeros((), turns.dtype), steps)[0]
+    return turns < lax.scan(narrow, turns[0] & 0, steps)[0]
 
 
 def _draws_that_nearly_always_do(config: Configuration) -> int:

@@ -67,4 +67,5 @@ def naming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        number = error.errno or errno.EACCES  # On Windows, boltons gives none for a file that is held open.
+        raise OSError(number, error.strerror or os.strerror(number), os.fspath(path)) from None

@@ -32,6 +32,12 @@ def check_seed(seed: Any) -> int:
     return check_integer("seed", seed, 0, MAX_SEED)
 
 
+def check_boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {reprlib.repr(value)}")
+    return bool(value)
+
+
 def check_finite(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a finite number, got {reprlib.repr(value)}")

@@ -138,7 +138,9 @@ def settle_fully(position: Position) -> Position:
     """Settle until nothing changes. The rounds are limited, since counting finds whatever they miss."""
     hidden = -1
     for _ in range(64):
-        before, hidden = hidden, len(spots_with(position.clues, HIDDEN))
+        before, hidden = hidden, 0
+        for spot in range(len(position.clues)):
+            hidden += position.clues[spot] == HIDDEN
         if hidden == before:
             break
         position = settle(position)

@@ -35,7 +35,8 @@ class NoGuessBoards(Boards):
     def _find_layout(self, slot: int, first_cell: int) -> np.ndarray:
         config, trials = self.config, self.games[slot : slot + 1].copy()
         # Its trials are the games of a seed of their own.
-        trials["seed"], trials["number"], trials["status"] = derive_seeds(trials["seed"], trials["number"][0]), 0, LOST
+        seeds, numbers = self.layout_keys([slot])
+        trials[["number", "num_layouts", "status"]], trials["seed"] = (0, 0, LOST), derive_seeds(seeds, numbers[0])
         state, hidden = np.empty((2, config.cells), np.uint8)
         spent = 0
         while trials["status"][0] != WON:

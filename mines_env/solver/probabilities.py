@@ -1,94 +1,120 @@
-"""Each cell's exact chance of a mine."""
+"""Each cell's exact chance of a mine, and of each number."""
 
-import warnings
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from mines_env.config import MAX_SIDE, OPENED_MINE, SolverLimitError
-from mines_env.shared.checks import InputError, check_grid, check_integer
-from mines_env.shared.compiling import compiled
-from mines_env.solver.clues import read_position, settle_fully
-from mines_env.solver.counting import FULL_BUDGET, NO_LAYOUT, PAST_BUDGET, count_layouts
+from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, Configuration
+from mines_env.shared.checks import check_integer
+from mines_env.solver.chances import chances_of
+from mines_env.solver.counting import NO_LAYOUT
+from mines_env.solver.positions import (
+    check_countable_rule,
+    check_position,
+    check_positions,
+    is_protected,
+    no_layout_error,
+    padded_with,
+    require_odds,
+    without_padding,
+)
+
+_NUMBERS = 9
 
 
-def mine_probabilities(state: Any, mines: int, *, shape: Any = None) -> np.ndarray:
+def mine_probabilities(
+    state: Any, mines: Any, first_click: str = "any", *, shape: Any = None, num_threads: int = 1
+) -> np.ndarray:
     """Each cell's chance of a mine, with every layout that fits the position equally likely.
 
     Args:
-        state: A state layer, (height, width). Flags count as unopened, since they can be wrong.
-        mines: The mines on the whole board, an opened one included.
+        state: A state layer, (height, width), or a batch of them, (n, height, width). Flags count as unopened,
+            since they can be wrong. A batch is quickest with each game's positions in order.
+        mines: The mines on the whole board, an opened one included. A batch takes one count, or one for each.
+        first_click: The board's rule. Under any but `"any"`, every cell of an untouched board has the risk 0.
         shape: The board's own (height, width), if `state` is padded. The result is padded too, with zeros.
+            A batch takes one shape, or one for each.
+        num_threads: Threads that share a batch. The result does not depend on it.
 
     Returns:
-        float64 (height, width). Exactly 0.0 or 1.0 for certain cells, and for no others.
+        float64, in the shape of `state`. Exactly 0.0 or 1.0 for certain cells, and for no others. In a batch, a
+        position that is past the solver's budget is all NaN.
 
     Raises:
-        ValueError: No layout fits the position.
-        SolverLimitError: Counting would take more than a fixed number of operations.
+        ValueError: No layout fits a position.
+        SolverLimitError: Counting a single position would take more than a fixed number of operations.
+    """
+    threads = check_integer("num_threads", num_threads, 1, 1024)
+    if _is_batch(state):
+        return _of_batch(*check_positions(state, mines, shape), first_click, threads)
+    grid, mines = check_position(state, mines, shape)
+    is_safe = is_protected(grid, first_click)
+    (chances,), (log_layouts,) = chances_of(grid[None], mines)
+    require_odds(log_layouts, mines)
+    chances = np.zeros(grid.shape) if is_safe else chances
+    return chances if shape is None else padded_with(0, chances, np.shape(state))
+
+
+def outcomes(state: Any, mines: int, x: int, y: int, first_click: str = "any", *, shape: Any = None) -> np.ndarray:
+    """What opening the cell (x, y) would show. With it, a planner has an exact model of the next move.
+
+    The other arguments, and the errors, are those of `mine_probabilities` for one position. On an untouched
+    board, only the layouts count that `first_click` allows for this click. `"no_guess"` is refused.
+
+    Returns:
+        float64 (10,): the chance that the cell shows 0 to 8, and last the chance that it is a mine.
     """
     grid, mines = check_position(state, mines, shape)
-    chances = np.empty(grid.shape)
-    require_odds(fill_chances(grid, mines, FULL_BUDGET, chances), mines)
-    return chances if shape is None else padded_with_zeros(chances, np.shape(state))
+    (height, width), rule = grid.shape, check_countable_rule(first_click)
+    x, y = check_integer("x", x, 0, width - 1), check_integer("y", y, 0, height - 1)
+    (risks,), (log_layouts,) = chances_of(grid[None], mines)
+    require_odds(log_layouts, mines)
+    chances, code = np.zeros(_NUMBERS + 1), int(grid[y, x])
+    chances[-1] = risks[y, x]
+    if is_protected(grid, rule):
+        Configuration(width=width, height=height, mines=mines, first_click=rule)  # Refuses too many mines.
+        chances[-1], code = 0, OPENED_0 if rule == "opening" else code
+    if code not in (UNOPENED, FLAG, OPENED_MINE):
+        chances[code - OPENED_0] = 1
+    elif chances[-1] < 1:
+        after = np.repeat(grid[None], _NUMBERS, axis=0)
+        after[:, y, x] = OPENED_0 + np.arange(_NUMBERS)
+        logs = chances_of(after, mines)[1]
+        require_odds(logs.max(), mines)
+        layouts = np.exp(logs - logs.max())
+        chances[:-1] = (1 - chances[-1]) * layouts / layouts.sum()
+    return chances
 
 
-def check_position(state: Any, mines: Any, shape: Any = None) -> tuple[np.ndarray, int]:
-    """A state layer without its padding, and its mine count."""
-    grid = check_grid("state", state, OPENED_MINE)
-    if max(grid.shape) > MAX_SIDE:
-        raise InputError(f"state must have sides from 1 to {MAX_SIDE}, got the shape {grid.shape}")
-    if shape is not None:
-        grid = _without_padding(grid, shape)
-    if grid[-1, -1] == OPENED_MINE and any(
-        len(edge) > 1 and edge.min() == OPENED_MINE for edge in (grid[-1], grid.T[-1])
-    ):
-        warnings.warn(
-            "the last row or column of state holds only code 11, and each of those cells counts as an opened mine. "
-            "If they are padding, give the board's own size as shape=(height, width)",
-            stacklevel=3,
-        )
-    return grid, check_integer("mines", mines, 0, grid.size)
+def _is_batch(state: Any) -> bool:
+    try:
+        return np.ndim(state) == 3
+    except ValueError:  # Rows of different lengths, which the check of one position names.
+        return False
 
 
-def padded_with_zeros(layers: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    padded = np.zeros((*layers.shape[:-2], *shape), layers.dtype)
-    padded[..., : layers.shape[-2], : layers.shape[-1]] = layers
-    return padded
+def _of_batch(states: np.ndarray, mines: np.ndarray, shapes: np.ndarray, rule: str, threads: int) -> np.ndarray:
+    if (shapes == states.shape[1:]).all():
+        return _of_one_shape(without_padding(states, states.shape[1:]), mines, np.arange(len(states)), rule, threads)
+    chances = np.zeros(states.shape)
+    for height, width in np.unique(shapes, axis=0).tolist():
+        own = np.flatnonzero((shapes == (height, width)).all(axis=1))
+        grids = without_padding(states[own], (height, width))
+        chances[own, :height, :width] = _of_one_shape(grids, mines[own], own, rule, threads)
+    chances[np.isnan(chances[:, 0, 0])] = np.nan
+    return chances
 
 
-def _without_padding(grid: np.ndarray, shape: Any) -> np.ndarray:
-    if not isinstance(shape, tuple | list | np.ndarray):
-        raise TypeError(f"shape must be (height, width), got {shape!r}")
-    if np.array(shape, object).shape != (2,):
-        raise InputError(f"shape must be (height, width), got {shape!r}")
-    height = check_integer("the height in shape", shape[0], 1, grid.shape[0])
-    width = check_integer("the width in shape", shape[1], 1, grid.shape[1])
-    if (grid[height:] != OPENED_MINE).any() or (grid[:, width:] != OPENED_MINE).any():
-        raise InputError(
-            f"shape=({height}, {width}) leaves out cells of state that are not padding, whose code is 11. "
-            "It must be the board's (height, width)"
-        )
-    return np.ascontiguousarray(grid[:height, :width])
-
-
-def require_odds(log_layouts: float, mines: int) -> None:
-    if log_layouts == NO_LAYOUT:
-        raise no_layout_error(mines)
-    if log_layouts == PAST_BUDGET:
-        raise SolverLimitError("this position's numbers are too entangled to count within the solver's budget")
-
-
-def no_layout_error(mines: int) -> ValueError:
-    return InputError(f"no layout with mines={mines} fits the numbers of this position")
-
-
-@compiled
-def fill_chances(state: np.ndarray, mines: int, budget: int, chances: np.ndarray) -> float:
-    """Write the chances of a checked state layer, and return `Odds.log_layouts`."""
-    position = settle_fully(read_position(state, mines))
-    odds = count_layouts(position, budget)
-    for y in range(state.shape[0]):
-        for x in range(state.shape[1]):
-            chances[y, x] = odds.chances[(y + 1) * position.stride + x + 1]
-    return odds.log_layouts
+def _of_one_shape(states: np.ndarray, mines: np.ndarray, places: np.ndarray, rule: str, threads: int) -> np.ndarray:
+    are_safe = is_protected(states, rule)
+    if threads == 1:
+        chances, log_layouts = chances_of(states, mines)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            parts = pool.map(chances_of, np.array_split(states, threads), np.array_split(mines, threads))
+            chances, log_layouts = map(np.concatenate, zip(*parts, strict=True))
+    for index in np.flatnonzero(log_layouts == NO_LAYOUT)[:1]:
+        raise no_layout_error(mines[index], f"position {places[index]}")
+    chances[are_safe] = 0
+    return chances

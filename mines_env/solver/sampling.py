@@ -27,7 +27,7 @@ from mines_env.solver.counting import (
 )
 from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
-from mines_env.solver.probabilities import check_position, padded_with_zeros, require_odds
+from mines_env.solver.positions import check_position, padded_with, require_odds
 from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
 
 _MOST_CELLS = 2**30
@@ -56,7 +56,7 @@ def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None, 
     n = check_integer("n", n, 0, _MOST_CELLS // np.size(state))
     seed = secrets.randbits(64) if seed is None else check_seed(seed)
     layouts = draw_layouts(grid, mines, derive_seeds(seed, _SAMPLE_STREAM).repeat(n), np.arange(n, dtype=np.int64))
-    return layouts if shape is None else padded_with_zeros(layouts, np.shape(state))
+    return layouts if shape is None else padded_with(False, layouts, np.shape(state))
 
 
 def draw_layouts(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarray) -> np.ndarray:

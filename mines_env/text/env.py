@@ -1,7 +1,7 @@
 """The environment whose observations are prompts, and whose actions are replies."""
 
 import string
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper, RecordedGame
-from mines_env.task import KEYWORDS
+from mines_env.keywords import TextKeywords, with_keywords
 from mines_env.text.moves import read_move
 from mines_env.text.prompts import complaint_about, is_on_board, position_prompt, prompt_for
 from mines_env.text.replies import parse_reply
@@ -22,25 +22,10 @@ class MinesweeperTextEnv(gymnasium.Env):
     history: list[RecordedGame] | None = None
     metadata = MinesweeperEnv.metadata
 
-    def __init__(
-        self,
-        *,
-        level: str = "beginner",
-        width: int | None = None,
-        height: int | None = None,
-        mines: int | None = None,
-        mine_rate: float | None = None,
-        first_click: str = "safe",
-        reveal_reward: float = 1.0,
-        win_reward: float = 1.0,
-        mine_reward: float = -1.0,
-        repeat_reward: float = -0.05,
-        max_steps: int | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        keywords = {name: value for name, value in locals().items() if name in KEYWORDS}
+    @with_keywords(TextKeywords)
+    def __init__(self, *, render_mode: str | None = None, **keywords: Unpack[TextKeywords]) -> None:
         self._env = MinesweeperEnv(render_mode=render_mode, **keywords)
-        self.config, self.render_mode = self._env.config, self._env.render_mode
+        self.config, self.render_mode, self.num_layouts = self._env.config, render_mode, self._env.num_layouts
         longest = 1000 + (self.config.height + 1) * (5 * self.config.width + 8)
         self.observation_space = Prompt(longest, charset=string.printable)
         self.action_space = AnyText()

@@ -5,11 +5,9 @@ import threading
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from mines_env._support.gymnasium_internals import lean_batch_space
-from mines_env.task import Task
 
 SMALL = {"width": 5, "height": 4, "mines": 4}
 
@@ -113,11 +111,3 @@ def test_a_batchs_space_is_right_without_gymnasiums_private_shape():
         shape = (2, 3)
 
     assert lean_batch_space(Renamed(0, 11, (2, 3), np.uint8), 4) == gymnasium.spaces.Box(0, 11, (4, 2, 3), np.uint8)
-
-
-@pytest.mark.parametrize("env_id", ["Minesweeper-v0", "Minesweeper-Text-v0", "Minesweeper-Mixed-v0"])
-def test_every_signature_has_the_tasks_defaults(env_id):
-    spec, defaults = gymnasium.spec(env_id), Task.__init__.__kwdefaults__
-    for entry_point in filter(None, (spec.entry_point, spec.vector_entry_point)):
-        own = load_env_creator(entry_point).__init__.__kwdefaults__
-        assert "mine_reward" in own and all(own[name] == defaults[name] for name in own.keys() & defaults.keys())

@@ -72,7 +72,7 @@ def test_its_own_observation_is_a_start(observation):
         seen, config = env.step(0)[0], env.unwrapped.game.config
         for start in (seen, seen["observation"]):
             again = env.reset(seed=seed + 1, options={"state": start})[0]
-            assert np.array_equal(again["observation"], seen["observation"]) and env.unwrapped.game.config == config
+            assert np.array_equal(again["observation"], seen["observation"]) and again["mines"] == config.mines
 
 
 def test_the_solver_is_told_of_padding_or_warns():

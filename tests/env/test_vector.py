@@ -10,16 +10,9 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import mines_env  # noqa: F401
+from references import same
 
 SMALL = {"width": 4, "height": 3, "mines": 2}
-
-
-def same(first, second):
-    if isinstance(first, dict):
-        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
-    if isinstance(first, tuple) or first.dtype == object:
-        return all(a is b is None or same(a, b) for a, b in zip(first, second, strict=True))
-    return first.dtype == second.dtype and np.array_equal(first, second)
 
 
 def play(envs, steps=30):

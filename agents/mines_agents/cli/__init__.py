@@ -1,5 +1,6 @@
 """The `mines` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
 import warnings
 from collections import Counter
@@ -47,6 +48,9 @@ for _command in (train, evaluate, watch, play, analyze, explain, collect, puzzle
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code. A user's mistake is one line on standard error."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe lacks most of the world's characters.
+            stream.reconfigure(errors="backslashreplace")
     stop, format_before = Stop(), warnings.formatwarning
     warnings.formatwarning = lambda message, *_, **__: f"mines: warning: {message}\n"
     try:

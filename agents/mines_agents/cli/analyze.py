@@ -54,7 +54,8 @@ def _as_json(analysis: "Analysis", mines: int) -> dict[str, Any]:
 
 
 def _show(analysis: "Analysis") -> None:
-    from mines_agents.cli.output import MARGIN, cell_width, coloured_board, console
+    from mines_agents.cli.boards import MARGIN, cell_width, coloured_board
+    from mines_agents.progress import console
 
     screen, marks = console(), {}
     if analysis.best_move and analysis.safest:

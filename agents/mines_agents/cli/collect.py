@@ -21,7 +21,7 @@ def collect(
 ) -> None:
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
     from mines_agents.cli.agents import load_player, shown_name
-    from mines_agents.cli.output import progress_bar, tell
+    from mines_agents.progress import progress_bar, tell
     from mines_env.shared.extras import needs_extra
 
     config = board.config()

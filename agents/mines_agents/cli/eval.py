@@ -4,6 +4,7 @@ import json
 import shlex
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -89,7 +90,7 @@ def _entrants(names: list[str], effort: int | None, device: str, mask: bool) -> 
 
 def _play(players: dict[Any, Any], arguments: dict[str, Any], total: int, stop: Stop) -> "dict[Any, Evaluation]":
     import mines_agents
-    from mines_agents.cli.output import progress_bar
+    from mines_agents.progress import progress_bar
 
     results, finished = {}, _Finished(arguments.get("records"), stop)
     stop.rescue = finished.rescue
@@ -109,8 +110,8 @@ def _play(players: dict[Any, Any], arguments: dict[str, Any], total: int, stop: 
 
 def _report(results: "list[Evaluation]", as_json: bool) -> None:
     from mines_agents.cli import tables
-    from mines_agents.cli.output import console, tell
     from mines_agents.evaluation.statistics import summary
+    from mines_agents.progress import console, tell
 
     if as_json:
         print(json.dumps([summary(result) for result in results], indent=2))
@@ -167,19 +168,48 @@ class _Finished:
         self._results[result.setup] = result
 
     def rescue(self) -> None:
-        from mines_agents import save_records
-        from mines_agents.cli.output import tell
+        from mines_agents.progress import tell
 
         # A model's games are played again from its replies.
         if not any(self._records or not setup.by_replies for setup in self._results):
             return
         path = self._records
         if path is None or not (self.are_in_records or self._stop.was_asked):
-            path = _new_file(time.strftime("interrupted-%Y%m%d-%H%M%S"))
-            save_records(path, [replace(result, records=list(result.records)) for result in self._results.values()])
+            try:
+                path = self._saved_elsewhere()
+            except OSError as error:  # The first failure is the one to report.
+                if path is None:
+                    raise
+                tell(f"The newest games could not be kept elsewhere either: {error.strerror}.")
+                tell(
+                    f"{path} holds {self.games_in_records:,} games. Make room, and run the same command with: --resume"
+                )
+                return
         how = "but" if self._records not in (None, path) else "and"
         flags = "--resume" if path == self._records else f"--records {shlex.quote(str(path))} --resume"
         tell(f"The finished games are kept in {path}. Go on with the same command, {how} with: {flags}")
+        if self._records not in (None, path):
+            tell(f"{self._records} itself holds {self.games_in_records:,} games, and --resume goes on from those too.")
+
+    def _saved_elsewhere(self) -> Path:
+        from mines_agents import save_records
+
+        path = _new_file(time.strftime("interrupted-%Y%m%d-%H%M%S"))
+        try:
+            save_records(path, [replace(result, records=list(result.records)) for result in self._results.values()])
+        except OSError:
+            path.unlink()
+            raise
+        return path
+
+    @property
+    def games_in_records(self) -> int:
+        from mines_agents import load_records
+
+        with suppress(OSError, ValueError):  # It may not have been made.
+            if self._records is not None and self._records.is_file():
+                return sum(result.games for result in load_records(self._records))
+        return 0
 
 
 def _new_file(stem: str) -> Path:

@@ -23,7 +23,7 @@ def explain(
     import numpy as np
 
     from mines_agents import load_records, replay
-    from mines_agents.cli.output import printable
+    from mines_agents.progress import printable
     from mines_env.files import load_layouts
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
@@ -92,7 +92,7 @@ def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "t
 def _network(result: "Evaluation", policy: str | None) -> Any:
     from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_network
-    from mines_agents.cli.output import tell
+    from mines_agents.progress import tell
     from mines_agents.training.trained import load_trained
     from mines_env import InputError
 

@@ -15,8 +15,8 @@ def export(
 ) -> None:
     """Write a network as an ONNX model, for boards of any size."""
     from mines_agents.cli.agents import load_network
-    from mines_agents.cli.output import tell
     from mines_agents.network.agent import NetworkAgent
+    from mines_agents.progress import tell
     from mines_env.shared.atomic import write_atomically
     from mines_env.shared.extras import needs_extra
 

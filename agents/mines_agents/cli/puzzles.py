@@ -20,7 +20,7 @@ def puzzles(
 ) -> None:
     """Write positions with exact answers, for language models."""
     from mines_agents import make_puzzles, save_puzzles
-    from mines_agents.cli.output import progress_bar, tell
+    from mines_agents.progress import progress_bar, tell
     from mines_env.shared.atomic import check_writable
 
     config = board.config()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from rich.console import Group
 
 from mines_agents.analysis import replay
-from mines_agents.cli.output import MARGIN, cell_width, coloured_board
+from mines_agents.cli.boards import MARGIN, cell_width, coloured_board
 from mines_env import GameStatus, Minesweeper
 
 

@@ -44,7 +44,7 @@ def serving(served: Served, records: Path | None, stop: Stop) -> Iterator["Serve
         yield None
         return
     from mines_agents import ServedModel
-    from mines_agents.cli.output import tell
+    from mines_agents.progress import tell
 
     path = served.replies or _usual_file(served.model, served.base_url, records)
     settings = options.given(
@@ -75,8 +75,8 @@ def _usual_file(model: str, base_url: str, records: Path | None) -> Path:
 
 def score_on_puzzles(model: "ServedModel", path: Path, as_json: bool) -> None:
     from mines_agents import ModelError, load_puzzles, score_puzzles
-    from mines_agents.cli.output import console, printable, progress_bar, tell
     from mines_agents.cli.tables import puzzle_table
+    from mines_agents.progress import console, printable, progress_bar, tell
 
     puzzles = load_puzzles(path)
     with progress_bar(model.name) as update:

@@ -3,11 +3,11 @@
 from rich import box
 from rich.table import Column, Table
 
-from mines_agents.cli.output import printable
 from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.evaluation.statistics import compare
 from mines_agents.language.rewards import PuzzleScore
+from mines_agents.progress import printable
 
 Row = dict[str, str]  # By heading.
 
@@ -50,6 +50,7 @@ def loss_table(results: list[Evaluation]) -> Table:
             {"Agent": result.agent}
             | {name.capitalize(): f"{count:,}" for name, count in result.losses.items()}
             | {"Guesses a game": f"{result.guesses_per_game:.2f}", "Cleared": f"{result.cleared.mean():.1%}"}
+            | ({} if result.excess_risk is None else {"Excess risk": f"{result.excess_risk:.3f}"})
             for result in results
         ]
     )

@@ -13,7 +13,7 @@ from textual.geometry import Region
 from textual.widgets import Footer, Static
 
 from mines_agents.analysis import Cell, analyze
-from mines_agents.cli.output import CELL_WIDTH, coloured_board
+from mines_agents.cli.boards import CELL_WIDTH, coloured_board
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
 from mines_env.shared.checks import MAX_SEED

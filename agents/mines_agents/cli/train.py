@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_agents.training.methods import METHODS
 
 if TYPE_CHECKING:
     from mines_agents.training.recipe import Recipe
     from mines_env.config import Configuration
+
+_METHODS = " or ".join(f"{name} ({method.learns_from})" for name, method in METHODS.items())
 
 
 @options.with_board
@@ -22,9 +25,7 @@ def train(
     out: Annotated[Path, Option(help="The run folder to write.")],
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
-    method: Annotated[
-        str | None, Option(help="ppo (the default; reward alone) or imitation (the solver's labels).")
-    ] = None,
+    method: Annotated[str | None, Option(help=f"{_METHODS}; ppo by default.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
@@ -45,7 +46,7 @@ def train(
 ) -> None:
     """Train a network, and write a run folder. Ctrl-C saves."""
     import mines_agents
-    from mines_agents.cli.output import progress_bar, tell
+    from mines_agents.progress import progress_bar, tell
 
     if resume and overwrite:
         raise options.mistake("give --resume or --overwrite, not both")

@@ -37,8 +37,8 @@ def watch(
 
     from mines_agents import evaluate
     from mines_agents.cli.agents import load_player
-    from mines_agents.cli.output import tell
     from mines_agents.cli.scenes import scenes_of
+    from mines_agents.progress import tell
     from mines_env import Minesweeper
     from mines_env.shared.atomic import check_writable
 
@@ -62,8 +62,8 @@ def _show(scenes: "Iterator[Scene]", delay: float, paused: bool) -> None:
     """Animate the game in a terminal. In a pipe, list the moves and print the last board."""
     from rich.live import Live
 
-    from mines_agents.cli.output import console
     from mines_agents.cli.scenes import view
+    from mines_agents.progress import console
 
     screen = console()
     if not screen.is_terminal:
@@ -83,7 +83,7 @@ def _show(scenes: "Iterator[Scene]", delay: float, paused: bool) -> None:
 
 
 def _write_gif(scenes: "Iterator[Scene]", count: int, delay: float, path: Path) -> None:
-    from mines_agents.cli.output import progress_bar, tell
+    from mines_agents.progress import progress_bar, tell
     from mines_env.rendering import heat_map
     from mines_env.rendering.gif import write_gif
     from mines_env.rendering.image import CELL_SIZE

@@ -1,8 +1,10 @@
 """Playing games on a Ray cluster."""
 
+import os
 import socket
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +16,7 @@ from mines_env.shared.checks import InputError
 from mines_env.shared.extras import needs_extra
 
 _CONNECT_SECONDS = 5
+_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"  # How every gRPC client begins.
 _CLIENT_PREFIX = "ray://"
 _FORMS = "ray must be a cluster's address as 'HOST:PORT' or 'ray://HOST:PORT'"
 
@@ -59,7 +62,10 @@ def _require_answer(address: str) -> str:
         raise InputError(f"{_FORMS}, got {address!r}")
     try:
         with socket.create_connection((host, port), timeout=_CONNECT_SECONDS) as connection:
-            connection.recv(1)  # Ray's servers speak first, so silence means a hung head or another program.
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):  # With TLS it waits for Ray's client.
+                connection.sendall(_GREETING)
+                with suppress(ConnectionResetError):
+                    connection.recv(1)  # Silence means a hung head, or another program.
     except OSError as error:
         raise ConnectionError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
     return host

@@ -83,6 +83,7 @@ GAME_COLUMNS = (
     Column(
         "risks", "risks", write=cells.as_guesses, read_all=cells.guesses, needs="has_risks", since=2, check=_check_risks
     ),
+    Column("excess_risk", "excess_risk", cells.amount, needs="has_excess_risk", since=3),
     Column("invalid_replies", "invalid_replies", cells.whole, needs="by_replies", since=2),
     Column("mine_cells", "mine_cells", write=cells.as_actions, read_all=cells.actions, needs="start", since=2),
 )

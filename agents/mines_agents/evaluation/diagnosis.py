@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS, UNKNOWN
-from mines_agents.search.safest import SAME_CHANCE
-from mines_env.config import FLAG, UNOPENED, Configuration
-from mines_env.shared.compiling import compiled, int64
+from mines_env.config import UNOPENED, Configuration
+from mines_env.shared.compiling import compiled
+from mines_env.solver.chances import SAME_CHANCE, chances_of
 from mines_env.solver.clues import SAFE, read_position, spot_of
-from mines_env.solver.counting import FULL_BUDGET
-from mines_env.solver.probabilities import fill_chances
+from mines_env.solver.positions import is_protected
 
 
 def judge_moves(states: np.ndarray, actions: np.ndarray, config: Configuration) -> np.ndarray:
@@ -18,33 +17,29 @@ def judge_moves(states: np.ndarray, actions: np.ndarray, config: Configuration) 
 
     A protected first click has no risk. Neither has a move on an opened cell.
     """
-    risks = np.zeros((len(states), 2))
-    at_risk = np.flatnonzero(~is_protected(states, config.first_click))
-    _judge(states, actions.astype(np.int64), at_risk, config.mines, risks)
+    risks, is_doubtful = np.zeros((len(states), 2)), ~is_protected(states, config.first_click)
+    _clear_the_obvious(states, actions.astype(np.int64), config.mines, is_doubtful)
+    if len(moves := np.flatnonzero(is_doubtful)):
+        chances = chances_of(states[moves], config.mines)[0].reshape(len(moves), -1)
+        risks[moves, 0] = chances[np.arange(len(moves)), actions[moves]]
+        risks[moves, 1] = chances.min(axis=1, where=states[moves].reshape(chances.shape) == UNOPENED, initial=1)
     return risks
 
 
-def is_protected(states: np.ndarray, first_click: str) -> np.ndarray:
-    """Whether the next move on a state layer, or on each of several, is a first click that cannot lose."""
-    return ((states == UNOPENED) | (states == FLAG)).all(axis=(-2, -1)) & (first_click != "any")
+def excess_risks(risks: np.ndarray) -> np.ndarray:
+    """For what `judge_moves` gave: each move's risk above the lowest, or 0 where that is not known."""
+    excess = risks[:, 0] - risks[:, 1]
+    return np.where(excess >= SAME_CHANCE, excess, 0)
 
 
 @compiled
-def _judge(states: np.ndarray, actions: np.ndarray, chosen: np.ndarray, mines: int, risks: np.ndarray) -> None:
-    chances = np.empty((states.shape[1], states.shape[2]))
-    for index in chosen:
-        state = states[index]
-        y, x = divmod(actions[index], state.shape[1])
-        position = read_position(state, mines)
-        if state[y, x] != UNOPENED or position.clues[spot_of(actions[index], position.stride)] == SAFE:
-            continue
-        if not math.isfinite(fill_chances(state, mines, int64(FULL_BUDGET), chances)):
-            risks[index, 0] = risks[index, 1] = math.nan
-            continue
-        risks[index, 0] = risks[index, 1] = chances[y, x]
-        for cell in np.ndindex(state.shape):
-            if state[cell] == UNOPENED:
-                risks[index, 1] = min(risks[index, 1], chances[cell])
+def _clear_the_obvious(states: np.ndarray, actions: np.ndarray, mines: int, is_doubtful: np.ndarray) -> None:
+    """Most moves are on a cell that one number proves safe, and need no counting."""
+    for index in range(len(states)):
+        y, x = divmod(actions[index], states.shape[2])
+        position = read_position(states[index], mines)
+        if states[index, y, x] != UNOPENED or position.clues[spot_of(actions[index], position.stride)] == SAFE:
+            is_doubtful[index] = False
 
 
 def loss_class(risk: float, lowest_risk: float) -> str:

@@ -14,6 +14,7 @@ from mines_agents.evaluation.cluster import play_on_ray
 from mines_agents.evaluation.own_env import InOwnEnv, MakeEnv
 from mines_agents.evaluation.players import is_sb3, player_in, player_of
 from mines_agents.evaluation.playing import Deal, Player
+from mines_agents.evaluation.record_rows import as_kept
 from mines_agents.evaluation.records_file import RecordsFile
 from mines_agents.evaluation.results import Evaluation, Setup, layouts_hash, start_text
 from mines_agents.evaluation.resuming import require_same_agent
@@ -70,7 +71,7 @@ def evaluate(
         workers: Processes to play in. The result does not depend on it.
         make_env: A function that makes a new environment behind your wrappers, in place of `config`.
         name: What tables and records call the agent; by default its `name`, or that of its class.
-        diagnose: Class each loss, count guesses, and keep what `Evaluation.adjusted` needs.
+        diagnose: Class each loss, count guesses, and keep what `adjusted` and `excess_risk` need.
         layouts: Names and layouts, bool (height, width), to play once each, in place of `config` and `games`.
         start: A state layer of `config`'s shape.
             Game `k` is then that of `reset(seed=seed + k, options={"state": start})`.
@@ -118,6 +119,7 @@ def evaluate(
         start_text(begin),
         isinstance(player, Replies),
         bool(diagnose) and not given and check_config(config).first_click != "no_guess",
+        bool(diagnose),
     )
 
     def deals(first: int, last: int, most: int = _MOST_GAMES_A_DEAL) -> Iterator[Deal]:
@@ -140,8 +142,8 @@ def evaluate(
     try:
         with closing(played), closing(file) if file else nullcontext():
             for new in played:
-                if not setup.has_risks:
-                    new = [record._replace(risks=()) for record in new]
+                if diagnose or setup.by_replies:
+                    new = as_kept(setup, new)
                 try:
                     with uninterrupted():
                         finished += new

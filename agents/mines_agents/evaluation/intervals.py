@@ -9,6 +9,7 @@ import numpy as np
 Interval = tuple[float, float]
 
 _Z = NormalDist().inv_cdf(0.975)
+_ROUNDING = 1e-12
 
 
 class Run(NamedTuple):
@@ -16,10 +17,11 @@ class Run(NamedTuple):
     scores: np.ndarray
 
 
-def wilson_interval(wins: float, games: float) -> Interval:
-    centre = (wins + _Z**2 / 2) / (games + _Z**2)
-    radius = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
-    return (0.0 if wins == 0 else centre - radius), (1.0 if wins == games else centre + radius)
+def wilson_interval(wins: int, games: int) -> Interval:
+    from scipy.stats import binomtest  # Late, here and below, since the import takes longer than most evaluations.
+
+    low, high = binomtest(wins, games).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def paired_interval(only_first: int, only_second: int, games: int) -> Interval:
@@ -42,13 +44,12 @@ def scores_radius(scores: np.ndarray) -> float:
 
 def welch_radius(*samples: np.ndarray) -> float:
     """Half of Welch's interval for a difference of means, or of Student's for one. A sample of one counts as exact."""
-    from scipy.special import stdtrit
+    from scipy.stats import ttest_1samp, ttest_ind
 
-    spreads = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in samples if len(sample) > 1]
-    if (variance := sum(spread for spread, _ in spreads)) == 0:
+    if not (varied := [sample.astype(float) for sample in samples if np.ptp(sample.astype(float)) > _ROUNDING]):
         return 0.0
-    freedom = variance**2 / sum(spread**2 / own for spread, own in spreads)
-    return float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    test = ttest_1samp(*varied, 0) if len(varied) == 1 else ttest_ind(*varied, equal_var=False)
+    return float(np.ptp(test.confidence_interval())) / 2
 
 
 def runs_interval(runs: list[Run]) -> Interval:
@@ -57,8 +58,9 @@ def runs_interval(runs: list[Run]) -> Interval:
     mean, (of_games, unseen) = float(rates.mean()), _luck_of_games([runs])
     # Wilson's, for as many independent games as these are worth. Where few were won or lost, that is the distinct ones.
     prior = 1 / _distinct_games(runs)
-    games = min((mean * (1 - mean) + prior) / (of_games + prior**2), sum(len(run.scores) for run in runs))
-    low, high = wilson_interval(mean * games, games)
+    games = round(min((mean * (1 - mean) + prior) / (of_games + prior**2), sum(len(run.scores) for run in runs)))
+    wins = round(mean * games, 6)
+    low, high = wilson_interval(math.floor(wins), games)[0], wilson_interval(math.ceil(wins), games)[1]
     radius = math.hypot(welch_radius(rates), _Z * math.sqrt(unseen)) if len(runs) > 1 else 0.0
     return max(min(low, mean - radius), 0.0), min(max(high, mean + radius), 1.0)
 

@@ -153,6 +153,11 @@ def new_env(make_env: MakeEnv) -> gymnasium.Env:
 
 def board_of(env: gymnasium.Env) -> Configuration:
     inner: Any = env.unwrapped
+    if inner.num_layouts is not None:
+        raise InputError(
+            "game k of an evaluation is that of its seed, and the environment of make_env has num_layouts: leave "
+            "that out. To score the layouts of training, give evaluate seed=first_layout and games=num_layouts"
+        )
     board, *others = dict.fromkeys(inner.boards if isinstance(inner, MinesweeperMixedEnv) else [inner.config])
     if others:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, move_seeds, takes_seeds
-from mines_agents.evaluation.diagnosis import judge_moves, loss_class
+from mines_agents.evaluation.diagnosis import excess_risks, judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import STALLED, GameRecord
 from mines_agents.search.agents import GreedyAgent
@@ -52,6 +52,7 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     history: list[tuple[np.ndarray, np.ndarray]] = []  # Games, and their moves.
     is_search = getattr(getattr(agent, "act", None), "__func__", None) is GreedyAgent.act
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
+    excess = np.zeros(deal.games)
     risks: list[list[Guess]] = [[] for _ in range(deal.games)]
     playing, games = np.arange(deal.games), batch.boards.games
     while len(playing):
@@ -61,10 +62,10 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         playing = playing[cells[playing] != NO_MOVE]
         if diagnose:
             last_risks[playing] = judge_moves(states[playing], cells[playing], config)
+            excess[playing] += excess_risks(last_risks[playing])
             guesses[playing] += last_risks[playing, 0] != 0
             for game in playing[last_risks[playing, 0] > 0]:
-                # Rounded as records keep it, so that they give the same figures.
-                risks[game].append((int(games["safe_left"][game]), float(f"{last_risks[game, 0]:.7g}")))
+                risks[game].append((int(games["safe_left"][game]), _as_kept(last_risks[game, 0])))
         step = batch.step(np.maximum(cells, 0), restart_finished=False)
         history.append((playing, cells[playing]))
         states, playing = step.observations, np.flatnonzero(~(step.terminated | step.truncated))
@@ -85,8 +86,14 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         mines = None if layouts is None else np.flatnonzero(layouts[game]).astype(moves.dtype)
         share, guessed = float(cleared[game]), int(guesses[game])
         outcome = (status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "")
-        records.append(GameRecord(*outcome, name, mines, int(invalid[game]), tuple(risks[game])))
+        luck = tuple(risks[game]), _as_kept(excess[game])
+        records.append(GameRecord(*outcome, name, mines, int(invalid[game]), *luck))
     return records
+
+
+def _as_kept(risk: float) -> float:
+    """Rounded as records keep it, so that they give the same figures."""
+    return float(f"{risk:.7g}")
 
 
 def _by_game(history: list[tuple[np.ndarray, np.ndarray]], count: int) -> list[np.ndarray]:

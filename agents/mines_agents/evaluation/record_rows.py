@@ -29,6 +29,12 @@ def extra_columns(setup: Setup) -> tuple[str, ...]:
     return tuple(column.name for column in ALL_COLUMNS if column.since > 1 and column.applies_to(setup))
 
 
+def as_kept(setup: Setup, records: list[GameRecord]) -> list[GameRecord]:
+    """Games without what their evaluation has no column for, as when it goes on from an older release's."""
+    dropped = {one.field: GameRecord._field_defaults[one.field] for one in GAME_COLUMNS if not one.applies_to(setup)}
+    return [record._replace(**dropped) for record in records]
+
+
 def to_rows(setup: Setup, first_game: int, records: Sequence[GameRecord]) -> Iterator[dict[str, Any]]:
     own = [column for column in GAME_COLUMNS if column.field and column.applies_to(setup)]
     common = [column for column in SETUP_COLUMNS if column.field and column.applies_to(setup)]

@@ -15,6 +15,8 @@ from mines_env.files.decoding import decode_text
 from mines_env.shared.atomic import FilePath, check_writable, is_stream, naming, write_atomically
 from mines_env.shared.checks import InputError
 
+_SET_BY_THE_RELEASE = ("package_version", "has_risks", "has_excess_risk")
+
 
 class RecordsFile:
     """One evaluation's view of the file. Others may add theirs meanwhile, but not the same agent on the same games."""
@@ -43,7 +45,7 @@ class RecordsFile:
             )
         ours = self._setup
         if not ours.by_replies:  # Whether a model plays as it did would be dear to find out.
-            ours = ours._replace(package_version=held.setup.package_version, has_risks=held.setup.has_risks)
+            ours = ours._replace(**{name: getattr(held.setup, name) for name in _SET_BY_THE_RELEASE})
         if changed := [name for name, old, new in zip(Setup._fields, held.setup, ours, strict=True) if old != new]:
             raise InputError(
                 f"cannot go on from {self._path}: its games differ in {' and '.join(changed)}. Use another file"
@@ -67,8 +69,7 @@ class RecordsFile:
             if self._content_due is not None:
                 write_atomically(self._path, self._content_due)
             rows = self._dialect.rows(self._setup, first_game, records)
-            with self._path.open("ab") as file:
-                file.write(rows)
+            _append_whole(self._path, rows)
             self._content_due, self._seen, self._tail = None, self._path.stat(), rows[-256:]
             self._games_held += len(records)
 
@@ -127,6 +128,17 @@ class RecordsFile:
                 self._stream.write(self._dialect.header())
             self._stream.write(self._dialect.rows(self._setup, first_game, records))
             self._stream.flush()
+
+
+def _append_whole(path: Path, rows: bytes) -> None:
+    """If the disk fills, the file is left as it was, so that it still loads."""
+    size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(rows)
+    except OSError:
+        os.truncate(path, size)
+        raise
 
 
 def _without_a_cut_row(text: str) -> tuple[str, Dialect, list[Evaluation]]:

@@ -50,6 +50,7 @@ class Setup(NamedTuple):
         start: The position that games start from, as rows of `H` and counts with `/` between them; usually empty.
         by_replies: Whether a language model played.
         has_risks: Whether the records keep each guess's true risk, which `Evaluation.adjusted` needs.
+        has_excess_risk: Whether they keep each game's `excess_risk`.
     """
 
     agent: str
@@ -62,6 +63,7 @@ class Setup(NamedTuple):
     start: str = ""
     by_replies: bool = False
     has_risks: bool = False
+    has_excess_risk: bool = False
 
     @property
     def games_played(self) -> tuple[Any, ...]:
@@ -84,6 +86,7 @@ class GameRecord(NamedTuple):
         mine_cells: For a game from a `start`, the cells of its mines: integers (mines,).
         invalid_replies: A language model's replies that held no legal move.
         risks: If the setup `has_risks`: for each guess of known risk, the safe cells left before it, and that risk.
+        excess_risk: If the setup `has_excess_risk`: the sum over the moves of their risk above the lowest on offer.
     """
 
     won: bool
@@ -96,6 +99,7 @@ class GameRecord(NamedTuple):
     mine_cells: np.ndarray | None = None
     invalid_replies: int = 0
     risks: tuple[Guess, ...] = ()
+    excess_risk: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +206,17 @@ class Evaluation:
         """The mean number of moves that were not certainly safe. It needs a diagnosis."""
         self._require_diagnosis()
         return sum(record.guesses for record in self.records) / self.games
+
+    @property
+    def excess_risk(self) -> float | None:
+        """The risk that the agent took in a game and need not have, on average.
+
+        A move's excess is its chance of a mine, less that of the safest unopened cell. A move past the solver's
+        budget counts as 0. It is None without a diagnosis, and from records before format version 3.
+        """
+        if not self.setup.has_excess_risk:
+            return None
+        return sum(record.excess_risk for record in self.records) / self.games
 
     @property
     def invalid_replies(self) -> int:

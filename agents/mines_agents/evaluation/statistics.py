@@ -116,6 +116,7 @@ def summary(result: Evaluation) -> dict[str, Any]:
         {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
     )
     if result.setup.diagnosed:
+        diagnosis["excess_risk"] = result.excess_risk
         diagnosis["adjusted_win_rate"], diagnosis["adjusted_interval"] = result.adjusted or (None, None)
     more |= {"invalid_replies": result.invalid_replies} if result.setup.by_replies else {}
     return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis

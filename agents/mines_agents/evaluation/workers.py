@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -87,10 +88,13 @@ def _end_workers(key: tuple[int, tuple[Any, ...]]) -> None:
 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):  # On Windows, `os.getppid` does not change when the parent ends.
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

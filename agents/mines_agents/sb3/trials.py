@@ -19,6 +19,7 @@ from mines_agents.sb3.vec_env import MinesweeperVecEnv
 from mines_agents.sb3.wrapping import Wrapping, copy_onto, unknown_layers, vec_layers_of
 from mines_env.config import UNOPENED
 from mines_env.env import MinesweeperEnv
+from mines_env.memory import MemoryVectorEnv
 from mines_env.mixed import MinesweeperMixedEnv
 from mines_env.shared.checks import InputError
 
@@ -59,6 +60,8 @@ def _suspect_in_slots(envs: VecEnv, copies_wrappers: bool) -> tuple[str, bool]:
     kind = type(envs).__name__
     if not isinstance(envs, SubprocVecEnv | MixedBoards | MinesweeperVecEnv):
         return f"the {kind}", False
+    if isinstance(envs, MinesweeperVecEnv) and isinstance(envs.envs, MemoryVectorEnv):
+        return "Minesweeper-Memory-v0", True
     if any(unknown := envs.env_is_wrapped(_Unknown)):
         return f"a wrapper inside the {kind}", envs.env_is_wrapped(_ChangesTheGame, unknown.index(True))[0]
     is_out_of_reach = isinstance(envs, SubprocVecEnv) and not all(envs.env_is_wrapped(gymnasium.Wrapper))

@@ -1,5 +1,6 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
+import inspect
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -7,21 +8,26 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from mines_env.batch_env import BatchEnv
+from mines_env.engine.batch import Facts
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
+from mines_env.keywords import Keywords, with_keywords
 from mines_env.mixed import MinesweeperMixedEnv
+from mines_env.mixed_vector import MixedVectorEnv
+from mines_env.rendering.display import LIST_MODES
 from mines_env.shared.checks import InputError, check_seed
-from mines_env.starts import Start
-from mines_env.vector import MinesweeperVectorEnv
 
 _TRAINING_STREAM = 0x7EA1
+_NATIVE_MIXED_KEYWORDS = inspect.signature(MixedVectorEnv).parameters.keys()
 
 
+@with_keywords(Keywords, and_others=True)
 def make_vec_env(
     env_id: str = "Minesweeper-v0",
     n_envs: int = 1,
@@ -46,9 +52,14 @@ def make_vec_env(
     keywords |= env_kwargs or {}
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
-    envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
+    is_mixed = isinstance(env_id, str) and env_id.removeprefix("mines_env:") == "Minesweeper-Mixed-v0"
+    envs: VectorEnv
+    if is_mixed and keywords.keys() <= _NATIVE_MIXED_KEYWORDS and keywords.get("render_mode") not in LIST_MODES:
+        envs = MixedVectorEnv(n_envs, **keywords)
+    else:
+        envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
     adapter: VecEnv
-    if isinstance(envs, MinesweeperVectorEnv):
+    if isinstance(envs, BatchEnv):
         adapter = MinesweeperVecEnv(envs)
     elif isinstance(envs, SyncVectorEnv) and isinstance(envs.envs[0].unwrapped, MinesweeperMixedEnv):
         adapter = _SingleEnvs([partial(Monitor, env) for env in envs.envs])
@@ -65,19 +76,26 @@ def training_seeds(seed: int, count: int) -> np.ndarray:
 
 
 class _SingleEnvs(DummyVecEnv):
-    """For an id without a native batch. Its seeds are hashed too."""
+    """For keywords that need single environments, such as `wrappers`. Its seeds are hashed too."""
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         self._seeds = [None] * self.num_envs if seed is None else training_seeds(seed, self.num_envs).tolist()
         return self._seeds
 
+    def set_boards(self, boards: Any, weights: Any = None) -> None:
+        self.env_method("set_boards", boards, weights)
+
 
 class MinesweeperVecEnv(VecEnv):
-    """Its infos hold `is_success`, `episode`, `terminal_observation` and `TimeLimit.truncated` when a game ends."""
+    """Its infos hold `is_success`, `episode`, `terminal_observation` and `TimeLimit.truncated` when a game ends.
 
-    def __init__(self, envs: MinesweeperVectorEnv) -> None:
+    Where the environment adds keys such as `"risks"`, every info has all the keys of a single environment's.
+    """
+
+    def __init__(self, envs: BatchEnv) -> None:
         self.envs = envs
-        self.config = envs.config
+        self.config = getattr(envs, "config", None)
+        self._has_masks = hasattr(envs, "action_masks")
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = {key: envs.metadata[key] for key in ("render_modes", "render_fps")}
         self._returns = np.zeros(self.num_envs)
@@ -90,19 +108,21 @@ class MinesweeperVecEnv(VecEnv):
         self._next_seeds = None if seed is None else training_seeds(seed, self.num_envs)
         return [None] * self.num_envs if self._next_seeds is None else self._next_seeds.tolist()
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         batch = self.envs.batch
-        starts = [Start.from_options(self.config, options or None) for options in self._options]
+        slots, is_ordinary = np.arange(self.num_envs), np.array([not options for options in self._options])
+        starts = [self.envs.starter(self._options[slot], slots == slot) for slot in slots[~is_ordinary]]
         if self._next_seeds is not None:
             batch.boards.seed(self._next_seeds)
-        is_ordinary = np.array([start.layouts is None and start.states is None for start in starts])
         batch.boards.start(is_ordinary)
-        for slot in np.flatnonzero(~is_ordinary):
-            starts[slot].begin(batch.boards, np.arange(self.num_envs) == slot)
+        for start in starts:
+            start()
         self._next_seeds = None
         self._reset_options()
         self._returns[:] = 0
-        return batch.show_new_games()[0]
+        observations, masks, facts = batch.show_new_games()
+        self.reset_infos = self._infos(masks, facts)
+        return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
@@ -110,8 +130,11 @@ class MinesweeperVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         step, endings = self.envs.batch.step_and_restart(self._actions)
         self._returns += step.rewards
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self._infos(step.masks, step.facts)
         elapsed, slots = round(time.time() - self._created, 6), endings.slots
+        if step.facts:
+            for slot, last in zip(slots.tolist(), self._infos(endings.masks, endings.facts), strict=True):
+                self.reset_infos[slot], infos[slot] = infos[slot], last
         for slot, observation, won, terminated, total, length in zip(
             slots.tolist(),
             endings.observations,
@@ -121,7 +144,7 @@ class MinesweeperVecEnv(VecEnv):
             endings.moves.tolist(),
             strict=True,
         ):
-            infos[slot] = {
+            infos[slot] |= {
                 "is_success": won,
                 "episode": {"r": total, "l": length, "t": elapsed},
                 "terminal_observation": observation,
@@ -132,6 +155,18 @@ class MinesweeperVecEnv(VecEnv):
 
     def action_masks(self) -> np.ndarray:
         return self.envs.action_masks()
+
+    def set_boards(self, boards: Any, weights: Any = None) -> None:
+        """As in `MixedVectorEnv`."""
+        self.get_attr("set_boards")[0](boards, weights)
+
+    def _infos(self, masks: np.ndarray, facts: Facts) -> list[dict[str, Any]]:
+        """An info for each row, as of a running game. The plain game's are empty, which is much quicker."""
+        if not facts:
+            return [{} for _ in range(len(masks))]
+        columns = {name: rows.tolist() if rows.ndim == 1 else rows for name, rows in facts.items()}
+        columns |= {"action_mask": masks} if self._has_masks else {}
+        return [dict(zip(columns, row, strict=True), is_success=False) for row in zip(*columns.values(), strict=True)]
 
     def get_images(self) -> list[np.ndarray | None]:
         return list(self.envs.render())
@@ -152,7 +187,12 @@ class MinesweeperVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set: the boards of a batch share what they were made with")
 
-    def env_method(self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any) -> list[Any]:
+    def env_method(self, method_name: str, *given: Any, indices: VecEnvIndices = None, **named: Any) -> list[Any]:
+        if method_name == "set_boards":
+            if len(set(self._get_indices(indices))) < self.num_envs:
+                raise InputError("indices must name every slot: the boards of a batch draw from one list")
+            self.set_boards(*given, **named)
+            return [None] * self.num_envs
         if method_name not in ("action_masks", "render"):
             raise AttributeError(f"a board in a batch has action_masks and render, but no {method_name!r}")
         results = getattr(self.envs, method_name)()

@@ -10,7 +10,7 @@ from mines_agents.search.safest import Reason, greedy_moves
 from mines_agents.search.value import NO_JUDGE, judge_for
 from mines_env.config import Configuration
 from mines_env.shared.checks import check_integer
-from mines_env.solver.probabilities import no_layout_error
+from mines_env.solver.positions import no_layout_error
 
 DEFAULT_EFFORT = 2
 EFFORTS = {

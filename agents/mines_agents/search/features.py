@@ -109,11 +109,18 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
             has_whole_mines=1.0 * (abs(mines - round(mines)) < SAME_CHANCE),
             has_forced_flip=flips,
         )
-        safe_cells = _safe_cells(position, odds.chances, members, around)
-        guesses = _guesses(position, odds.chances, members, around)
-        for column, feature in enumerate(surroundings + shape + safe_cells + guesses):
-            rows[region, column] = feature
+        rest = _put(_put(rows[region], surroundings), shape)
+        rest = _put(rest, _safe_cells(position, odds.chances, members, around))
+        _put(rest, _guesses(position, odds.chances, members, around))
     return rows
+
+
+@compiled
+def _put(row: np.ndarray, features: tuple[float, ...]) -> np.ndarray:
+    """Write features at the start of a row, and return the rest of it."""
+    for column in range(len(features)):
+        row[column] = features[column]
+    return row[len(features) :]
 
 
 @compiled

@@ -5,11 +5,10 @@ import math
 
 import numpy as np
 
-from mines_agents.search.endgame import is_affordable, solve_endgame
-from mines_agents.search.safest import NO_SPOT
+from mines_agents.search.action_values import wins_if_safe
+from mines_agents.search.endgame import is_affordable
 from mines_env.config import Configuration
-from mines_env.shared.signals import uninterrupted
-from mines_env.solver.clues import HIDDEN, SAFE, read_position
+from mines_env.solver.positions import kept_clear
 
 
 def usual_first_click(config: Configuration) -> int:
@@ -43,12 +42,7 @@ def best_first_click(config: Configuration, most_layouts: int, operations: int) 
 
 
 def _win_rate(config: Configuration, cell: int, operations: int) -> float:
-    with uninterrupted():
-        position = read_position(np.zeros(config.shape, np.uint8), config.mines)
     y, x = divmod(cell, config.width)
-    reach = int(config.first_click == "opening")
-    board = position.clues.reshape(-1, position.stride)[1:-1, 1:-1]
-    board[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = SAFE
-    layouts = math.comb(np.count_nonzero(board == HIDDEN), config.mines)
-    found, wins = solve_endgame(position, layouts, operations)
-    return 0.0 if found == NO_SPOT else wins / layouts
+    clear = kept_clear(config.shape, x, y, "opening" if config.first_click == "opening" else "safe")
+    layouts = math.comb(config.cells - int(clear.sum()), config.mines)
+    return (wins_if_safe(np.zeros(config.shape, np.uint8), config.mines, clear, layouts, operations) or 0) / layouts

@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from mines_env.shared.compiling import compiled, inlined, int64, kernel
+from mines_env.solver.chances import SAME_CHANCE as SAME_CHANCE
 from mines_env.solver.clues import (
     CONTRADICTION,
     HIDDEN,
@@ -20,7 +21,6 @@ from mines_env.solver.clues import (
 from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET, Odds, count_layouts
 
 NO_SPOT = -1
-SAME_CHANCE = 1e-9
 MOVE_BUDGET = 2**17  # Far below that of `mine_probabilities`, since an agent may pay it on every move.
 
 

@@ -2,25 +2,21 @@
 
 from dataclasses import replace
 
+from mines_agents.training.methods import METHODS, Drill
 from mines_agents.training.recipe import Stage
 from mines_env.config import Configuration
 
-_WARM_UP = ((6, 6, 6, "safe"), (7, 7, 10, "safe"))
-# Some drills promise the first click a zero. A network so learns both ways to start, and meets fewer blind guesses.
-_DRILLS = {
-    "ppo": ((8, 8, 13, "safe"), (8, 8, 14, "opening"), (10, 10, 23, "opening")),
-    "imitation": ((8, 8, 13, "safe"), (10, 10, 21, "safe"), (14, 14, 42, "opening")),
-}
 _LARGEST_SIDE = 32
 
 
 def default_curriculum(method: str, board: Configuration, from_scratch: bool) -> list[Stage]:
-    """The run's board beside some drills, after a warm-up on the smallest boards for PPO from scratch."""
+    """The run's board beside some drills, after a warm-up if the method has one and starts from scratch."""
     target = _trainable(board)
     if board.cells <= 36:
         return [Stage(1.0, [target])]
-    main = Stage(1.0, list(dict.fromkeys([*_boards(_DRILLS[method]), target])))
-    return [Stage(0.1, _boards(_WARM_UP)), main] if from_scratch and method == "ppo" else [main]
+    drills, warm_up = _boards(METHODS[method].drills), _boards(METHODS[method].warm_up)
+    main = Stage(1.0, list(dict.fromkeys([*drills, target])))
+    return [Stage(0.1, warm_up), main] if from_scratch and warm_up else [main]
 
 
 def slots_for(boards: list[Configuration], slots: int) -> list[int]:
@@ -31,7 +27,7 @@ def slots_for(boards: list[Configuration], slots: int) -> list[int]:
     return shares
 
 
-def _boards(sizes: tuple[tuple[int, int, int, str], ...]) -> list[Configuration]:
+def _boards(sizes: tuple[Drill, ...]) -> list[Configuration]:
     return [
         Configuration(width=width, height=height, mines=mines, first_click=rule) for width, height, mines, rule in sizes
     ]

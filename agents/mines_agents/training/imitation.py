@@ -5,7 +5,7 @@ the certainly safe cells or else the solver's guess. The solver is used here and
 """
 
 from itertools import cycle
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from mines_env.config import PLAYING, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
 from mines_env.padding import Padding, padded_shape
-from mines_env.solver.probabilities import fill_chances
+from mines_env.solver.chances import chances_of
 
 SETTINGS: dict[str, Any] = {
     "learning_rate": 3e-3,
@@ -39,6 +39,11 @@ _COUNTING_BUDGET = 2**16
 
 class ImitationLearner:
     """Each `update` learns from one position of each game in a batch, and plays the network's move there."""
+
+    settings: ClassVar = SETTINGS
+    shares: ClassVar = ("skip_obvious",)
+    for_few_steps: ClassVar[dict[str, Any]] = {}
+    for_fine_tuning: ClassVar = {"learning_rate": 0.1}
 
     def __init__(
         self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
@@ -90,10 +95,7 @@ class ImitationLearner:
     def _labels(self, boards: Boards) -> np.ndarray:
         """(2, boards, height, width), padded: the risk (NaN where there is none to learn), and 1 for a right move."""
         config, states = boards.config, boards.state_layers()
-        risks = np.empty(states.shape)
-        for state, risk in zip(states, risks, strict=True):
-            if not np.isfinite(fill_chances(state, config.mines, _COUNTING_BUDGET, risk)):
-                risk[:] = np.nan
+        risks = chances_of(states, config.mines, _COUNTING_BUDGET)[0]
         risks[states != UNOPENED] = np.nan
         right = (risks == 0).reshape(len(states), -1)
         guessing = np.flatnonzero(~right.any(axis=1))

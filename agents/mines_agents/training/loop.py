@@ -13,8 +13,8 @@ import torch
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.module import MinesweeperNetwork, torch_threads
 from mines_agents.training import run_folder
-from mines_agents.training.methods import METHODS
 from mines_agents.training.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
+from mines_agents.training.settings import learner_of
 from mines_agents.training.validation import plan_validation
 from mines_env.engine.randomness import derive_seeds
 from mines_env.shared.checks import InputError
@@ -98,7 +98,7 @@ class Loop:
         # New games for every stage, resumption and fine-tuning, all fixed by the run's seed.
         inherited = recipe.started_from.steps_done if recipe.started_from else 0
         seed = int(derive_seeds(recipe.seed, inherited + recipe.steps_done)[0])
-        self._learner = METHODS[recipe.method].learner(network, self._stage.boards, recipe.settings, seed)
+        self._learner = learner_of(recipe.method)(network, self._stage.boards, recipe.settings, seed)
         optimizer = self._learner.optimizer
         optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
 

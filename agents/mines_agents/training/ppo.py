@@ -1,7 +1,7 @@
 """Training by stock Stable-Baselines3 PPO, from reward alone."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar
 
 from stable_baselines3.common.logger import Logger
 
@@ -25,12 +25,15 @@ SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
     "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
 }
-# Those learn the most a second. These learn more a step.
-FOR_FEW_STEPS = {"n_steps": 8, "kept_share": 1.0}
 
 
 class PpoLearner:
     """Each `update` is one rollout and one round of PPO's updates on it."""
+
+    settings: ClassVar = SETTINGS
+    shares: ClassVar = ("gamma", "gae_lambda", "kept_share")
+    for_few_steps: ClassVar = {"n_steps": 8, "kept_share": 1.0}  # These learn more a step, and less a second.
+    for_fine_tuning: ClassVar = {"learning_rate": 0.1, "early_ent_coef": 0.0}
 
     def __init__(
         self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int

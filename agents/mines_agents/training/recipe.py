@@ -8,21 +8,20 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from mines_agents.json_checks import Board, checked
 from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
-from mines_env.config import Configuration
+from mines_agents.training.methods import METHODS
 from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer, check_seed
 
 RECIPE_FILE, WEIGHTS_FILE, CURVE_FILE = "recipe.json", "weights.safetensors", "curve.csv"
 CHECKPOINT_FILE = "checkpoint.safetensors"
-LEARNS_FROM = {"ppo": "reward alone", "imitation": "the solver's labels"}
-UNTRAINED_OUTPUT = {"ppo": "risks", "imitation": "values"}
 
 
 class Stage(NamedTuple):
     """Part of a curriculum: the boards that are played together until this share of the budget is spent."""
 
     until: float
-    boards: list[Configuration]
+    boards: list[Board]
 
 
 class CurvePoint(NamedTuple):
@@ -59,7 +58,7 @@ class Recipe:
     """
 
     method: str
-    board: Configuration
+    board: Board
     seed: int
     minutes: float | None
     steps: int | None
@@ -74,10 +73,10 @@ class Recipe:
     seconds_done: float = 0.0
     core_hours: float = 0.0
     curve: list[CurvePoint] = field(default_factory=list)
-    started_from: Self | None = None
+    started_from: "Recipe | None" = None
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, LEARNS_FROM)
+        check_choice("method", self.method, METHODS)
         check_seed(self.seed)
         check_integer("threads", self.threads, 1, 1024)
         check_budget(self.minutes, self.steps)
@@ -91,9 +90,10 @@ class Recipe:
     @property
     def learned_from(self) -> str:
         """Labels count for ever, also when a later stage trains on reward."""
-        if self.started_from is not None and self.started_from.learned_from != LEARNS_FROM[self.method]:
+        own = METHODS[self.method].learns_from
+        if self.started_from is not None and self.started_from.learned_from != own:
             return "the solver's labels and reward"
-        return LEARNS_FROM[self.method]
+        return own
 
     def with_budget(self, minutes: float | None, steps: int | None) -> Self:
         """The same run with a new total. Stages that are over stay over."""
@@ -127,31 +127,22 @@ class Recipe:
             fields = json.loads(text)
             version = fields["format_version"]
             if version in range(1, RUN_FORMAT + 1):
-                return cls._from_fields(fields)
+                return checked(cls, _upgraded(fields))  # A field that is newer than the file keeps its default.
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
         raise unknown_format(source, version)
-
-    @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Self:
-        stages = [
-            Stage(one["until"], [Configuration(**board) for board in one["boards"]]) for one in fields["curriculum"]
-        ]
-        rebuilt: dict[str, Any] = {
-            "board": Configuration(**fields["board"]),
-            "curriculum": stages,
-            "architecture": upgraded_architecture(fields["architecture"], fields["format_version"]),
-            "curve": [CurvePoint(**point) for point in fields["curve"]],
-            "started_from": fields["started_from"] and cls._from_fields(fields["started_from"]),
-        }
-        # A field that is newer than the file keeps its default.
-        return cls(**{name: fields[name] for name in cls.__dataclass_fields__ if name in fields} | rebuilt)
 
     def curve_csv(self) -> str:
         """The content of `curve.csv`."""
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
         return text.getvalue()
+
+
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    architecture = upgraded_architecture(fields["architecture"], fields["format_version"])
+    parent = fields["started_from"]
+    return fields | {"architecture": architecture, "started_from": parent and _upgraded(parent)}
 
 
 def check_budget(minutes: float | None, steps: int | None) -> None:

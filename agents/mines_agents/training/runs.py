@@ -11,8 +11,8 @@ from mines_agents.network.module import check_device
 from mines_agents.training import run_folder
 from mines_agents.training.curriculum import default_curriculum
 from mines_agents.training.loop import Loop, Observer
-from mines_agents.training.methods import MOST_BOARDS, checked_settings
 from mines_agents.training.recipe import Recipe, Stage
+from mines_agents.training.settings import MOST_BOARDS, checked_settings
 from mines_agents.training.trained import TrainedAgent, load_trained
 from mines_env.config import Configuration, check_config
 from mines_env.shared.checks import InputError, check_integer

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.weights import load_weights
-from mines_agents.training.recipe import RECIPE_FILE, UNTRAINED_OUTPUT, WEIGHTS_FILE, Recipe, load_recipe
+from mines_agents.training.methods import METHODS
+from mines_agents.training.recipe import RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
 from mines_env.shared.checks import InputError
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
@@ -21,7 +22,7 @@ class TrainedAgent(NetworkAgent):
 
     def __init__(self, folder: Path, name: str) -> None:
         self.recipe: Recipe = load_recipe(folder)
-        super().__init__(load_weights(folder / WEIGHTS_FILE), name, UNTRAINED_OUTPUT[self.recipe.method])
+        super().__init__(load_weights(folder / WEIGHTS_FILE), name, METHODS[self.recipe.method].untrained_output)
 
 
 def load_trained(name: str | os.PathLike[str]) -> TrainedAgent:

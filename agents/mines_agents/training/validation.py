@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.weights import Weights
+from mines_agents.training.methods import METHODS
 from mines_agents.training.recipe import CurvePoint, Recipe
 from mines_env.config import Configuration
 
@@ -16,8 +17,7 @@ _FEWEST_GAMES, _MOST_GAMES = 500, 4000
 _LARGEST_BOARD = 1024  # Cells. A run for a larger board is scored on the smaller one that it trains on.
 _EXPERT_CELLS = 480
 
-# Nominal costs, not measured ones, so that a budget in steps gives the same curve on any machine.
-_SECONDS_A_STEP = {"ppo": 1e-4, "imitation": 1e-3}
+# A nominal cost, not a measured one, so that a budget in steps gives the same curve on any machine.
 _SECONDS_AN_EXPERT_GAME = 0.025  # With 32 channels and 6 rounds.
 
 
@@ -36,7 +36,7 @@ def plan_validation(recipe: Recipe) -> Validation:
     board = recipe.board
     if board.cells > _LARGEST_BOARD:
         board = recipe.curriculum[-1].boards[-1]
-    seconds = recipe.steps * _SECONDS_A_STEP[recipe.method] if recipe.steps else 60 * (recipe.minutes or 0)
+    seconds = recipe.steps * METHODS[recipe.method].seconds_a_step if recipe.steps else 60 * (recipe.minutes or 0)
     size = recipe.architecture["channels"] ** 2 * recipe.architecture["rounds"] / (32**2 * 6)
     area = (board.cells / _EXPERT_CELLS) ** 2  # A larger board has more moves, and each costs more.
     affordable = int(_SHARE_OF_THE_BUDGET * seconds / (_SECONDS_AN_EXPERT_GAME * size * area))

@@ -4,7 +4,6 @@ import json
 import socket
 from pathlib import Path
 
-import minari
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
@@ -12,8 +11,7 @@ from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from textual.events import Click
 
-from mines_agents import evaluate, load_agent, load_recipe, load_records
-from mines_agents.cli import output
+from mines_agents import evaluate, load_agent, load_recipe, load_records, progress
 from mines_agents.cli.scenes import scenes_of
 from mines_agents.cli.terminal_game import MinesweeperApp
 from mines_agents.cli.viewer import Viewer
@@ -206,7 +204,7 @@ def test_what_watch_and_analyze_print_reads_back(mines):
 def test_a_narrow_terminal_crops_nothing_in_silence(mines, monkeypatch):
     def shown(words):
         screen = Console(file=io.StringIO(), width=80, height=24, force_terminal=True, color_system=None, markup=False)
-        monkeypatch.setattr(output, "console", lambda stderr=False: Console(quiet=True) if stderr else screen)
+        monkeypatch.setattr(progress, "console", lambda stderr=False: Console(quiet=True) if stderr else screen)
         assert mines(words).code == 0
         return screen.file.getvalue()
 
@@ -227,6 +225,8 @@ def test_a_gif_shows_each_position(mines):
 
 
 def test_collect_gives_a_whole_dataset_or_none(mines, tmp_path, monkeypatch):
+    import minari
+
     def interrupt(written):
         assert not minari.list_local_datasets()  # So a kill leaves none either.
         if written > 100:
@@ -314,7 +314,7 @@ def test_the_hint_after_training_scores_the_board_that_was_trained(mines, option
 def test_progress_in_a_pipe_says_how_long_is_left(capsys, monkeypatch):
     monkeypatch.setattr("rich.console.monotonic", lambda: now)
     now = 0
-    with output.progress_bar("Work") as update:
+    with progress.progress_bar("Work") as update:
         for now in (0, 10, 20):
             update(now / 100, "note")
     assert capsys.readouterr().err.splitlines()[-1] == "Work: 20%, 0:01:20 left, note"

@@ -54,7 +54,7 @@ def start(tmp_path):
     yield run
     for process in started:
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
 
 
 def assert_kept(process, folder):
@@ -66,6 +66,7 @@ def assert_kept(process, folder):
     return err
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("number", "options"),
     [(signal.SIGINT, "--diagnose"), (signal.SIGTERM, "--records games.csv"), (signal.SIGINT, "--workers 2")],
@@ -76,6 +77,7 @@ def test_a_signal_keeps_the_finished_games(start, tmp_path, number, options):
     assert_kept(process, tmp_path)
 
 
+@pytest.mark.posix
 def test_a_second_ctrl_c_waits_for_the_save(start, tmp_path):
     process = start(ENDLESS, ANNOUNCE + SLOW_SAVE)
     process.send_signal(signal.SIGINT)
@@ -84,6 +86,7 @@ def test_a_second_ctrl_c_waits_for_the_save(start, tmp_path):
     assert "saving" in assert_kept(process, tmp_path)
 
 
+@pytest.mark.posix
 def test_a_command_that_cannot_hear_ctrl_c_is_saved_and_ended(start, tmp_path):
     process = start(ENDLESS, DEAF + ANNOUNCE.replace("and print(", "and ready("))
     process.send_signal(signal.SIGINT)
@@ -107,7 +110,7 @@ def test_a_killed_workers_games_are_played_again(tmp_path):
         def act(self, states, config, seeds):
             if len(list(tmp_path.iterdir())) < self.deaths:
                 (tmp_path / str(os.getpid())).touch()
-                os.kill(os.getpid(), signal.SIGKILL)
+                psutil.Process().kill()
             return load_agent("random").act(states, config, seeds)
 
     assert np.array_equal(
@@ -117,7 +120,10 @@ def test_a_killed_workers_games_are_played_again(tmp_path):
         evaluate(Doomed(100), SMALL, 3000, workers=2)
 
 
+@pytest.mark.posix
 def test_training_says_that_it_is_saving_and_a_second_ctrl_c_ends_it(start, tmp_path):
+    import torch  # noqa: F401
+
     slow = "import time\nfrom mines_agents.training import loop\n"
     slow += "loop.Loop._update = lambda _: (print('ready', flush=True), time.sleep(600))"
     process = start("train --out run --width 4 --height 4 --mines 2", slow)

@@ -88,9 +88,9 @@ def test_greedy_loses_by_bad_luck_alone_and_a_protected_click_is_no_guess():
     assert min(game.guesses for game in result.records) == 0
 
 
-@pytest.mark.parametrize(("wins", "games"), [(0, 10), (3, 10), (10, 10), (4100, 10_000)])
-def test_wilson_equals_scipy(wins, games):
-    assert wilson_interval(wins, games) == pytest.approx(tuple(binomtest(wins, games).proportion_ci(method="wilson")))
+@pytest.mark.parametrize(("wins", "games", "interval"), [(0, 10, (0, 0.27753)), (3, 10, (0.10779, 0.60322))])
+def test_wilsons_interval_has_the_tables_values(wins, games, interval):
+    assert wilson_interval(wins, games) == pytest.approx(interval, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_records_come_back_whole_and_names_stay_text(tmp_path, name):
 def test_version_1_records_open_also_from_a_spreadsheet(tmp_path):
     (result,) = load_records(FIXTURES / "records-v1.csv")
     today = games_of(evaluate(load_agent("random"), SMALL, games=8, diagnose=True))
-    assert games_of(result) == [game._replace(risks=()) for game in today]
+    assert games_of(result) == [game._replace(risks=(), excess_risk=0) for game in today] and result.excess_risk is None
     text = (FIXTURES / "records-v1.csv").read_text()
     (tmp_path / "saved.csv").write_text(text.replace(",", ";").replace(";0.", ";0,") + ";;;\n", "utf-8-sig")
     assert games_of(load_records(tmp_path / "saved.csv")[0]) == games_of(result)

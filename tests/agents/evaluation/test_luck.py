@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -107,3 +108,16 @@ def test_two_agents_of_one_name_never_share_a_result(tmp_path):
     with pytest.raises(ValueError, match=r"0\.1\.0.*plays the game of seed \d+ differently"):
         evaluate(load_agent("solver"), SMALL, 300, records=path, resume=True)
     assert path.read_bytes() == before
+
+
+def test_excess_risk_is_the_sum_of_what_the_environment_charges(tmp_path):
+    config = Configuration(width=5, height=4, mines=4)
+    result = evaluate(load_agent("random"), config, 40, diagnose=True, records=tmp_path / "games.csv")
+    env, charged = gymnasium.make("Minesweeper-v0", width=5, height=4, mines=4, risks=True), 0
+    for seed, game in zip(result.seeds.tolist(), result.records, strict=True):
+        env.reset(seed=seed)
+        charged += sum(env.step(move)[4]["excess_risk"] for move in game.moves.tolist())
+    assert result.excess_risk == pytest.approx(charged / 40) and charged > 8
+    assert load_records(tmp_path / "games.csv")[0].excess_risk == result.excess_risk
+    assert evaluate(load_agent("greedy"), config, 40, diagnose=True).excess_risk == 0
+    assert evaluate(load_agent("greedy"), config, 40).excess_risk is None

@@ -122,6 +122,7 @@ def test_the_same_evaluation_twice_at_once_is_refused(tmp_path):
     assert [result.games for result in load_records(path)] == [1500]
 
 
+@pytest.mark.posix
 def test_records_go_down_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     writer = threading.Thread(target=evaluate, args=(load_agent("random"), SMALL, 1500), kwargs={"records": pipe})

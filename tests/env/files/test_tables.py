@@ -163,6 +163,7 @@ def test_the_largest_boards_come_back(tmp_path):
         assert np.array_equal(load_position(tmp_path / name)[0], codes)
 
 
+@pytest.mark.posix
 def test_a_save_keeps_the_mode_and_writes_a_pipe_directly(tmp_path):
     path, pipe = tmp_path / "a.txt", tmp_path / "pipe"
     path.touch(0o600)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import gymnasium
 import jax
 import jax.numpy as jnp
@@ -25,7 +29,7 @@ def keys_of(seeds):
         (70, 5, 12, "opening", {}),
         (1, 40, 3, "safe", {}),
         (6, 5, 20, "opening", {}),
-        (8, 8, 32, "safe", {}),
+        (8, 8, 32, "safe", {"num_layouts": 7, "first_layout": 2**32 - 3}),
         (3, 3, 8, "any", {}),
         (1, 1, 0, "safe", {}),
     ],
@@ -40,7 +44,7 @@ def test_it_equals_the_native_batch_step_for_step(width, height, mines, rule, mo
     actions, expected = [], []
     for _ in range(300):  # Half the slots avoid the mines, and so win. Any may repeat a move.
         scores = random.random((24, width * height)) + info["action_mask"] * (random.random((24, 1)) < 0.9)
-        scores[:12] -= 2 * envs.unwrapped.mine_layers.reshape(24, -1)[:12]
+        scores[:12] -= 2 * envs.unwrapped.batch.boards.mine_layers().reshape(24, -1)[:12]
         actions.append(scores.argmax(axis=1))
         observations, rewards, terminated, truncated, info = envs.step(actions[-1])
         expected.append((observations, info["action_mask"], rewards, terminated, truncated, info["is_success"]))
@@ -84,6 +88,8 @@ def test_mistakes_are_named():
     state = env.reset(jax.random.key(0))
     for error, message, call in [
         (ValueError, "no_guess", lambda: mines_env.jax.make(first_click="no_guess")),
+        (ValueError, "risks needs the solver", lambda: mines_env.jax.make(risks=True)),
+        (ValueError, "risk_reward needs the solver", lambda: mines_env.jax.make(risk_reward=-1)),
         (ValueError, "id must be", lambda: mines_env.jax.make("Minesweeper-Text-v1")),
         (ValueError, "render_mode", lambda: mines_env.jax.make(render_mode="ansi")),
         (TypeError, "'mine'", lambda: mines_env.jax.make(mine=3)),
@@ -94,3 +100,34 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+ON_TWO_DEVICES = """
+import jax, numpy as np, mines_env.jax
+from jax.sharding import Mesh, PartitionSpec
+try:
+    from jax import shard_map
+except ImportError:
+    from jax.experimental.shard_map import shard_map
+    from functools import partial
+    shard_map = partial(shard_map, check_rep=False)  # Before 0.6 it has no rule for loops.
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_numpy_dtype_promotion", "strict")
+for keywords in ({"first_click": "any", "num_layouts": 5}, {"first_click": "opening", "observation": "one_hot"}):
+    env = mines_env.jax.make(width=6, height=5, mines=5, **keywords)
+    def play(keys):
+        def advance(state, action):
+            return jax.vmap(env.step, (0, None))(state, action), state.reward
+        state, rewards = jax.lax.scan(advance, jax.vmap(env.reset)(keys), np.arange(20, dtype=np.uint8))
+        return state.observation, rewards.T
+    keys, spec = jax.random.split(jax.random.PRNGKey(0), 4), PartitionSpec("boards")
+    sharded = shard_map(play, mesh=Mesh(jax.devices(), "boards"), in_specs=spec, out_specs=spec)
+    np.testing.assert_equal(*(jax.tree.map(np.array, jax.jit(one)(keys)) for one in (sharded, play)))
+print(jax.device_count())
+"""
+
+
+def test_it_runs_under_shard_map_and_strict_promotion():
+    variables = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    run = subprocess.run([sys.executable, "-c", ON_TWO_DEVICES], capture_output=True, text=True, env=variables)
+    assert run.stdout == "2\n", run.stderr

@@ -1,0 +1,66 @@
+"""What a method's learner must offer, and its settings with a user's changes."""
+
+import pkgutil
+from typing import Any, ClassVar, Protocol
+
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.training.methods import METHODS
+from mines_env.config import Configuration
+from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer
+
+MOST_BOARDS = 32
+FEW_STEPS = 100_000
+
+_LARGEST_COUNT = 2**20
+
+
+class Learner(Protocol):
+    settings: ClassVar[dict[str, Any]]
+    shares: ClassVar[tuple[str, ...]]  # The settings that run from 0 to 1.
+    for_few_steps: ClassVar[dict[str, Any]]  # Other settings, for a budget of at most `FEW_STEPS`.
+    # What trains from scratch would wreck what a network knows, so fine-tuning scales some settings.
+    for_fine_tuning: ClassVar[dict[str, float]]
+
+    network: MinesweeperNetwork
+    optimizer: Any
+
+    def __init__(
+        self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
+    ) -> None: ...
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """What the last update measured, such as its losses."""
+        ...
+
+    def update(self, learning_rate: float, progress: float) -> int:
+        """Learn a little, with this share of the budget spent, and return the steps that it took."""
+        ...
+
+
+def learner_of(method: str) -> type[Learner]:
+    return pkgutil.resolve_name(METHODS[check_choice("method", method, METHODS)].learner)
+
+
+def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool, steps: int | None) -> dict[str, Any]:
+    """All of a method's settings, with the user's changes."""
+    learner = learner_of(method)
+    defaults = dict(learner.settings)
+    if steps is not None and check_integer("steps", steps, 1) <= FEW_STEPS:
+        defaults |= learner.for_few_steps
+    if fine_tuning:
+        defaults |= {name: round(defaults[name] * scale, 12) for name, scale in learner.for_fine_tuning.items()}
+    numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
+    rewards = defaults.get("rewards", {})
+    for name, value in changes.items():
+        if check_choice("a setting", name, [*numbers, *rewards]) in rewards:
+            defaults["rewards"] = defaults["rewards"] | {name: check_finite(name, value)}
+        elif isinstance(defaults[name], int):
+            if isinstance(value, float):
+                raise InputError(f"{name} must be a whole number, got {value}")
+            check_integer(name, value, MOST_BOARDS if name in ("n_envs", "batch_size") else 1, _LARGEST_COUNT)
+        elif check_finite(name, value) < 0:
+            raise InputError(f"{name} must be at least 0, got {value}")
+        elif name in learner.shares and value > 1:
+            raise InputError(f"{name} must be from 0 to 1, got {value}")
+    return defaults | {name: value for name, value in changes.items() if name not in rewards}
