@@ -1,7 +1,7 @@
 # Every target sets up what it needs, in environments inside this folder.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --constraint constraints.txt
+INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --no-compile --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
 .PHONY: run test lint docs test-integrations test-platforms bench results notebooks gif
@@ -63,7 +63,8 @@ gif: .venv/train
 	touch $@
 
 .venv-integrations/ready: pyproject.toml constraints.txt
-	$(INSTALL) --editable ".[train,minari,ray,openai]" "ray[rllib]" "minari[create]" "transformers[serving]" trl hypothesis pytest
+	$(INSTALL) --editable ".[train,minari,ray,openai,openenv,notebook]" "ray[rllib]" "minari[create]" \
+		"transformers[serving]" trl inspect-ai playwright hypothesis pytest
 	touch $@
 
 .venv-peers/ready: benchmarks/peers.txt

@@ -20,6 +20,8 @@ PIECES = [
     "1 ",
     "open ",
     "row ",
+    "Action: ",
+    "<|channel|>analysis",
 ]
 
 
@@ -31,8 +33,8 @@ def puzzles() -> Iterator[list[str]]:
 
 def replies() -> Iterator[list[str]]:
     for piece in PIECES:
-        short, long = (timed(read_move, piece * (size // len(piece)))[0] for size in (500_000, 2_000_000))
-        yield [f"`{piece.strip()}`", f"{long / 2:.2f}", f"{long / short:.1f}x"]
+        short, long = (timed(read_move, piece * (size // len(piece)))[0] for size in (1_250_000, 5_000_000))
+        yield [f"`{piece.strip()}`", f"{long / 5:.2f}", f"{long / short:.1f}x"]
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """Running the scripts in docs/examples."""
 
 import re
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -21,3 +24,22 @@ def assert_beats_random(script, **options):
     print(run.stdout)
     random, trained = map(float, re.findall(r"won ([\d.]+)%", run.stdout))
     assert trained > random + 20
+
+
+@contextmanager
+def listening(program, *arguments, **options):
+    """A server of this environment's, on a free port of loopback: its process, and that port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with subprocess.Popen(
+        [Path(sys.executable).with_name(program), *arguments, f"--port={port}"], **options
+    ) as process:
+        try:
+            for _ in range(600):
+                with socket.socket() as knock:
+                    if process.poll() is not None or knock.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.5)
+            yield process, port
+        finally:
+            process.terminate()

@@ -30,7 +30,7 @@ class MockServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.respond = lambda prompt: completion(greedy_reply(prompt))
-        self.requests, self.keys = [], set()
+        self.requests, self.keys, self.headers = [], set(), {"Retry-After-Ms": "1"}
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -43,7 +43,8 @@ class Handler(BaseHTTPRequestHandler):
         if answer := self.server.respond(request["messages"][-1]["content"]):
             self.send_response(answer[0])
             self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
+            for header in self.server.headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write((answer[1] if isinstance(answer[1], str) else json.dumps(answer[1])).encode())
 

@@ -11,6 +11,8 @@ _FOR_TRAINING = {
     "MinesweeperPolicy",
     "MixedBoards",
     "PPO_SETTINGS",
+    "PRACTICE_SETTINGS",
+    "make_practice_env",
     "make_vec_env",
     "resume",
     "to_sb3",

@@ -25,6 +25,7 @@ from .language.puzzles import make_puzzles as make_puzzles
 from .language.rewards import PuzzleScore as PuzzleScore
 from .language.rewards import move_reward as move_reward
 from .language.rewards import score_puzzles as score_puzzles
+from .language.rewards import strict_move_reward as strict_move_reward
 from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
 from .network.architecture import Architecture as Architecture
@@ -38,6 +39,8 @@ from .sb3.policy import MinesweeperPolicy as MinesweeperPolicy
 from .sb3.transfer import to_sb3 as to_sb3
 from .sb3.vec_env import make_vec_env as make_vec_env
 from .search.action_values import action_values as action_values
+from .training.practice import PRACTICE_SETTINGS as PRACTICE_SETTINGS
+from .training.practice import make_practice_env as make_practice_env
 from .training.recipe import Recipe as Recipe
 from .training.recipe import load_recipe as load_recipe
 from .training.runs import resume as resume

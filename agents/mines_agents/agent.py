@@ -44,10 +44,10 @@ class Replies(Protocol):
 
     batch_size: int
 
-    def act_and_count(
+    def act_and_explain(
         self, states: np.ndarray, config: Configuration, seeds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions, and the invalid replies before each."""
+    ) -> tuple[np.ndarray, list[list[str]]]:
+        """The actions, and why each reply before them was invalid."""
         ...
 
 

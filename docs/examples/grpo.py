@@ -1,4 +1,4 @@
-"""Warm a chat model up on the puzzles' answers, and then train it on `move_reward` with TRL's GRPO.
+"""Warm a chat model up on the puzzles' answers, and then train it on `strict_move_reward` with TRL's GRPO.
 
 python grpo.py [MODEL]. The sizes here suit a CPU, and only show that the parts fit: raise them all on a GPU.
 """
@@ -13,7 +13,7 @@ from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from mines_agents import make_puzzles, move_reward
+from mines_agents import make_puzzles, strict_move_reward
 from mines_env import Configuration
 
 BOARD = Configuration(width=4, height=4, mines=3)
@@ -34,7 +34,7 @@ def report(stage: str, model: Any, tokenizer: Any, puzzles: Dataset) -> None:
     ).to(model.device)
     tokens = model.eval().generate(**prompts, max_new_tokens=REPLY_TOKENS, do_sample=False, use_cache=True)
     replies = tokenizer.batch_decode(tokens[:, prompts["input_ids"].shape[1] :], skip_special_tokens=True)
-    rewards = move_reward(replies, **puzzles.to_dict())
+    rewards = strict_move_reward(replies, **puzzles.to_dict())
     counts = f"{rewards.count(1)} right, {rewards.count(0)} wrong, {rewards.count(-1)} invalid"
     print(f"{stage}: mean reward {sum(rewards) / len(rewards):+.2f} ({counts})")
 
@@ -66,7 +66,7 @@ def main(name: str, folder: str) -> None:
         learning_rate=5e-6,
         logging_steps=1,
     )
-    trainer = GRPOTrainer(model, reward_funcs=move_reward, args=settings, train_dataset=Dataset.from_list(train))
+    trainer = GRPOTrainer(model, reward_funcs=strict_move_reward, args=settings, train_dataset=Dataset.from_list(train))
     trainer.train()
     print("Mean reward at each step:", [step["reward"] for step in trainer.state.log_history if "reward" in step])
     report("After GRPO", model, tokenizer, test)

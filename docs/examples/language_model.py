@@ -13,12 +13,12 @@ def chat_agent(name: str) -> LanguageAgent:
 
     def reply_to(prompts: list[str]) -> list[str]:
         # A very small model rarely keeps to a format, so its reply is begun for it.
-        begun = {"role": "assistant", "content": "I open (row, column) = ("}
+        begun = {"role": "assistant", "content": r"\boxed{"}
         chats = [[{"role": "user", "content": prompt}, begun] for prompt in prompts]
-        outputs = generate(chats, max_new_tokens=5, do_sample=True)
+        outputs = generate(chats, max_new_tokens=6, do_sample=True)
         return [output[0]["generated_text"][-1]["content"] for output in outputs]
 
-    return LanguageAgent(reply_to, name)
+    return LanguageAgent(reply_to, name, strict=True)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,19 @@ def board_image(state: Any, cell_size: int | None = None) -> np.ndarray:
     return _side_by_side(_tiles(size)[codes])
 
 
+def labelled_board_image(state: np.ndarray) -> np.ndarray:
+    """A board with each column's number above it, and each row's number to its left."""
+    size = cell_size_for(state.shape)
+    image = Image.fromarray(np.pad(board_image(state, size), [(size, 0), (size, 0), (0, 0)], constant_values=255))
+    draw, (height, width) = ImageDraw.Draw(image), state.shape
+    lettering = font(size * 5 // (4 * max(len(str(max(height, width) - 1)), 2)))
+    for number in range(max(height, width)):
+        for place, count in ((number + 1.5, 0.5), width), ((0.5, number + 1.5), height):
+            if number < count:
+                draw.text((size * place[0], size * place[1]), str(number), palette.INK, lettering, "mm")
+    return np.array(image)
+
+
 def board_in_room(state: np.ndarray, room: tuple[int, int]) -> np.ndarray:
     """A board in the top left of a white picture, which is as large as a board of the shape `room`."""
     size = cell_size_for(room)

@@ -10,8 +10,9 @@ from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.keywords import TextKeywords, with_keywords
+from mines_env.shared.checks import check_boolean
 from mines_env.text.moves import read_move
-from mines_env.text.prompts import complaint_about, is_on_board, position_prompt, prompt_for
+from mines_env.text.prompts import complaint_about, fault_of, is_on_board, position_prompt, prompt_for
 from mines_env.text.replies import parse_reply
 from mines_env.text.spaces import AnyText, Prompt
 
@@ -54,7 +55,7 @@ class MinesweeperTextEnv(gymnasium.Env):
         self._env.history = self.history
         _, info = self._env.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
-        return self._prompt(""), info | {"invalid_reply": False}
+        return self._prompt(""), info | self._verdict("")
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
@@ -63,7 +64,7 @@ class MinesweeperTextEnv(gymnasium.Env):
         cell, complaint = self._understand(action, state := self.game.state_layer)
         move = cell[0] * self.config.width + cell[1] if cell and is_on_board(cell, state) else NO_MOVE
         _, reward, terminated, truncated, info = self._env._step(move)
-        return self._prompt(complaint), reward, terminated, truncated, info | {"invalid_reply": move == NO_MOVE}
+        return self._prompt(complaint), reward, terminated, truncated, info | self._verdict(fault_of(cell, state))
 
     def action_masks(self) -> Any:
         """The unopened cells as flat bool."""
@@ -85,16 +86,34 @@ class MinesweeperTextEnv(gymnasium.Env):
     def _prompt(self, complaint: str) -> str:
         return prompt_for(self.game, complaint)
 
+    def _verdict(self, fault: str) -> dict[str, Any]:
+        return {"invalid_reply": fault in ("no_cell", "off_board")}
+
 
 class MinesweeperTextEnvV1(MinesweeperTextEnv):
     """`Minesweeper-Text-v1`: `MinesweeperEnv`, whose observation is `position_prompt` and whose action any string.
 
     A reply in which `read_move` finds no cell on the board earns `repeat_reward`, counts as a step, and sets
-    `info["invalid_reply"]`. The keywords are those of `MinesweeperEnv`, but for `observation`.
+    `info["invalid_reply"]`. `info["why"]` says why a reply opened nothing: `"no_cell"`, `"off_board"` or `"open"`.
+
+    Args:
+        strict: Read only a declared answer, as `read_move` explains. Use it for training.
+
+    The other keywords are those of `MinesweeperEnv`, but for `observation`.
     """
 
+    @with_keywords(TextKeywords)
+    def __init__(
+        self, *, render_mode: str | None = None, strict: bool = False, **keywords: Unpack[TextKeywords]
+    ) -> None:
+        self.strict = check_boolean("strict", strict)
+        super().__init__(render_mode=render_mode, **keywords)
+
+    def _verdict(self, fault: str) -> dict[str, Any]:
+        return super()._verdict(fault) | {"why": fault}
+
     def _understand(self, reply: str, state: np.ndarray) -> tuple[tuple[int, int] | None, str]:
-        cell = read_move(reply)
+        cell = read_move(reply, self.strict)
         return cell, complaint_about(cell, state)
 
     def _prompt(self, complaint: str) -> str:

@@ -34,7 +34,7 @@ def _cells(value: Any, read_text: Reader) -> set[Cell | None]:
     if not isinstance(value, dict):
         return set()
 
-    fields = {re.sub(r"[_ ]?(?:index|idx|number)$", "", key.lower()): part for key, part in value.items()}
+    fields = {re.sub(r"[_ ]?(?:index|idx|number)$", "", key.lower().strip()): part for key, part in value.items()}
     if any(_is_flag(key, part) for key, part in fields.items()):
         return {None}
     rows, columns = ([fields[key] for key in labels if key in fields] for labels in (ROW_LABELS, COLUMN_LABELS))

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests that need neither PyTorch nor JAX on Windows CPython under Wine, or on aarch64 CPython under qemu.
 # Usage: platforms.sh windows|arm [arguments of pytest]
-# It needs micromamba, and Debian's wine and wine64, or its qemu-user, libc6-arm64-cross and libstdc++6-arm64-cross.
+# It needs micromamba, and from Debian either wine, wine64 and binutils-mingw-w64-x86-64,
+# or qemu-user, libc6-arm64-cross and libstdc++6-arm64-cross.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 platform=$1
@@ -34,6 +35,10 @@ if [ ! -e "$home/ready" ]; then
         printf '#!/bin/sh\nexec qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu -0 "$0" "%s" "$@"\n' \
             "$home/bin/python3.11" >"${python[0]}"
         chmod +x "${python[0]}"
+    else
+        # Wine 8 lacks a library from which wheels that are written in Rust take their random numbers.
+        printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/forward.def"
+        x86_64-w64-mingw32-ld --shared --entry 0 "$home/forward.def" -o "$home/bcryptprimitives.dll"
     fi
     touch "$home/ready"
 fi

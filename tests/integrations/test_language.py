@@ -2,17 +2,24 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
-import time
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import datasets
+import gymnasium
+import pandas
+import psutil
+import pyarrow.parquet
 import pytest
 
-from examples import EXAMPLES
-from mines_agents import load_puzzles, move_reward
+from examples import EXAMPLES, listening
+from mines_agents import load_puzzles, make_puzzles, move_reward, save_puzzles
+from mines_env import Configuration
+from mines_env.text import picture_prompt, read_move
+from mock_server import greedy_reply
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BOARD = "--width 4 --height 4 --mines 3"
@@ -33,6 +40,70 @@ def test_datasets_loads_the_file_and_its_own_copy_loads_back(mines, tmp_path):
     assert move_reward([str(row["answers"][-1]) for row in loaded], **loaded.to_dict()) == [1] * 50
 
 
+def test_puzzles_come_back_from_parquet(tmp_path):
+    puzzles = make_puzzles(Configuration.from_level("beginner"), 10, prompt=picture_prompt)
+    pandas.DataFrame(puzzles).to_parquet(path := tmp_path / "puzzles.parquet")
+    loaded = datasets.Dataset.from_parquet(str(path), cache_dir=tmp_path)
+    for table in (pandas.read_parquet(path), pyarrow.parquet.read_table(path), loaded, loaded.with_format("numpy")):
+        save_puzzles(tmp_path / "again.jsonl", table)
+        again = load_puzzles(tmp_path / "again.jsonl")
+        assert again == puzzles
+
+
+def test_grpo_plays_whole_games_through_the_tool():
+    said = output_of("grpo_tools.py")
+    rewards, calls = (json.loads(re.search(f"{words}: (.*)", said)[1]) for words in ("each step", "calls a game"))
+    assert len(rewards) == 3 and any(rewards) and max(calls) > 0
+
+
+def test_inspect_scores_the_puzzles(tmp_path, monkeypatch):
+    from inspect_ai import eval as run
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+    def respond(messages, *_):
+        reply = greedy_reply(prompt := messages[-1].text)
+        is_declared = prompt in easy
+        output = ModelOutput.from_content("mockllm", "{} {}".format(*read_move(reply)) if is_declared else reply)
+        output.usage = ModelUsage()  # Or Inspect would fetch a tokenizer to count with.
+        return output
+
+    monkeypatch.chdir(EXAMPLES)
+    easy = [
+        row["prompt"][0]["content"]
+        for row in make_puzzles(Configuration.from_level("beginner"), 10)
+        if row["grade"] < 3
+    ]
+    model = get_model("mockllm/model", custom_outputs=respond)
+    (log,) = run("inspect_task.py", model=model, task_args={"count": 10}, log_dir=str(tmp_path), display="none")
+    metrics = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    assert (metrics["accuracy"], metrics["grade 2"], metrics["grade 3"]) == (0.4, 1, 0)
+
+
+def test_openenv_clients_play_at_once_and_see_only_their_own_boards(monkeypatch):
+    monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
+    from openenv.core.generic_client import GenericEnvClient
+
+    def play(seed):
+        env = gymnasium.make("Minesweeper-Text-v1", width=4, height=4, mines=3, strict=True)
+        with GenericEnvClient(f"http://127.0.0.1:{port}").sync() as client:
+            result, (prompt, _), steps = client.reset(seed=seed), env.reset(seed=seed), 0
+            together.wait()
+            while not result.done:
+                assert result.observation["prompt"] == prompt
+                reply = greedy_reply(prompt) if steps == 1 else "{} {}".format(*read_move(greedy_reply(prompt)))
+                result, (prompt, reward, *_, info), steps = client.step({"reply": reply}), env.step(reply), steps + 1
+                assert (result.reward, result.observation["why"]) == (reward, "no_cell" if steps == 2 else "")
+            assert result.observation.keys() == {"prompt", "state", "mines", "why", "is_success", "metadata"}
+            assert result.observation["state"] == env.unwrapped.game.state_layer.tolist()
+            assert client.state() | {"episode_id": None} == {"episode_id": None, "step_count": steps}
+            return info["is_success"]
+
+    together = threading.Barrier(6, timeout=120)
+    with listening("mines", "serve", *BOARD.split()) as (process, port), ThreadPoolExecutor(6) as pool:
+        assert {one.laddr.ip for one in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
+        assert any(list(pool.map(play, range(6))))
+
+
 def test_a_real_model_plays_whole_games():
     said = output_of("language_model.py", MODEL, "2")
     assert "of 2 games" in said and re.search(r"\d+ invalid replies", said)
@@ -47,19 +118,8 @@ def test_the_warm_up_teaches_the_format_and_grpo_runs_on_the_reward():
 
 @pytest.fixture
 def server():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with subprocess.Popen([Path(sys.executable).with_name("transformers"), "serve", *options]) as process:
-        try:
-            for _ in range(600):
-                with socket.socket() as knock:
-                    if process.poll() is not None or knock.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.5)
-            yield process, f"--model {MODEL} --base-url http://127.0.0.1:{port}/v1 --max-tokens 8 --json"
-        finally:
-            process.kill()
+    with listening("transformers", "serve", "--host", "127.0.0.1", "--device", "cpu", "--dtype", "float32") as started:
+        yield started[0], f"--model {MODEL} --base-url http://127.0.0.1:{started[1]}/v1 --max-tokens 8 --json"
 
 
 def test_a_real_server_is_scored_and_its_replies_outlive_it(mines, server):

@@ -18,6 +18,7 @@ from mines_agents.cli.export import export
 from mines_agents.cli.options import Invocation, warn
 from mines_agents.cli.play import play
 from mines_agents.cli.puzzles import puzzles
+from mines_agents.cli.serve import serve
 from mines_agents.cli.stopping import INTERRUPTED, Stop
 from mines_agents.cli.train import train
 from mines_agents.cli.watch import watch
@@ -41,7 +42,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (train, evaluate, watch, play, analyze, explain, collect, puzzles, export):
+for _command in (train, evaluate, watch, play, analyze, explain, collect, puzzles, serve, export):
     app.command("eval" if _command is evaluate else _command.__name__, cls=_Command)(_command)
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
-from mines_agents.cli.served import Served, score_on_puzzles, serving
+from mines_agents.cli.served import Served, score_on_puzzles, serving, tell_of_invalid_replies
 from mines_agents.cli.stopping import Stop
 
 if TYPE_CHECKING:
@@ -63,10 +63,10 @@ def evaluate(
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
     with serving(served, records, context.obj.stop) as model:
         if model is not None and served.puzzles is not None:
-            return score_on_puzzles(model, served.puzzles, as_json)
+            return score_on_puzzles(model, served.puzzles, served.reading(), as_json)
         keys: list[Any] = [*names, model] if model else names
         if model is not None:
-            players[model] = {"agent": mines_agents.LanguageAgent(model)}
+            players[model] = {"agent": mines_agents.LanguageAgent(model, **served.reading())}
         results = _play(players, boards | how, total, context.obj.stop)
     _report([results[key] for key in keys], as_json)
 
@@ -123,6 +123,7 @@ def _report(results: "list[Evaluation]", as_json: bool) -> None:
         if results[0].setup.diagnosed:
             console().print(tables.loss_table(results))
     for result in results:
+        tell_of_invalid_replies(result.agent, result.invalid_reasons)
         if result.truncation_note:
             tell(f"{result.agent}: {result.truncation_note}")
 

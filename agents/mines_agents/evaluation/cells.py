@@ -9,7 +9,7 @@ from itertools import pairwise, repeat
 import numpy as np
 
 from mines_agents.evaluation.luck import Guess
-from mines_agents.evaluation.results import LOSS_CLASSES, START_SYMBOLS
+from mines_agents.evaluation.results import INVALID_REASONS, LOSS_CLASSES, START_SYMBOLS
 from mines_env.config import Configuration
 from mines_env.shared.checks import MAX_SEED, InputError
 
@@ -144,6 +144,20 @@ def _guesses(text: str, cells: int) -> tuple[Guess, ...]:
     if len(words) % 2 or (lefts and not 0 < min(lefts) <= max(lefts) <= cells):
         raise InputError("expected 0, or the safe cells left and the risk for each guess, separated by spaces")
     return listed
+
+
+def as_reasons(counts: tuple[tuple[str, int], ...]) -> str:
+    return " ".join(f"{why} {count}" for why, count in counts) or "0"
+
+
+@_remembered
+def reasons(text: str) -> tuple[tuple[str, int], ...]:
+    words = text.lower().split()
+    if len(words) == 1 and whole(text) == 0:
+        return ()
+    if len(words) % 2 or not set(words[::2]) <= set(INVALID_REASONS):
+        raise InputError(f"expected 0, or some of {', '.join(INVALID_REASONS)}, each with its count")
+    return tuple(zip(words[::2], map(whole, words[1::2]), strict=True))
 
 
 def start(text: str, config: Configuration | None) -> str:

@@ -70,6 +70,12 @@ def _check_risks(games: Values, _: Setup) -> str:
     return ""
 
 
+def _check_reasons(games: Values, _: Setup) -> str:
+    totals = [sum(count for _, count in reasons) for reasons in games["invalid_reasons"]]
+    is_wrong = totals != games.get("invalid_replies")
+    return "column 'invalid_reasons': they must add up to invalid_replies" if is_wrong else ""
+
+
 GAME_COLUMNS = (
     Column("seed", "", read_all=cells.seeds),
     Column("won", "won", cells.boolean, int, check=_check_won),
@@ -85,6 +91,15 @@ GAME_COLUMNS = (
     ),
     Column("excess_risk", "excess_risk", cells.amount, needs="has_excess_risk", since=3),
     Column("invalid_replies", "invalid_replies", cells.whole, needs="by_replies", since=2),
+    Column(
+        "invalid_reasons",
+        "invalid_reasons",
+        cells.reasons,
+        cells.as_reasons,
+        "has_invalid_reasons",
+        3,
+        check=_check_reasons,
+    ),
     Column("mine_cells", "mine_cells", write=cells.as_actions, read_all=cells.actions, needs="start", since=2),
 )
 SETUP_COLUMNS = (

@@ -120,6 +120,7 @@ def evaluate(
         isinstance(player, Replies),
         bool(diagnose) and not given and check_config(config).first_click != "no_guess",
         bool(diagnose),
+        isinstance(player, Replies),
     )
 
     def deals(first: int, last: int, most: int = _MOST_GAMES_A_DEAL) -> Iterator[Deal]:

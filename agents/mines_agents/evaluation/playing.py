@@ -9,7 +9,7 @@ import numpy as np
 from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, move_seeds, takes_seeds
 from mines_agents.evaluation.diagnosis import excess_risks, judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
-from mines_agents.evaluation.results import STALLED, GameRecord
+from mines_agents.evaluation.results import INVALID_REASONS, STALLED, GameRecord
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_certain
 from mines_env.config import FLAG, LOST, PLAYING, UNOPENED, WON, Configuration
@@ -38,7 +38,7 @@ class Deal(NamedTuple):
 
 def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     config, seeds = deal.config, consecutive_seeds(deal.seed, deal.games)
-    invalid = np.zeros(deal.games, int)
+    invalid = np.zeros((deal.games, len(INVALID_REASONS)), int)
     played: list[RecordedGame] = []
     if isinstance(agent, PlaysAlone):
         choose = _replaying(played := agent.play_alone(config, _resets(deal, seeds)))
@@ -87,7 +87,9 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
         share, guessed = float(cleared[game]), int(guesses[game])
         outcome = (status == WON, status == PLAYING, moves, share, guessed, verdict if diagnose else "")
         luck = tuple(risks[game]), _as_kept(excess[game])
-        records.append(GameRecord(*outcome, name, mines, int(invalid[game]), *luck))
+        counts = invalid[game].tolist()
+        reasons = tuple((why, count) for why, count in zip(INVALID_REASONS, counts, strict=True) if count)
+        records.append(GameRecord(*outcome, name, mines, sum(counts), *luck, reasons))
     return records
 
 
@@ -104,15 +106,15 @@ def _by_game(history: list[tuple[np.ndarray, np.ndarray]], count: int) -> list[n
 
 
 def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.ndarray) -> Chooser:
-    """Each game's invalid replies are added up in `invalid`."""
+    """Each game's invalid replies are added up in `invalid`, by their reason."""
     needs_seeds, replier = takes_seeds(agent), agent if isinstance(agent, Replies) else None
 
     def choose(states: np.ndarray, games: np.ndarray, move: int) -> np.ndarray:
         extra = {"seeds": move_seeds(seeds[games], move)} if needs_seeds else {}
         if replier is None:
             return _checked(agent, agent.act(states, config, **extra), len(games), config)
-        actions, counts = replier.act_and_count(states, config, **extra)
-        invalid[games] += counts
+        actions, reasons = replier.act_and_explain(states, config, **extra)
+        invalid[games] += [list(map(own.count, INVALID_REASONS)) for own in reasons]
         return actions
 
     return choose

@@ -23,6 +23,8 @@ LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
     "unknown",
 )
 LOST_AT_KNOWN_RISK = (BLUNDER, POOR_GUESS, BAD_LUCK)
+# Why a language model's reply opened nothing. The first three could not be read, and the others named a wrong cell.
+INVALID_REASONS = ("no_cell", "cut_off", "only_thought", "off_board", "open")
 START_SYMBOLS = "H012345678"  # No dot, which a spreadsheet could take for a decimal point.
 
 
@@ -51,6 +53,7 @@ class Setup(NamedTuple):
         by_replies: Whether a language model played.
         has_risks: Whether the records keep each guess's true risk, which `Evaluation.adjusted` needs.
         has_excess_risk: Whether they keep each game's `excess_risk`.
+        has_invalid_reasons: Whether they keep why a language model's replies were invalid.
     """
 
     agent: str
@@ -64,6 +67,7 @@ class Setup(NamedTuple):
     by_replies: bool = False
     has_risks: bool = False
     has_excess_risk: bool = False
+    has_invalid_reasons: bool = False
 
     @property
     def games_played(self) -> tuple[Any, ...]:
@@ -87,6 +91,7 @@ class GameRecord(NamedTuple):
         invalid_replies: A language model's replies that held no legal move.
         risks: If the setup `has_risks`: for each guess of known risk, the safe cells left before it, and that risk.
         excess_risk: If the setup `has_excess_risk`: the sum over the moves of their risk above the lowest on offer.
+        invalid_reasons: If the setup `has_invalid_reasons`: each reason for an invalid reply, with its count.
     """
 
     won: bool
@@ -100,6 +105,7 @@ class GameRecord(NamedTuple):
     invalid_replies: int = 0
     risks: tuple[Guess, ...] = ()
     excess_risk: float = 0.0
+    invalid_reasons: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +228,17 @@ class Evaluation:
     def invalid_replies(self) -> int:
         """A language model's replies that held no legal move, in all the games."""
         return sum(record.invalid_replies for record in self.records)
+
+    @property
+    def invalid_reasons(self) -> dict[str, int] | None:
+        """The invalid replies for each reason. None for other agents, and from records before format version 3.
+
+        A reply is unreadable if it names `"no_cell"`, is `"cut_off"`, or is `"only_thought"`. Otherwise its cell is
+        `"off_board"`, or already `"open"`.
+        """
+        if not self.setup.has_invalid_reasons:
+            return None
+        return {why: sum(dict(game.invalid_reasons).get(why, 0) for game in self.records) for why in INVALID_REASONS}
 
     @property
     def stalls(self) -> int:

@@ -98,6 +98,7 @@ def results_table(results: Iterable[Evaluation] | Mapping[str, Iterable[Evaluati
         _require_same([result], ())
         row = summary(result)
         (row["low"], row["high"]), losses = row.pop("interval"), row.pop("losses", {})
+        row |= {f"invalid_{why}": count for why, count in (row.pop("invalid_reasons", None) or {}).items()}
         if "adjusted_interval" in row:
             row["adjusted_low"], row["adjusted_high"] = row.pop("adjusted_interval") or (None, None)
         rows.append(row | {name.replace(" ", "_"): count for name, count in losses.items()})
@@ -118,7 +119,8 @@ def summary(result: Evaluation) -> dict[str, Any]:
     if result.setup.diagnosed:
         diagnosis["excess_risk"] = result.excess_risk
         diagnosis["adjusted_win_rate"], diagnosis["adjusted_interval"] = result.adjusted or (None, None)
-    more |= {"invalid_replies": result.invalid_replies} if result.setup.by_replies else {}
+    if result.setup.by_replies:
+        more |= {"invalid_replies": result.invalid_replies, "invalid_reasons": result.invalid_reasons}
     return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import check_states, takes, weights_hash_of
+from mines_agents.language.prompting import Prompt, check_prompt, identity_of, prompt_of
+from mines_agents.language.replies import checked_replies, understand
 from mines_env.config import Configuration
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.randomness import derive_seeds
-from mines_env.shared.checks import InputError, check_integer
-from mines_env.text.moves import read_move
-from mines_env.text.prompts import complaint_about, position_prompt
+from mines_env.shared.checks import check_boolean, check_integer
+from mines_env.text.prompts import complaint_about
 
 _NO_NAME, _TRIES = "language model", 3
 
@@ -32,6 +33,9 @@ class LanguageAgent:
         name: For tables and records. By default that of `reply_to`, if it has a `name`.
         tries: The invalid replies in a row after which a game is truncated.
         batch_size: The games that `evaluate` plays side by side, and so the most prompts in one call.
+        strict: Read only a declared answer, as `read_move` explains. A reply that is cut off is then invalid.
+        prompt: Your own, as a function of `(state, mines)` that gives a string or chat messages. It should say how
+            to declare an answer. `picture_prompt` is one, for vision models.
     """
 
     may_pass = True
@@ -43,12 +47,14 @@ class LanguageAgent:
         *,
         tries: int = _TRIES,
         batch_size: int = 100,
+        strict: bool = False,
+        prompt: Prompt | None = None,
     ) -> None:
         if not callable(reply_to):
             raise TypeError(f"reply_to must be a function from a list of prompts to their replies, got {reply_to!r}")
         self.name = name or getattr(reply_to, "name", _NO_NAME)
         self.tries, self.batch_size = check_integer("tries", tries, 1), check_integer("batch_size", batch_size, 1)
-        self._reply_to = reply_to
+        self._reply_to, self.strict, self._prompt = reply_to, check_boolean("strict", strict), check_prompt(prompt)
 
     @property
     def is_named(self) -> bool:
@@ -59,7 +65,8 @@ class LanguageAgent:
     def weights_hash(self) -> str:
         """Identifies what the name leaves out, so that an evaluation resumes only with the same model and options."""
         model = getattr(self._reply_to, "name", self.name)
-        identity = (str(model), self.tries, weights_hash_of(self._reply_to))
+        identity: tuple[Any, ...] = (str(model), self.tries, weights_hash_of(self._reply_to))
+        identity += ("strict",) * self.strict + (() if self._prompt is None else (identity_of(self._prompt),))
         return "" if identity == (self.name, _TRIES, "") else hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def act(self, states: np.ndarray, config: Configuration, seeds: np.ndarray | None = None) -> np.ndarray:
@@ -69,41 +76,37 @@ class LanguageAgent:
     def act_and_count(
         self, states: np.ndarray, config: Configuration, seeds: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions, and the invalid replies before each."""
+        """The actions, and the number of invalid replies before each."""
+        actions, reasons = self.act_and_explain(states, config, seeds)
+        return actions, np.array(list(map(len, reasons)), int)
+
+    def act_and_explain(
+        self, states: np.ndarray, config: Configuration, seeds: np.ndarray
+    ) -> tuple[np.ndarray, list[list[str]]]:
+        """The actions, and why each reply before them was invalid."""
         states = check_states(states, config)
-        actions, invalid = np.full(len(states), NO_MOVE), np.zeros(len(states), int)
-        complaints = dict.fromkeys(range(len(states)), "")
+        actions, complaints = np.full(len(states), NO_MOVE), dict.fromkeys(range(len(states)), "")
+        reasons: list[list[str]] = [[] for _ in states]
         for attempt in range(self.tries):
             if not (asked := list(complaints)):
                 break
             prompts = [
-                position_prompt(states[game], config.mines, first_click=config.first_click, complaint=complaint)
+                prompt_of(self._prompt, states[game], config.mines, config.first_click, complaint)
                 for game, complaint in complaints.items()
             ]
             for game, reply in zip(asked, self._ask(prompts, derive_seeds(seeds[asked], attempt)), strict=True):
-                cell = read_move(reply)
-                complaints[game] = complaint_about(cell, states[game])
-                if cell is None or complaints[game]:
-                    invalid[game] += 1
+                cell, why = understand(reply, states[game], self.strict)
+                if cell is None or why:
+                    complaints[game] = complaint_about(cell, states[game])
+                    reasons[game].append(why)
                 else:
                     actions[game] = cell[0] * config.width + cell[1]
                     del complaints[game]
-        return actions, invalid
+        return actions, reasons
 
-    def _ask(self, prompts: list[str], seeds: np.ndarray) -> list[str]:
+    def _ask(self, prompts: list[Any], seeds: np.ndarray) -> list[str]:
         extra = {"seeds": seeds.tolist()} if takes(self._reply_to, "seeds") else {}
         replies = [one for one in checked_replies(self._reply_to(prompts, **extra), len(prompts)) if one is not None]
         if refused := len(prompts) - len(replies):
             raise ModelError(f"{self.name} refused {refused} of {len(prompts)} prompts, so those games cannot go on")
         return replies
-
-
-def checked_replies(replies: Any, count: int) -> list[str | None]:
-    if isinstance(replies, str) or not hasattr(replies, "__iter__"):
-        raise TypeError(f"reply_to must return a list with a reply for each prompt, got {type(replies).__name__}")
-    listed = list(replies)
-    if stray := [reply for reply in listed if not isinstance(reply, str | None)]:
-        raise TypeError(f"reply_to must return strings, or None for a refusal, got {type(stray[0]).__name__}")
-    if len(listed) != count:
-        raise InputError(f"reply_to must return one reply for each of {count} prompts, got {len(listed)}")
-    return listed

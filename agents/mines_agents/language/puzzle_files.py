@@ -2,11 +2,13 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from mines_agents.language.prompting import is_chat
 from mines_agents.language.puzzles import PUZZLES_FORMAT, Puzzle
+from mines_agents.language.replies import as_plain
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.files.decoding import decode_text
 from mines_env.shared.atomic import FilePath, open_atomically
@@ -18,7 +20,7 @@ from mines_env.text.prompts import complaint_about
 def save_puzzles(path: FilePath, puzzles: Iterable[Puzzle]) -> None:
     """Write one JSON object a line, atomically, as Hugging Face `datasets` reads them."""
     with open_atomically(path) as file:
-        file.writelines(json.dumps(puzzle, separators=(",", ":")).encode() + b"\n" for puzzle in puzzles)
+        file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows_of(puzzles))
 
 
 def load_puzzles(path: FilePath) -> list[Puzzle]:
@@ -37,6 +39,13 @@ def load_puzzles(path: FilePath) -> list[Puzzle]:
     return puzzles
 
 
+def rows_of(puzzles: Any) -> Iterator[Any]:
+    """Puzzles as plain dicts, also from a table of pandas or Arrow, whose own iteration gives columns."""
+    if hasattr(puzzles, "iterrows"):
+        puzzles = puzzles.to_dict("records")
+    return map(as_plain, puzzles.to_pylist() if hasattr(puzzles, "to_pylist") else puzzles)
+
+
 def checked_puzzle(puzzle: Any) -> Puzzle:
     """A puzzle whose parts fit together, with `chance` worked out anew."""
     if not isinstance(puzzle, Mapping):
@@ -46,10 +55,7 @@ def checked_puzzle(puzzle: Any) -> Puzzle:
     if missing := [key for key in ("prompt", "state", "grade", "answers") if puzzle.get(key) is None]:
         raise InputError(f"a puzzle needs {missing[0]!r}")
     prompt = puzzle["prompt"]
-    is_chat = isinstance(prompt, list) and all(
-        isinstance(one, dict) and {"role", "content"} <= set(one) for one in prompt
-    )
-    if not prompt or not (is_chat or isinstance(prompt, str)):
+    if not (prompt and (isinstance(prompt, str) or is_chat(prompt))):
         raise InputError("prompt must be a string, or a list of messages that each have a role and a content")
     check_integer("grade", puzzle["grade"], min(GRADES), max(GRADES))
     state = check_grid("state", puzzle["state"], OPENED_MINE)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mines_agents.language.prompting import Prompt, as_chat, check_prompt, prompt_of
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_obvious
 from mines_agents.search.safest import SAME_CHANCE
@@ -17,7 +18,6 @@ from mines_env.game import new_boards
 from mines_env.shared.checks import InputError, check_integer, check_seed
 from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
-from mines_env.text.prompts import position_prompt
 
 PUZZLES_FORMAT = 1
 MOST_PUZZLES = 10**6
@@ -36,6 +36,7 @@ def make_puzzles(
     seed: int = 0,
     grade: int | None = None,
     *,
+    prompt: Prompt | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Puzzle]:
     """Different positions, after the first click, from games that `greedy` plays: one of each grade a game at most.
@@ -45,6 +46,7 @@ def make_puzzles(
         n: How many to make.
         seed: Fixes the puzzles, within one package version. Different seeds play unrelated games.
         grade: From 1 to 5. By default the grades that the board can give take turns, in equal shares.
+        prompt: Your own, as in `LanguageAgent`.
         progress: Called with the number found so far.
 
     Returns:
@@ -55,7 +57,7 @@ def make_puzzles(
         ValueError: The board does not give that many.
     """
     check_integer("the cells of a puzzle's board", check_config(config).cells, 1, MOST_CELLS)
-    n, seed = check_integer("n", n, 1, MOST_PUZZLES), check_seed(seed)
+    n, seed, prompt = check_integer("n", n, 1, MOST_PUZZLES), check_seed(seed), check_prompt(prompt)
     grades = GRADES if grade is None else (check_integer("grade", grade, min(GRADES), max(GRADES)),)
     found = _find(config, n, seed, grades, progress or (lambda _: None))
     turns = zip_longest(*([(own, state) for state in states] for own, states in found.items()))
@@ -72,7 +74,8 @@ def make_puzzles(
                 f"{config} gave only {len(states):,} puzzles of grade {own}; the other grades make up the rest",
                 stacklevel=2,
             )
-    return [_puzzle(np.frombuffer(state, np.uint8).reshape(config.shape), config.mines, own) for own, state in chosen]
+    layers = ((own, np.frombuffer(state, np.uint8).reshape(config.shape)) for own, state in chosen)
+    return [_puzzle(state, config.mines, own, prompt) for own, state in layers]
 
 
 def _find(
@@ -124,12 +127,12 @@ def _positions(config: Configuration, seed: int, games: int, wanted: list[int]) 
     return ((grade, kept[game, grade].tobytes()) for grade in wanted for game in np.flatnonzero(met[:, grade]))
 
 
-def _puzzle(state: np.ndarray, mines: int, grade: int) -> Puzzle:
+def _puzzle(state: np.ndarray, mines: int, grade: int, prompt: Prompt | None) -> Puzzle:
     unopened = state == UNOPENED
     risks = np.where(unopened, mine_probabilities(state, mines), np.inf)
     answers = np.argwhere(risks <= risks.min() * (1 + SAME_CHANCE))
     return {
-        "prompt": [{"role": "user", "content": position_prompt(state, mines)}],
+        "prompt": as_chat(prompt_of(prompt, state, mines)),
         "state": state.tolist(),
         "mines": mines,
         "grade": grade,

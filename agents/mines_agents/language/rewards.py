@@ -1,21 +1,25 @@
 """Exact rewards for replies to puzzles, and a model's score on a set of them."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, wilson_interval
-from mines_agents.language.agent import checked_replies
-from mines_agents.language.puzzle_files import checked_puzzle
+from mines_agents.evaluation.results import INVALID_REASONS
+from mines_agents.language.prompting import Prompt, check_prompt, prompt_of
+from mines_agents.language.puzzle_files import checked_puzzle, rows_of
 from mines_agents.language.puzzles import Puzzle
+from mines_agents.language.replies import as_plain, checked_replies, text_of, understand
 from mines_env.config import OPENED_MINE
-from mines_env.shared.checks import InputError, check_grid
-from mines_env.text.moves import read_move
-from mines_env.text.prompts import complaint_about
+from mines_env.shared.checks import InputError, check_boolean, check_grid
+from mines_env.text.moves import read_final_move, read_move
+from mines_env.text.prompts import fault_of
+from mines_env.text.prose import Cell
 
 RIGHT, WRONG, INVALID = 1.0, 0.0, -1.0
+_CORRECT, _REFUSED = "correct", "refused"
 
 
 def move_reward(completions: Sequence[Any], *, state: Sequence[Any], answers: Sequence[Any], **_: Any) -> list[float]:
@@ -26,29 +30,32 @@ def move_reward(completions: Sequence[Any], *, state: Sequence[Any], answers: Se
         state: The puzzles' column of that name, one for each completion.
         answers: The same. Other columns, and TRL's own keywords, are ignored.
     """
+    return _rewards(read_move, completions, state, answers)
+
+
+def strict_move_reward(
+    completions: Sequence[Any], *, state: Sequence[Any], answers: Sequence[Any], **_: Any
+) -> list[float]:
+    """As `move_reward`, for training: a reply counts only if it ends with a declared answer.
+
+    Only punctuation, closing marks and end tokens may follow that answer. So a draft in a thought that was cut off
+    earns -1, as any other invalid reply does.
+    """
+    return _rewards(read_final_move, completions, state, answers)
+
+
+def _rewards(read: Callable[[str], Cell | None], completions: Any, states: Any, answers: Any) -> list[float]:
     if isinstance(completions, str):
         raise TypeError("completions must be a list, got one string")
-    if not len(completions) == len(state) == len(answers):
-        sizes = f"{len(completions)}, {len(state)} and {len(answers)}"
+    if not len(completions) == len(states) == len(answers):
+        sizes = f"{len(completions)}, {len(states)} and {len(answers)}"
         raise InputError(f"completions, state and answers must have one entry for each reply, got {sizes}")
     rewards = []
-    for completion, rows, cells in zip(completions, state, answers, strict=True):
-        cell = read_move(text_of(completion))
-        is_illegal = complaint_about(cell, check_grid("state", list(rows), OPENED_MINE))
-        rewards.append(INVALID if is_illegal else RIGHT if any(tuple(one) == cell for one in cells) else WRONG)
+    for completion, rows, cells in zip(completions, states, answers, strict=True):
+        cell = read(text_of(completion))
+        is_illegal = fault_of(cell, check_grid("state", as_plain(rows), OPENED_MINE))
+        rewards.append(INVALID if is_illegal else RIGHT if list(cell or ()) in as_plain(cells) else WRONG)
     return rewards
-
-
-def text_of(completion: Any) -> str:
-    """A completion's words, followed by its tool calls as JSON."""
-    if isinstance(completion, str):
-        return completion
-    if not (isinstance(completion, Sequence) and all(isinstance(message, Mapping) for message in completion)):
-        raise TypeError(f"completions must each be a string or a list of messages, got {type(completion).__name__}")
-    message: Any = next((one for one in reversed(completion) if one.get("role", "assistant") == "assistant"), {})
-    content = message.get("content") or ""
-    words = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
-    return "\n".join([words, *map(json.dumps, message.get("tool_calls") or [])])
 
 
 class PuzzleScore(NamedTuple):
@@ -63,6 +70,7 @@ class PuzzleScore(NamedTuple):
         chance: The accuracy of opening any unopened cell.
         invalid_replies: Replies with no legal move. They count as wrong.
         refused: Puzzles that it refused. They are in no other figure.
+        invalid_reasons: The invalid replies for each reason, as in `Evaluation.invalid_reasons`.
     """
 
     grade: int | None
@@ -73,36 +81,53 @@ class PuzzleScore(NamedTuple):
     chance: float | None
     invalid_replies: int
     refused: int
+    invalid_reasons: dict[str, int] | None = None
 
 
 def score_puzzles(
-    reply_to: Callable[[list[Any]], Sequence[str | None]], puzzles: Iterable[Puzzle]
+    reply_to: Callable[[list[Any]], Sequence[str | None]],
+    puzzles: Iterable[Puzzle],
+    *,
+    strict: bool = False,
+    prompt: Prompt | None = None,
 ) -> list[PuzzleScore]:
     """A model's score on each grade, and last on all.
 
     Args:
         reply_to: From a list of prompts to their replies, with None for a refusal. A prompt is a string, unless
             the puzzle has other messages than one from the user.
-        puzzles: As from `make_puzzles` or `load_puzzles`.
+        puzzles: As from `make_puzzles` or `load_puzzles`, or a table of them from pandas or `datasets`.
+        strict: As in `LanguageAgent`.
+        prompt: The same. It takes the place of each puzzle's own.
     """
-    rows = [checked_puzzle(puzzle) for puzzle in puzzles]
+    rows, strict = [checked_puzzle(puzzle) for puzzle in rows_of(puzzles)], check_boolean("strict", strict)
     if not rows:
         raise InputError("puzzles must hold at least one puzzle, got none")
-    replies = checked_replies(reply_to([_plain_prompt(row["prompt"]) for row in rows]), len(rows))
-    columns = {key: [row[key] for row in rows] for key in ("state", "answers")}
-    rewards = np.array(move_reward([reply or "" for reply in replies], **columns))
-    grades, chances = (np.array([row[key] for row in rows]) for key in ("grade", "chance"))
-    is_refused = np.array([reply is None for reply in replies])
-    scores = []
-    for grade in (*np.unique(grades).tolist(), None):
-        asked = (grades == grade) | (grade is None)
-        own = rewards[asked & ~is_refused]
-        correct, invalid = int((own == RIGHT).sum()), int((own == INVALID).sum())
-        figures: Any = (None, None, None)
-        if len(own):
-            figures = correct / len(own), wilson_interval(correct, len(own)), float(chances[asked & ~is_refused].mean())
-        scores.append(PuzzleScore._make((grade, len(own), correct, *figures, invalid, int(asked.sum()) - len(own))))
-    return scores
+    states = [np.array(row["state"], np.uint8) for row in rows]
+    if check_prompt(prompt) is None:
+        prompts = [_plain_prompt(row["prompt"]) for row in rows]
+    elif all("mines" in row for row in rows):
+        prompts = [prompt_of(prompt, state, row["mines"]) for state, row in zip(states, rows, strict=True)]
+    else:
+        raise InputError("with prompt, each puzzle needs 'mines'")
+    verdicts = []
+    for reply, state, row in zip(checked_replies(reply_to(prompts), len(rows)), states, rows, strict=True):
+        cell, why = (None, _REFUSED) if reply is None else understand(reply, state, strict)
+        verdicts.append(why or (_CORRECT if list(cell or ()) in row["answers"] else "wrong"))
+    grades = sorted({row["grade"] for row in rows})
+    judged = list(zip(rows, verdicts, strict=True))
+    return [_score(grade, [one for one in judged if grade in (None, one[0]["grade"])]) for grade in (*grades, None)]
+
+
+def _score(grade: int | None, judged: list[tuple[Puzzle, str]]) -> PuzzleScore:
+    counts = Counter(verdict for _, verdict in judged)
+    replied, correct = len(judged) - counts[_REFUSED], counts[_CORRECT]
+    figures: Any = (None, None, None)
+    if replied:
+        chance = sum(row["chance"] for row, verdict in judged if verdict != _REFUSED) / replied
+        figures = correct / replied, wilson_interval(correct, replied), chance
+    reasons = {why: counts[why] for why in INVALID_REASONS}
+    return PuzzleScore._make((grade, replied, correct, *figures, sum(reasons.values()), counts[_REFUSED], reasons))
 
 
 def _plain_prompt(prompt: Any) -> Any:

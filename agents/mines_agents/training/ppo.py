@@ -12,6 +12,7 @@ from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_agents.sb3.transfer import to_sb3
 from mines_agents.sb3.vec_env import make_vec_env
 from mines_agents.training.curriculum import slots_for
+from mines_agents.training.practice import ONLY_THE_PENALTY
 from mines_env.config import Configuration
 
 SETTINGS: dict[str, Any] = PPO_SETTINGS | {
@@ -22,8 +23,7 @@ SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "kept_share": 0.25,
     "vf_coef": 250.0,
     "early_ent_coef": 0.1,  # Added to `ent_coef` at first, and fading.
-    # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
-    "rewards": {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0},
+    "rewards": ONLY_THE_PENALTY,
 }
 
 

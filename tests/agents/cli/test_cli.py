@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 from rich.console import Console
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from textual.events import Click
 
 from mines_agents import evaluate, load_agent, load_recipe, load_records, progress
@@ -279,6 +278,8 @@ def test_watch_pauses_and_steps():
 
 
 def test_train_sets_rewards_and_shape_and_logs_to_tensorboard(mines):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
     words = "train --out run --steps 1 --width 4 --height 4 --mines 2 --set reveal_reward=1 --set mine_reward=-2"
     assert mines(f"{words} --channels 8 --blocks 3 --tensorboard").code == mines(f"{words} --resume").code == 0
     recipe, events = load_recipe("run"), EventAccumulator("run/tensorboard").Reload()

@@ -3,10 +3,11 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 from examples import ROOT
-from mines_agents import load_puzzles, make_puzzles, move_reward, save_puzzles, score_puzzles
+from mines_agents import load_puzzles, make_puzzles, move_reward, save_puzzles, score_puzzles, strict_move_reward
 from mines_env import Configuration
 from mines_env.text import position_prompt
 from references import fitting_layouts, grade_of
@@ -116,3 +117,30 @@ def test_a_bad_line_is_named(tmp_path, change, message):
 def test_version_1_opens():
     puzzles = load_puzzles(ROOT / "tests" / "fixtures" / "puzzles-v1.jsonl")
     assert [puzzle["grade"] for puzzle in puzzles] == [grade_of(np.array(one["state"]), 4) for one in puzzles]
+
+
+def test_the_strict_reward_wants_a_declared_answer_at_the_end():
+    replies = [r"So \boxed{1, 2}.<|im_end|>", "Move: 1 1", r"Maybe \boxed{1, 2}, or maybe", "I open (1, 2)."]
+    columns = {"state": [[[0, 2, 0], [0, 0, 0]]] * 4, "answers": [[[1, 2]]] * 4}
+    assert strict_move_reward(replies, **columns) == [1, 0, -1, -1] and move_reward(replies, **columns) == [1, 0, 1, 1]
+
+
+def test_puzzles_with_a_prompt_of_ones_own_come_back_from_a_table_of_arrays(tmp_path):
+    def as_parquet_gives_it(value):
+        return np.fromiter(map(as_parquet_gives_it, value), object) if isinstance(value, list) else value
+
+    def reply_to(prompts):
+        assert prompts == [f"{np.count_nonzero(row['state'])} open" for row in puzzles]
+        return [str(row["answers"][0]) for row in puzzles]
+
+    def prompt(state, mines):
+        return f"{np.count_nonzero(state)} open"
+
+    puzzles = make_puzzles(BEGINNER, 5, prompt=prompt)
+    table = pandas.DataFrame([{key: as_parquet_gives_it(value) for key, value in row.items()} for row in puzzles])
+    for given in (table, [row for _, row in table.iterrows()]):
+        assert score_puzzles(reply_to, given, strict=True)[-1].correct == 5
+    assert score_puzzles(reply_to, make_puzzles(BEGINNER, 5), prompt=prompt)[-1].correct == 5
+    assert strict_move_reward([str(row["answers"][0]) for row in puzzles], **table) == [1] * 5
+    save_puzzles(tmp_path / "p.jsonl", table)
+    assert load_puzzles(tmp_path / "p.jsonl") == puzzles

@@ -12,17 +12,23 @@ from pathlib import Path
 import pytest
 
 from examples import ROOT
-from mines_agents import ServedModel
+from mines_agents import LanguageAgent, ModelError, ServedModel, evaluate, load_records
+from mines_env.text import read_move
 from mock_server import MockServer, completion, greedy_reply
 
 KEY = "sk-test-0123456789"
+NONE_INVALID = {"no_cell": 0, "cut_off": 0, "only_thought": 0, "off_board": 0, "open": 0}
 BOARD = "--width 5 --height 5 --mines 4"
+
+
+def declared(prompt):
+    return "\\boxed{{{}, {}}}".format(*read_move(greedy_reply(prompt)))
 
 
 @pytest.fixture
 def server(monkeypatch, mines):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("mines_agents.language.server._RETRIES", 1)
+    monkeypatch.setattr("mines_agents.language.connection._FIRST_WAIT", 0.001)
     mines(f"puzzles --out p.jsonl --count 20 {BOARD}")
     with MockServer() as running:
         running.command = f"eval --model org/tiny --base-url {running.url}"
@@ -33,7 +39,7 @@ def server(monkeypatch, mines):
 def test_games_beside_an_agent(mines, server):
     code, out, _ = mines(f"{server.command} --agent greedy {BOARD} --games 8 --diagnose --json --records g.csv")
     greedy, model = json.loads(out)
-    assert code == 0 and model == greedy | {"agent": "org/tiny", "invalid_replies": 0}
+    assert code == 0 and model == greedy | {"agent": "org/tiny", "invalid_replies": 0, "invalid_reasons": NONE_INVALID}
     assert sum("is safe" in request["messages"][0]["content"] for request in server.requests) == 8  # Each game's own.
     assert server.keys == {f"Bearer {KEY}"} and Path("g-replies.jsonl").exists()
     assert "Invalid replies" in mines(f"{server.command} {BOARD} --games 1").out
@@ -41,7 +47,7 @@ def test_games_beside_an_agent(mines, server):
 
 def test_puzzles_are_asked_at_once_and_only_once(mines, server):
     together = threading.Barrier(4, timeout=60)
-    server.respond = lambda prompt: (together.wait(), completion(greedy_reply(prompt), "length"))[1]
+    server.respond = lambda prompt: (together.wait(), completion(declared(prompt) + " And", "length"))[1]
     first, again = (mines(f"{server.command} --puzzles p.jsonl --concurrency 4") for _ in range(2))
     assert first.out == again.out and first.out.count("100.0%") >= 6 and "Chance" in first.out
     assert len(server.requests) == 20 and "20 replies were reused" in again.err and "limit on tokens" in first.err
@@ -61,6 +67,9 @@ def test_puzzles_are_asked_at_once_and_only_once(mines, server):
         ((200, "<html>"), "did not answer in JSON"),
         ((200, {"error": "no credit"}), "no credit"),
         (completion("0 0", "abort"), "without a finished reply"),
+        (completion("The 2 in", "insufficient_system_resource"), "insufficient_system_resource"),
+        (completion(None, None), "without a finished reply"),
+        ((200, {"choices": [completion("0 0")[1]["choices"][0] | {"error": {"code": 500}}]}), "500"),
         (None, "dropped the connection"),
     ],
 )
@@ -81,7 +90,14 @@ def test_a_brief_rate_limit_is_waited_out(mines, server):
     assert json.loads(mines(f"{server.command} --puzzles p.jsonl --json").out)[-1]["correct"] == 20
 
 
-@pytest.mark.parametrize("refusal", [completion(None, refusal="I cannot."), completion("", "content_filter")])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        completion(None, refusal="I cannot."),
+        completion("", "content_filter"),
+        (200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}),
+    ],
+)
 def test_a_refusal_is_reported_and_left_out(mines, server, refusal):
     working, calls = server.respond, count()
     server.respond = lambda prompt: working(prompt) if next(calls) in range(3, 20) else refusal
@@ -126,6 +142,13 @@ def test_version_1_of_the_replies_opens_and_a_cut_line_is_asked_again(server):
         ("eval --agent greedy --puzzles p.jsonl", "--puzzles needs --model"),
         ("eval --model m --base-url 127.0.0.1:1", "http://"),
         ("{} --puzzles p.jsonl --games 5", "fixes the positions"),
+        ("{} --option top_p", "KEY=JSON"),
+        ("{} --option stop=[a", "not JSON"),
+        ("{} --option stream=true", "'stream'"),
+        ("{} --temperature 1 --option temperature=2", "another argument"),
+        ("{} --timeout 0", "timeout"),
+        ("{} --prompt math:pi", "must name a function"),
+        ("eval --agent greedy --strict", "--strict needs --model"),
         ("{} --workers 2", "--concurrency"),
         ("{} --replies p.jsonl", "line 1 is not a reply"),
     ],
@@ -133,3 +156,97 @@ def test_version_1_of_the_replies_opens_and_a_cut_line_is_asked_again(server):
 def test_a_mistake_costs_nothing(mines, server, words, message):
     code, _, err = mines(words.format(server.command))
     assert code == 2 and message in err and not server.requests
+
+
+@pytest.mark.parametrize(
+    ("respond", "strict", "correct", "why", "said"),
+    [
+        (lambda text: completion(text, role=None), True, 20, None, ""),
+        (lambda text: completion(text, role="model"), True, 20, None, ""),
+        (lambda text: completion(None, reasoning_content=text), True, 20, None, "20 replies were only a thought"),
+        (lambda text: completion(None, reasoning=f"{text}? Or"), False, 0, "only_thought", "20 were only a thought"),
+        (lambda text: completion(None, "length", reasoning=text), False, 0, "cut_off", "20 were cut off"),
+        (lambda text: completion(text, "length"), True, 0, "cut_off", "are invalid"),
+        (lambda text: completion(f"I open ({text[7:-1]}) so", "length"), False, 0, "cut_off", "declare an answer"),
+        (lambda text: completion(f"I open ({text[7:-1]})."), True, 0, "no_cell", "20 named no cell"),
+        (lambda text: completion(r"\boxed{7, 7}"), True, 0, "off_board", "off the board"),
+    ],
+)
+def test_each_kind_of_reply_is_read_and_reported_alike_from_the_file(
+    mines, server, respond, strict, correct, why, said
+):
+    server.respond = lambda prompt: respond(declared(prompt))
+    for _ in range(2):
+        _, out, err = mines(f"{server.command} --puzzles p.jsonl --json {'--strict' * strict}")
+        total = json.loads(out)[-1]
+        assert total["correct"] == correct and said in err and len(server.requests) == 20
+        assert total["invalid_reasons"] == NONE_INVALID | ({why: 20} if why else {})
+
+
+def test_options_reach_the_server_and_tokens_are_counted_once(mines, server):
+    def respond(_):
+        if "max_tokens" in server.requests[-1]:
+            return 400, {"error": {"message": "Unsupported parameter. Use 'max_completion_tokens' instead."}}
+        return 200, completion("0 0")[1] | {"usage": {"prompt_tokens": 7, "completion_tokens": 2}}
+
+    server.respond = respond
+    words = f"--concurrency 1 --max-tokens 9 --system Think --option effort=low --option stop=[1] --option key={KEY}"
+    first, again = (mines(f"{server.command} --puzzles p.jsonl --picture {words}") for _ in range(2))
+    assert "140 input tokens and 40 output" in first.err and "reported" not in again.err and len(server.requests) == 21
+    (system, user), request = server.requests[-1].pop("messages"), server.requests[-1]
+    assert request == {"model": "org/tiny", "max_completion_tokens": 9, "effort": "low", "stop": [1], "key": KEY}
+    assert system == {"role": "system", "content": "Think"} and user["content"][1]["type"] == "image_url"
+    assert KEY not in "".join(path.read_text() for path in Path().iterdir())
+
+
+def test_a_reply_that_was_just_stored_is_not_asked_for_again(server):
+    server.respond = lambda prompt: completion("")
+    model = ServedModel("tiny", server.url, replies="r.jsonl")
+    assert model(["a", "a", "b"], seeds=[1, 1, 1]) == model(["a", "a", "b"], seeds=[1, 1, 1]) == [""] * 3
+    assert (len(server.requests), model.received, model.reused) == (2, 2, 2)
+
+
+def test_version_2_of_the_replies_opens_with_its_thought(server):
+    shutil.copy(ROOT / "tests" / "fixtures" / "replies-v2.jsonl", "r.jsonl")
+    (reply,) = ServedModel("tiny", server.url, replies="r.jsonl")(["Ja?"])
+    assert (reply, reply.thought, reply.is_cut_off, server.requests) == ("", "Let me see", True, [])
+
+
+@pytest.mark.parametrize(
+    ("headers", "waits"),
+    [({}, [0.5, 1, 2, 4, 8, 16, 32, 32]), ({"Retry-After": "45"}, [45] * 8), ({"Retry-After": "86400"}, [])],
+)
+def test_a_rate_limit_is_waited_for_as_long_as_the_server_asks(server, monkeypatch, headers, waits):
+    class Clock(list):
+        wait = list.append
+
+    monkeypatch.setattr("mines_agents.language.connection._FIRST_WAIT", 0.5)
+    server.headers, server.respond, clock = headers, lambda prompt: (429, {}), Clock()
+    with pytest.raises(ModelError, match="rate limit"):
+        ServedModel("tiny", server.url)._connection.ask({"model": "tiny", "messages": [{"content": ""}]}, clock)
+    assert clock == waits
+
+
+def test_a_timeout_is_not_asked_again(server):
+    given_up = threading.Event()
+    server.respond = lambda prompt: given_up.wait(60) and None
+    with pytest.raises(ModelError, match="raise the timeout"):
+        ServedModel("tiny", server.url, timeout=0.5)(["a"])
+    given_up.set()
+    assert len(server.requests) <= 1
+
+
+def test_games_resume_only_with_the_same_rule_prompt_and_options(server):
+    def play(options=None, **reading):
+        agent = LanguageAgent(ServedModel("tiny", server.url, options=options), **reading)
+        return evaluate(agent, "expert", 2, records="g.csv", resume=True)
+
+    server.respond = lambda prompt: completion("0 0" if "opened nothing" in prompt else "Hm.")
+    own = {"strict": True, "prompt": lambda state, mines: f"{mines} mines"}
+    reasons = play(**own).invalid_reasons
+    assert reasons == NONE_INVALID | {"no_cell": 4, "open": 4} == load_records("g.csv")[0].invalid_reasons
+    assert server.requests[-1]["messages"][0]["content"].startswith("99 mines\n\nYour last reply opened nothing")
+    for other in ({"strict": False}, {"prompt": lambda state, mines: "Go"}, {"options": {"top_p": 0.5}}):
+        with pytest.raises(ValueError, match="weights_hash"):
+            play(**own | other)
+    assert play(**own).games == 2 and len(server.requests) == 10

@@ -1,0 +1,124 @@
+"""Requests to an OpenAI-compatible server, and the waits between their tries."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from itertools import count
+from threading import Event
+from typing import Any
+from urllib.parse import urlsplit
+
+from mines_agents.language.agent import ModelError
+from mines_agents.language.completions import Usage, reply_in, usage_in
+from mines_agents.language.replies import Reply
+from mines_env.shared.checks import InputError
+from mines_env.shared.extras import needs_extra
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+
+# Each wait is twice the last. The retries of a rate limit so outlast the minute that it is usually counted over.
+_RETRIES, _RETRIES_OF_A_LIMIT = 4, 8
+_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 32.0, 900.0
+_LONGEST_DETAIL = 300
+_STATUSES = {
+    401: f"refused the key, which comes from {KEY_VARIABLE}",
+    404: "knows no such model or path; a base URL usually ends in /v1",
+    429: "keeps to a rate limit or quota; wait, or lower the concurrency",
+}
+
+
+class _FailedTryError(Exception):
+    def __init__(self, what: str, detail: object = None, retries: int = 0, headers: Any = None) -> None:
+        self.what, self.detail, self.retries, self.asked_wait = what, detail, retries, _asked_wait(headers or {})
+
+
+class Connection:
+    """`count_usage` hears of every token that the server reports, those of failures too."""
+
+    def __init__(self, base_url: str, timeout: float, count_usage: Callable[[Usage], None]) -> None:
+        with needs_extra("openai", "a model behind a server"):
+            from openai import OpenAI
+        self._address, self._timeout, self._count_usage = _checked_address(base_url), timeout, count_usage
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} holds a character that no key has")
+        self._client = OpenAI(base_url=base_url, api_key=self._key or "none", max_retries=0, timeout=timeout)
+        self._limit_field = "max_tokens"
+
+    def ask(self, request: dict[str, Any], stopped: Event) -> Reply | None:
+        """The reply. None for a refusal, or if `stopped` is set during a wait."""
+        for retry in count():
+            try:
+                return self._try(request)
+            except _FailedTryError as failure:
+                first = failure.asked_wait or _FIRST_WAIT
+                if retry >= failure.retries or first > _LONGEST_ASKED_WAIT:
+                    said = f": {self.without_key(str(failure.detail))[:_LONGEST_DETAIL]}" if failure.detail else ""
+                    raise ModelError(f"the server at {self._address} {failure.what}{said}") from None
+                if stopped.wait(max(first, min(first * 2**retry, _LONGEST_WAIT))):
+                    break
+        return None
+
+    def without_key(self, text: str) -> str:
+        # A placeholder such as "1" is no secret, and could be part of a move.
+        return text.replace(self._key, "[the key]") if len(self._key) >= 8 else text
+
+    def _try(self, request: dict[str, Any]) -> Reply | None:
+        response = self._post(request)
+        try:
+            body = response.json()
+        except ValueError:
+            raise _FailedTryError("did not answer in JSON; a base URL usually ends in /v1") from None
+        self._count_usage(usage_in(body))
+        try:
+            reply = reply_in(body)
+        except ValueError:
+            raise _FailedTryError("answered without a finished reply", body, _RETRIES, response.headers) from None
+        return (
+            None if reply is None else Reply(self.without_key(reply), reply.is_cut_off, self.without_key(reply.thought))
+        )
+
+    def _post(self, request: dict[str, Any]) -> Any:
+        import openai
+
+        fields = {self._limit_field if name == "max_tokens" else name: value for name, value in request.items()}
+        named = {name: fields.pop(name) for name in ("model", "messages")}
+        try:
+            return self._client.chat.completions.with_raw_response.create(**named, extra_body=fields).http_response
+        except openai.APITimeoutError:  # Not tried again, since the server may go on working, and charge for it.
+            raise _FailedTryError(f"timed out after {self._timeout:g} seconds: raise the timeout") from None
+        except openai.APIConnectionError as error:
+            raise _FailedTryError("cannot be reached, or dropped the connection", error.__cause__, _RETRIES) from None
+        except openai.APIStatusError as error:
+            status, said = error.status_code, str(error.body)
+            if status == 400 and "max_tokens" in fields and "max_completion_tokens" in said and "too large" not in said:
+                self._limit_field = "max_completion_tokens"  # As OpenAI's reasoning models ask.
+                return self._post(request)
+            retries = _RETRIES * (status >= 500 or status in (408, 409))
+            retries = _RETRIES_OF_A_LIMIT if status == 429 and "insufficient_quota" not in said else retries
+            what = _STATUSES.get(status, "failed" if status >= 500 else "refused a request")
+            raise _FailedTryError(f"{what} (HTTP {status})", error.body, retries, error.response.headers) from None
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float:
+    """In seconds, or 0. `Retry-After` holds either those or a date."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return 0.0
+
+
+def _checked_address(base_url: str) -> str:
+    """The URL without any password or query, for messages."""
+    try:
+        parts = urlsplit(base_url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and base_url.isprintable():
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    except ValueError:
+        pass
+    raise InputError("base_url must be an address that starts with http:// or https://, as http://localhost:8000/v1")

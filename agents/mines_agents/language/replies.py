@@ -1,0 +1,78 @@
+"""A reply, with what its server said of it, and the move that it makes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from mines_env.shared.checks import InputError
+from mines_env.text.moves import read_final_move, read_move
+from mines_env.text.prompts import fault_of
+from mines_env.text.prose import Cell
+
+_OTHER_ROLES = ("user", "system", "developer", "tool")
+
+
+class Reply(str):
+    """A model's words.
+
+    Attributes:
+        is_cut_off: Whether the limit on tokens ended them.
+        thought: What the server gave as the model's reasoning.
+    """
+
+    is_cut_off: bool
+    thought: str
+
+    def __new__(cls, text: str, is_cut_off: bool = False, thought: str = "") -> Self:
+        reply = super().__new__(cls, text)
+        reply.is_cut_off, reply.thought = is_cut_off, thought
+        return reply
+
+    @property
+    def is_only_a_thought(self) -> bool:
+        return bool(self.thought.strip()) and not self.strip() and not self.is_cut_off
+
+
+def understand(reply: str, state: np.ndarray, strict: bool) -> tuple[Cell | None, str]:
+    """The cell that a reply names, and why that is no legal move: one of `INVALID_REASONS`, or nothing."""
+    if isinstance(reply, Reply) and reply.is_cut_off:
+        cell, unread = None if strict else read_move(reply, strict=True), "cut_off"
+    elif isinstance(reply, Reply) and reply.is_only_a_thought:  # A server's parser may miss where a thought ends.
+        cell, unread = read_final_move(reply.thought), "only_thought"
+    else:
+        cell, unread = read_move(reply, strict), "no_cell"
+    return cell, unread if cell is None else fault_of(cell, state)
+
+
+def checked_replies(replies: Any, count: int) -> list[str | None]:
+    if isinstance(replies, str) or not hasattr(replies, "__iter__"):
+        raise TypeError(f"reply_to must return a list with a reply for each prompt, got {type(replies).__name__}")
+    listed = list(replies)
+    if stray := [reply for reply in listed if not isinstance(reply, str | None)]:
+        raise TypeError(f"reply_to must return strings, or None for a refusal, got {type(stray[0]).__name__}")
+    if len(listed) != count:
+        raise InputError(f"reply_to must return one reply for each of {count} prompts, got {len(listed)}")
+    return listed
+
+
+def text_of(completion: Any) -> str:
+    """A completion's words, followed by its tool calls as JSON."""
+    if isinstance(completion, str):
+        return completion
+    completion = as_plain(completion)
+    if not (isinstance(completion, Sequence) and all(isinstance(message, Mapping) for message in completion)):
+        raise TypeError(f"completions must each be a string or a list of messages, got {type(completion).__name__}")
+    message: Any = next((one for one in reversed(completion) if one.get("role") not in _OTHER_ROLES), {})
+    content = message.get("content") or ""
+    words = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
+    return "\n".join([words, *map(json.dumps, message.get("tool_calls") or [])])
+
+
+def as_plain(value: Any) -> Any:
+    """Lists, dicts and numbers, from the arrays that Parquet and pandas make of them, without the nulls they add."""
+    if hasattr(value, "items"):
+        return {key: as_plain(part) for key, part in value.items() if part is not None}
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return [as_plain(part) for part in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,73 @@
+"""`Minesweeper-Text-v1` behind OpenEnv's protocol. This needs the extra `openenv`."""
+
+import os
+import uuid
+from typing import Any, Unpack
+
+from mines_env.keywords import TextKeywords, with_keywords
+from mines_env.shared.checks import check_integer
+from mines_env.shared.extras import needs_extra
+from mines_env.text.env import MinesweeperTextEnvV1
+from mines_env.version import __version__
+
+os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")  # OpenEnv imports Gradio, which would report its use.
+with needs_extra("openenv", "serving the game"):
+    from openenv.core.env_server.http_server import create_fastapi_app
+    from openenv.core.env_server.interfaces import Environment
+    from openenv.core.env_server.types import Action, EnvironmentMetadata, Observation, State
+
+
+class Reply(Action):
+    """A model's text, which the strict rule reads."""
+
+    reply: str
+
+
+class Position(Observation):
+    """What a player sees. `why` says why the last reply opened nothing, if it did."""
+
+    prompt: str
+    state: list[list[int]]
+    mines: int
+    why: str
+    is_success: bool
+
+
+class ServedGame(Environment):
+    """One client's game. Nothing that it sends holds the mines, or the seed that lays them."""
+
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self, keywords: TextKeywords) -> None:
+        super().__init__()
+        self._env, self._state = MinesweeperTextEnvV1(strict=True, **keywords), State()
+
+    def reset(self, seed: int | None = None, episode_id: str | None = None, **_: Any) -> Position:
+        prompt, info = self._env.reset(seed=seed)
+        self._state = State(episode_id=episode_id or str(uuid.uuid4()))
+        return self._shown(prompt, None, False, False, info)
+
+    def step(self, action: Reply, timeout_s: float | None = None, **_: Any) -> Position:
+        outcome = self._env.step(action.reply)
+        self._state.step_count += 1
+        return self._shown(*outcome)
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    def get_metadata(self) -> EnvironmentMetadata:
+        description = f"Minesweeper on {self._env.config}. End each reply with \\boxed{{row, column}}."
+        return EnvironmentMetadata(name="mines-env", description=description, version=__version__)
+
+    def _shown(self, prompt: str, reward: float | None, terminated: bool, truncated: bool, info: Any) -> Position:
+        board = {"state": self._env.game.state_layer.tolist(), "mines": self._env.config.mines}
+        verdict = {"why": info["why"], "is_success": info["is_success"]}
+        return Position(prompt=prompt, reward=reward, done=terminated or truncated, **board, **verdict)
+
+
+@with_keywords(TextKeywords)
+def make_app(*, most_games: int = 64, **keywords: Unpack[TextKeywords]) -> Any:
+    """An ASGI application that gives each connection a game of its own, and serves `most_games` at once."""
+    MinesweeperTextEnvV1(**keywords)  # A bad keyword fails here, and not in a client.
+    return create_fastapi_app(lambda: ServedGame(keywords), Reply, Position, check_integer("most_games", most_games, 1))
