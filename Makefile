@@ -7,7 +7,7 @@ RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 .PHONY: run test lint docs test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
-	$(BIN)/mines train --minutes 1 --out $(RUN)
+	$(BIN)/mines train --steps 300000 --boards 8x8/13,9x9/10 --out $(RUN)
 	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
 
 test: .venv/dev
@@ -35,14 +35,16 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.solver
+	$(BIN)/python -m benchmarks.risks
 	$(BIN)/python -m benchmarks.networks
 	$(BIN)/python -m benchmarks.language
 
-results: .venv/train
+results: .venv/dev
 	$(BIN)/python -m benchmarks.results
 	$(BIN)/python -m benchmarks.luck
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.memory
 
 notebooks: .venv/dev
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

@@ -1,5 +1,6 @@
 """Start-up time, memory, and the environment's share of training."""
 
+import os
 import resource
 import statistics
 import subprocess
@@ -15,8 +16,7 @@ from unittest.mock import patch
 import gymnasium
 import numpy as np
 
-from benchmarks.tables import print_table, spread, spread_of_ratios
-from benchmarks.version_0_1 import PYTHON, environment
+from benchmarks.tables import print_table, spread
 from mines_env import Configuration
 
 FIRST_STEP = """
@@ -37,36 +37,31 @@ print(time.perf_counter() - started)
 """
 
 
-FIRST_USES = {
-    "Import, make, reset and one step, beyond `import gymnasium`": [FIRST_STEP],
-    "Then the first game of `solver`": [FIRST_GAME, "solver"],
-}
 TURNS = 3
 
 
-def seconds_of(arguments: list[str], cache: str, is_old: bool = False) -> float:
-    variables = environment(is_old) | {"NUMBA_CACHE_DIR": cache}
-    return float(subprocess.check_output([*PYTHON, "-c", *arguments], env=variables))
+def seconds_of(arguments: list[str], cache: str) -> float:
+    return float(
+        subprocess.check_output([sys.executable, "-c", *arguments], env=os.environ | {"NUMBA_CACHE_DIR": cache})
+    )
 
 
 def first_use() -> Iterator[list[str]]:
-    """Seconds with an empty cache, which today's code and that of version 0.1 take turns to fill."""
-
-    def cold(is_old: bool) -> list[float]:
-        with tempfile.TemporaryDirectory() as cache:
-            return [seconds_of(arguments, cache, is_old) for arguments in FIRST_USES.values()]
-
-    today, old = np.array([[cold(False), cold(True)] for _ in range(TURNS)]).transpose(1, 2, 0).tolist()
-    for name, ours, theirs in zip(FIRST_USES, today, old, strict=True):
-        yield [name, spread(ours), spread(theirs), spread_of_ratios(theirs, ours)]
+    """Each with an empty cache of its own."""
+    uses = {"Import, make, reset and one step, beyond `import gymnasium`": [FIRST_STEP]}
+    uses |= {f"The first game of `{name}`": [FIRST_GAME, name] for name in ("ppo", "greedy", "solver")}
+    for name, arguments in uses.items():
+        seconds = []
+        for _ in range(TURNS):
+            with tempfile.TemporaryDirectory() as cache:
+                seconds.append(seconds_of(arguments, cache))
+        yield [name, spread(seconds)]
 
 
 def start_up() -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as cache:
         _, *warm = (seconds_of([FIRST_STEP], cache) for _ in range(6))
-        network = seconds_of([FIRST_GAME, "ppo"], cache)
     yield ["The first step, with the code in the cache", f"{statistics.median(warm):.2f} s"]
-    yield ["Then the first game of a network, with its code not yet there", f"{network:.1f} s"]
     seconds = []
     for _ in range(5):
         started = time.perf_counter()
@@ -113,5 +108,5 @@ def training_share() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    print_table("First use", ["With an empty cache", "Seconds", "Version 0.1", "Ratio"], first_use())
+    print_table("First use", ["With an empty cache", "Seconds"], first_use())
     print_table("Costs", ["What", "Measured"], [*start_up(), *memory(), *training_share()])

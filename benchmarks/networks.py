@@ -1,58 +1,34 @@
-"""Expert games a second, beside version 0.1, which played through PyTorch. `python -m benchmarks.networks [AGENT ...]`
+"""The networks on Expert, with and without `quick`: their speed on one core, and what `quick` costs in wins.
 
-It needs a git clone, from whose history it takes that version. Each side has a process of its own, on one core.
+`python -m benchmarks.networks [GAMES] [SEED]`. Choose the thresholds of `network/quick.py` on a seed far from 10**9.
 """
 
-import subprocess
 import sys
+import time
+from collections.abc import Iterator
 
-from benchmarks.tables import print_table, spread, spread_of_ratios
-from benchmarks.version_0_1 import PYTHON, environment, old_code
+from benchmarks.tables import machine, print_table
+from mines_agents import Evaluation, compare, evaluate, load_agent
 
-GAMES, TURNS = 60, 5
-PLAYER = f"""
-import os, sys, time
-from mines_agents import evaluate, load_agent
-from mines_env import Configuration
-
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-expert = Configuration.from_level("expert")
-for line in sys.stdin:
-    seed, name = line.strip().split(maxsplit=1)
-    agent = load_agent(name)
-    evaluate(agent, Configuration.from_level("beginner"), 1)
-    start = time.perf_counter()
-    evaluate(agent, expert, {GAMES}, int(seed))
-    print({GAMES} / (time.perf_counter() - start), flush=True)
-"""
+GAMES_A_TURN = 250
 
 
-def player(is_old: bool) -> subprocess.Popen[str]:
-    pipe = subprocess.PIPE
-    return subprocess.Popen([*PYTHON, "-c", PLAYER], stdin=pipe, stdout=pipe, text=True, env=environment(is_old))
-
-
-def rate(process: subprocess.Popen[str], agent: object, turn: int) -> float:
-    assert process.stdin and process.stdout
-    print(turn * GAMES, agent, file=process.stdin, flush=True)
-    return float(process.stdout.readline())
-
-
-def main(names: list[str]) -> None:
-    agents = {"The `imitation` of version 0.1": old_code() / "agents" / "mines_agents" / "weights" / "imitation"}
-    agents |= {f"`{name}`": name for name in names}
-    with player(is_old=True) as old, player(is_old=False) as new:
-        turns = [
-            [rate(old, "imitation", turn), *(rate(new, agent, turn) for agent in agents.values())]
-            for turn in range(TURNS)
-        ]
-    baseline, *others = map(list, zip(*turns, strict=True))
-    rows = [["The same, on the code of version 0.1", spread(baseline), ""]]
-    for title, rates in zip(agents, others, strict=True):
-        rows.append([title, spread(rates), spread_of_ratios(rates, baseline)])
-    rows[:2] = rows[1::-1]
-    print_table("Expert games on one core", ["Weights", "Games a second", "Ratio"], rows)
+def rows(games: int, first_seed: int) -> Iterator[list[str]]:
+    for name in ("ppo", "imitation"):
+        agents, seconds, turns = [load_agent(name, quick=quick) for quick in (False, True)], [0.0, 0.0], [[], []]
+        evaluate(agents[1], "beginner", 1)
+        for seed in range(first_seed, first_seed + games, GAMES_A_TURN):
+            for side, agent in enumerate(agents):
+                started = time.process_time()
+                turns[side].append(evaluate(agent, "expert", GAMES_A_TURN, seed))
+                seconds[side] += time.process_time() - started
+        plain, quick = (Evaluation(own[0].setup, [game for one in own for game in one.records]) for own in turns)
+        speeds = [f"{plain.games / spent:.1f}" for spent in seconds]
+        yield [f"`{name}`", *speeds, f"{seconds[0] / seconds[1]:.1f}x", str(compare(quick, plain))]
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["ppo", "imitation"])
+    count, seed = map(int, sys.argv[1:] + ["3000", "1000000000"][len(sys.argv) - 1 :])
+    print(machine())
+    headings = ["Agent", "Games a second", "With `quick`", "Ratio", "What `quick` does to the win rate"]
+    print_table(f"{count:,} Expert games", headings, rows(count, seed))

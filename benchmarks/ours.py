@@ -36,6 +36,19 @@ def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **key
     return Replay(lambda: envs.reset(seed=0), play, moves)
 
 
+def mixed(native: bool, boards: int = 256, steps: int = 40) -> Replay:
+    from mines_env import MixedVectorEnv
+
+    envs = MixedVectorEnv(boards) if native else gymnasium.make_vec("Minesweeper-Mixed-v0", boards)
+    recorded, moves = _recorded(envs, steps, avoid_mines=False)
+
+    def play() -> None:
+        for actions in recorded:
+            _held = envs.step(actions)
+
+    return Replay(lambda: envs.reset(seed=0), play, moves)
+
+
 def in_jax(boards: int = 1024, steps: int = 50, avoid_mines: bool = False, **keywords: Any) -> Replay:
     """One jitted scan, which returns every observation and mask."""
     import jax

@@ -4,12 +4,12 @@ import json
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.tables import machine, print_table, spread, spread_of_ratios
-from benchmarks.version_0_1 import PYTHON, environment
 
 RUNS = 5
 CHART = Path("docs/images/speed.png")
@@ -22,7 +22,6 @@ class Contestant(NamedTuple):
     function: str
     keywords: dict[str, Any]
     cores: int = 1
-    is_old: bool = False
 
 
 class Race(NamedTuple):
@@ -51,9 +50,7 @@ def races() -> dict[str, list[Race]]:
         "One env, 8x8/10, random": ours("single", width=8, height=8, mines=10),
         "make_vec_env, 256 Beginner boards": ours("sb3", native=True),
         "16,384 Expert boards, two threads": ours("batch", 2, num_threads=2, **large),
-        **{f"1,024 boards, {name}, one-hot": ours("batch", observation="one_hot", **on) for name, on in boards.items()},
         **{f"65,536 boards, {name}": ours("batch", boards=65_536, steps=20, **on) for name, on in boards.items()},
-        "Cells of a cascade, 100x100": ours("cascade", side=100),
         "Cells of a cascade, 1024x1024": ours("cascade", side=1024),
         "Cells of a winding cascade, 1024x1024": ours("cascade", side=1024, winds=True),
         "One move, 1024x1024, the most mines": ours("whole_board", mines=1024**2 - 1),
@@ -79,7 +76,9 @@ def races() -> dict[str, list[Race]]:
             race("make_vec_env, 256 Beginner boards", "DummyVecEnv", ours("sb3", native=False)),
             race("16,384 Expert boards, two threads", "one thread", ours("batch", **large)),
         ],
-        "Beside version 0.1": [race(name, "0.1", one._replace(is_old=True)) for name, one in work.items()],
+        "Tasks": [
+            Race("256 boards that vary", "SyncVectorEnv", ours("mixed", native=True), [ours("mixed", native=False)])
+        ],
         "The limit": [
             Race(
                 f"A copy of the outputs, {name}, {observation}",
@@ -97,6 +96,7 @@ def races() -> dict[str, list[Race]]:
             ),
             race("Cells of a cascade, 1024x1024", "100x100", ours("cascade", side=100)),
             race("Cells of a winding cascade, 1024x1024", "128x128", ours("cascade", side=128, winds=True)),
+            race("Cells of a winding cascade, 1024x1024", "an open board", ours("cascade", side=1024)),
             race("One move, 1024x1024, the most mines", "no mines", ours("whole_board", mines=0)),
         ],
     }
@@ -106,11 +106,11 @@ def run_race(race: Race, peers_python: str) -> tuple[list[float], list[float]]:
     """Our speeds and the fastest rival's, from runs that take turns after one to warm up."""
     with ExitStack() as stack:
         processes = []
-        for module, function, keywords, cores, is_old in (race.ours, *race.rivals):
-            python = [peers_python] if module == "peers" else PYTHON
-            command = [*python, "-m", "benchmarks.replays", module, function, json.dumps(keywords), str(cores)]
+        for module, function, keywords, cores in (race.ours, *race.rivals):
+            python = peers_python if module == "peers" else sys.executable
+            command = [python, "-m", "benchmarks.replays", module, function, json.dumps(keywords), str(cores)]
             pipe = subprocess.PIPE
-            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment(is_old))
+            process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
             processes.append(stack.enter_context(process))
         rounds = [[_one_run(process) for process in processes] for _ in range(1 + RUNS)]
     our_speeds, *rivals = map(list, zip(*rounds[1:], strict=True))
@@ -149,13 +149,21 @@ def main(peers_python: str, *titles: str) -> None:
     print(machine())
     for title in titles or races():
         results = [(race, *run_race(race, peers_python)) for race in races()[title]]
-        rows = [
-            [race.work, spread(speeds, _speed), race.beside, spread(theirs, _speed), spread_of_ratios(speeds, theirs)]
-            for race, speeds, theirs in results
-        ]
-        print_table(title, ["Work", "Moves a second", "Beside", "Moves a second", "Ratio"], rows)
         if title == "Beside the peers":
+            print_table(title, ["Work", "Moves a second", "Beside", "Ratio"], _rows_with_speeds(results))
             draw_chart([result for result in results if result[0].ours.cores == 1])
+        else:
+            rows = ([race.work, race.beside, spread_of_ratios(*speeds)] for race, *speeds in results)
+            print_table(title, ["Work", "Beside", "Ratio"], rows)
+
+
+def _rows_with_speeds(results: list[tuple[Race, list[float], list[float]]]) -> Iterator[list[str]]:
+    """A workload that has two rivals gets its speed once."""
+    stated = set()
+    for race, speeds, theirs in results:
+        own = "" if race.work in stated else spread(speeds, _speed)
+        stated.add(race.work)
+        yield [race.work, own, race.beside, spread_of_ratios(speeds, theirs)]
 
 
 if __name__ == "__main__":

@@ -1,49 +1,80 @@
-"""What a little training gives. `python -m benchmarks.training [RUN ...]` does all runs, or some."""
+"""What a little training gives. `python -m benchmarks.training [RUN ...]` does all runs, or those that begin so."""
 
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from stable_baselines3 import PPO
 
 from benchmarks.results import cell
-from benchmarks.tables import print_table
-from mines_agents import PPO_SETTINGS, MinesweeperPolicy, evaluate, load_agent, make_vec_env, train
+from benchmarks.tables import machine, print_table
+from mines_agents import (
+    PPO_SETTINGS,
+    PRACTICE_SETTINGS,
+    MinesweeperPolicy,
+    MixedBoards,
+    evaluate,
+    load_agent,
+    make_practice_env,
+    make_vec_env,
+    train,
+)
+from mines_agents.training.practice import ONLY_THE_PENALTY
 from mines_env import Configuration
 
-BEGINNER = Configuration.from_level("beginner")
+BEGINNER, DRILL = Configuration.from_level("beginner"), Configuration(width=8, height=8, mines=13)
+MAKE_RUN_STEPS, PLAIN_STEPS = 300_000, 450_000
+
+Trained = tuple[Any, int]
 
 
-INTERMEDIATE = Configuration.from_level("intermediate")
-
-
-def trained(board: Configuration, **plan: Any) -> tuple[Any, int, Configuration]:
+def make_run(seed: int) -> Trained:
     with tempfile.TemporaryDirectory() as folder:
-        steps = train(folder, board, **plan).steps_done
-        return load_agent(folder), steps, board
+        steps = train(folder, BEGINNER, steps=MAKE_RUN_STEPS, boards=[DRILL, BEGINNER], seed=seed).steps_done
+        return load_agent(folder), steps
 
 
-def plain_ppo() -> tuple[Any, int, Configuration]:
-    """The call of docs/training.md, on the default rewards."""
-    torch.set_num_threads(1)
-    model = PPO(MinesweeperPolicy, make_vec_env("Minesweeper-v0", n_envs=256, seed=0), **PPO_SETTINGS, seed=0)
-    return model.learn(500_000), model.num_timesteps, BEGINNER
+def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, **changes: Any) -> Trained:
+    """The call of the README."""
+    model = PPO(MinesweeperPolicy, make_envs(), **PRACTICE_SETTINGS | changes, seed=seed)
+    return model.learn(PLAIN_STEPS), model.num_timesteps
 
 
-RUNS = {
-    "seed-0": lambda: trained(BEGINNER, minutes=1, seed=0),
-    "seed-1": lambda: trained(BEGINNER, minutes=1, seed=1),
-    "seed-2": lambda: trained(BEGINNER, minutes=1, seed=2),
-    "fine-tuned": lambda: trained(INTERMEDIATE, minutes=0.5, start_from="ppo"),
-    "plain-ppo": plain_ppo,
+def with_none_of_it() -> Trained:
+    model = PPO(MinesweeperPolicy, make_vec_env(n_envs=256), **PPO_SETTINGS, seed=0)
+    return model.learn(PLAIN_STEPS), model.num_timesteps
+
+
+WITHOUT: dict[str, dict[str, Any]] = {
+    "the dense board": {"make_envs": lambda: MixedBoards([make_vec_env(n_envs=256, **ONLY_THE_PENALTY)])},
+    "the penalty as the only reward": {"make_envs": partial(make_practice_env, reveal_reward=1.0, win_reward=1.0)},
+    "the mine count": {"policy_kwargs": {"architecture": {"mine_count": False}}},
+    "the high entropy": {"ent_coef": PPO_SETTINGS["ent_coef"]},
+    "the weight on the value": {"vf_coef": PPO_SETTINGS["vf_coef"]},
+    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None},
+}
+RUNS: dict[str, Callable[[], Trained]] = {
+    **{f"make run, seed {seed}": partial(make_run, seed) for seed in range(3)},
+    **{f"plain call, seed {seed}": partial(plain_call, seed) for seed in range(3)},
+    **{f"without {part}": partial(plain_call, 0, **changes) for part, changes in WITHOUT.items()},
+    "without any of them": with_none_of_it,
 }
 
 
 def row(name: str) -> list[str]:
-    agent, steps, board = RUNS[name]()
-    return [name, str(board), f"{steps:,}", cell(evaluate(agent, board))]
+    started = time.process_time()
+    agent, steps = RUNS[name]()
+    seconds, result = time.process_time() - started, evaluate(agent, BEGINNER, diagnose=True)
+    return [name, f"{steps:,}", f"{seconds:.0f}", cell(result, result.games), f"{result.excess_risk:.4f}"]
 
 
 if __name__ == "__main__":
-    print_table("Safe first click, 10,000 games", ["Run", "Board", "Steps", "Won (%)"], map(row, sys.argv[1:] or RUNS))
+    torch.set_num_threads(1)
+    print(machine())
+    names = [name for name in RUNS if name.startswith(tuple(sys.argv[1:] or [""]))]
+    headings = ["Run", "Steps", "Core-seconds", "Won (%)", "Excess risk"]
+    print_table("Beginner, safe first click, 10,000 games", headings, map(row, names))

@@ -143,6 +143,15 @@ class Minesweeper:
         """The same game, sharing nothing. It holds the true mines, so a fair planner uses `from_position`."""
         return type(self)(self._boards.copy_of(0), self._config)
 
+    def restore(self, other: "Minesweeper") -> None:
+        """Become another game on the same board, such as an earlier `copy`. That undoes the moves since."""
+        if other.config != self.config:
+            raise InputError(f"other must be a game on {self.config!r}, got one on {other.config!r}")
+        ours, theirs = self._boards, other._boards
+        kept = ours.games[["first_click", "given", "first_layout", "num_layouts"]].copy()  # An environment's own.
+        ours.games[:], ours.states[:], ours.hidden[:] = theirs.games, theirs.states, theirs.hidden
+        ours.games[list(kept.dtype.names or ())] = kept
+
     def __copy__(self) -> Self:
         return self.copy()
 

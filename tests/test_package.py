@@ -201,3 +201,31 @@ def test_the_ranges_admit_colab_and_vllm():
     ranges = {requirement.name: requirement.specifier for requirement in listed}
     for name, version in (("numpy", "2.1.3"), ("numba", "0.61.2"), ("numba", "0.65.0"), ("torch", "2.11.0")):
         assert version in ranges[name]
+
+
+LOADED_BY_LATER_USE = """
+import gc, gymnasium, numpy as np
+from mines_agents import analyze, evaluate, load_agent, make_positions
+from mines_agents.cli.warming import PARTS, warm
+from mines_env import *
+def loaded():
+    ours = (one for one in gc.get_objects() if type(one).__name__ in ("Linking", "CPUDispatcher"))
+    return {(one.__name__, str(types)) for one in ours for types in one.signatures if "mines_" in one.__module__}
+list(map(warm, PARTS))
+before, board = loaded(), Configuration(width=4, height=4, mines=3)
+for name in ("random", "greedy", "solver", "imitation"):
+    evaluate(load_agent(name), board, 5, diagnose=True)
+evaluate(load_agent("greedy"), Configuration(width=40, height=40, mines=100), 1)
+make_positions(board, 5), outcomes(np.zeros((3, 3), int), 2, 0, 0), analyze([[2, 0], [0, 0]], 1)
+for name in ("v0", "Mixed-v0", "Memory-v0"):
+    env = gymnasium.make(f"Minesweeper-{name}", observation="one_hot")
+    env.reset(), env.step(0)
+print(len(before) > 20, loaded() - before)
+"""
+
+
+def test_mines_compile_leaves_nothing_to_compile(mines):
+    code, _, err = mines("compile --workers 1")
+    assert code == 0 and "100%" in err and NOTICE not in err
+    run = python(LOADED_BY_LATER_USE)
+    assert run.stdout == "True set()\n", run.stderr

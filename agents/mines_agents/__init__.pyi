@@ -1,5 +1,6 @@
 from . import agent as agent
 from . import analysis as analysis
+from . import benchmark as benchmark
 from . import loading as loading
 from . import plots as plots
 from . import recipe as recipe
@@ -45,3 +46,4 @@ from .training.recipe import Recipe as Recipe
 from .training.recipe import load_recipe as load_recipe
 from .training.runs import resume as resume
 from .training.runs import train as train
+from .viewer.showing import show as show

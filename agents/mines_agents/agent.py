@@ -22,6 +22,9 @@ class Agent(Protocol):
 
     Two attributes are optional. `name` is what tables and records call the agent. `weights_hash` is a string that
     changes whenever its play may change, so that an evaluation can resume without playing any game again.
+
+    A method `act_several`, with the arguments of `act`, is optional too. It returns a list of one or more actions for
+    each position. An evaluation then plays those in order, but for any that have opened meanwhile, and asks again.
     """
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:

@@ -8,12 +8,14 @@ from mines_agents.importing import import_reference, is_reference
 from mines_agents.random_agent import RandomAgent
 from mines_agents.search.agents import GreedyAgent, SolverAgent
 from mines_agents.training.trained import AGENT_NAMES as AGENT_NAMES
-from mines_agents.training.trained import TrainedAgent, network_folder
-from mines_env.shared.checks import InputError
+from mines_agents.training.trained import QuickAgent, TrainedAgent, network_folder
+from mines_env.shared.checks import InputError, check_boolean
 from mines_env.shared.extras import needs_extra
 
 
-def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, device: str = "cpu") -> Agent:
+def load_agent(
+    name: str | os.PathLike[str], *, effort: int | None = None, device: str = "cpu", quick: bool = False
+) -> Agent:
     """An agent by name, the one in a folder that `mines train` wrote, or your own.
 
     Args:
@@ -22,6 +24,7 @@ def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, devic
             lie in the current folder.
         effort: For `solver`: 1 (fastest) to 4 (widest search); 2 by default.
         device: For our networks. Any PyTorch device other than `cpu` needs the extra `train`.
+        quick: Let a network open all the cells that it is sure of before it looks again.
 
     Returns:
         An `Agent`. A network is a `TrainedAgent`, which has `policy`, `recipe` and `weights_hash` too.
@@ -29,10 +32,14 @@ def load_agent(name: str | os.PathLike[str], *, effort: int | None = None, devic
     folder = None if is_reference(name) else network_folder(name)
     if effort is not None and (folder is not None or name != "solver"):
         raise InputError(f"effort is only for the agent 'solver', got effort={effort!r} for {str(name)!r}")
+    if check_boolean("quick", quick) and folder is None:
+        raise InputError(
+            f"quick is only for our networks, got {str(name)!r}. An agent of your own can have act_several"
+        )
     if is_reference(name):
         return _users_agent(str(name))
     if folder is not None:
-        agent = TrainedAgent(folder, str(name))
+        agent = (QuickAgent if quick else TrainedAgent)(folder, str(name))
         if str(device) != "cpu":
             with needs_extra("train", f"the device {device!r}"):
                 from mines_agents.network.module import check_device

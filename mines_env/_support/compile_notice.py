@@ -8,7 +8,10 @@ from typing import Any
 
 from numba.core import event
 
-NOTICE = "mines-env is compiling for this machine. That takes some seconds, and later runs skip it."
+NOTICE = (
+    "mines-env is compiling for this machine. That can take a minute or more, and later runs skip it. "
+    "The command `mines compile` does it all ahead."
+)
 _SECONDS_UNNOTICED = 0.3
 _SECONDS_BETWEEN_WAITS = 10
 
@@ -39,5 +42,6 @@ class CompileNotice(event.Listener):
 
 
 def _speaks_for_all() -> bool:
-    """Workers compile side by side, so only the first says so."""
-    return getattr(multiprocessing.current_process(), "_identity", ()) in ((), (1,))
+    """Workers compile side by side, so only the first says so. Those of `mines compile` say nothing."""
+    process = multiprocessing.current_process()
+    return getattr(process, "_identity", ()) in ((), (1,)) and not getattr(process, "compiles_on_purpose", False)

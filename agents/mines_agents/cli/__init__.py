@@ -11,7 +11,9 @@ import typer
 from typer.core import TyperCommand
 
 from mines_agents.cli.analyze import analyze
+from mines_agents.cli.benchmark import benchmark
 from mines_agents.cli.collect import collect
+from mines_agents.cli.compile import compile
 from mines_agents.cli.eval import evaluate
 from mines_agents.cli.explain import explain
 from mines_agents.cli.export import export
@@ -42,7 +44,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (train, evaluate, watch, play, analyze, explain, collect, puzzles, serve, export):
+for _command in (train, evaluate, benchmark, watch, play, analyze, explain, collect, puzzles, serve, export, compile):
     app.command("eval" if _command is evaluate else _command.__name__, cls=_Command)(_command)
 
 

@@ -7,12 +7,14 @@ from mines_agents.evaluation.players import is_sb3
 from mines_agents.importing import is_reference
 from mines_agents.loading import load_agent
 from mines_agents.network.agent import NetworkAgent
-from mines_agents.training.trained import load_trained
+from mines_agents.training.trained import load_trained, network_folder
 from mines_env.shared.checks import InputError
 
 
-def load_player(name: str, effort: int | None, device: str) -> Any:
-    player = load_agent(name, effort=effort, device=device)
+def load_player(name: str, effort: int | None, device: str, quick: bool = False) -> Any:
+    """With `quick`, our networks are quick, and other agents are as ever."""
+    quick = quick and not is_reference(name) and network_folder(name) is not None
+    player = load_agent(name, effort=effort, device=device, quick=quick)
     if not (has_method(player, "act") or is_sb3(player)):
         raise InputError(f"{name} has predict and no act, so it needs its environment: use evaluate(..., make_env=)")
     return player

@@ -41,6 +41,7 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
     mask: Annotated[bool, Option("--mask", help="Keep a Stable-Baselines3 model to unopened cells.")] = False,
+    quick: options.Quick = False,
     effort: options.Effort = None,
     device: options.Device = "cpu",
     seed: Annotated[int, Option(help="The first game's seed.")] = 10**9,
@@ -59,7 +60,7 @@ def evaluate(
     if served.puzzles and any([names, board.is_given, diagnose, games is not None, layouts, start, records]):
         raise options.mistake("--puzzles fixes the positions, so it takes no --agent, --records or options for games")
     boards, total = _boards(board, layouts, start, games, 10_000 if served.model is None else 100)
-    players = _entrants(names, effort, device, mask)
+    players = _entrants(names, effort, device, mask, quick)
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
     with serving(served, records, context.obj.stop) as model:
         if model is not None and served.puzzles is not None:
@@ -71,12 +72,15 @@ def evaluate(
     _report([results[key] for key in keys], as_json)
 
 
-def _entrants(names: list[str], effort: int | None, device: str, mask: bool) -> dict[Any, dict[str, Any]]:
+def _entrants(names: list[str], effort: int | None, device: str, mask: bool, quick: bool) -> dict[Any, dict[str, Any]]:
     """For each `--agent`, the arguments of `evaluate` that are its own."""
+    from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_player, shown_name
     from mines_agents.evaluation.players import is_sb3
 
-    players = {name: load_player(name, effort if name == "solver" else None, device) for name in names}
+    players = {name: load_player(name, effort if name == "solver" else None, device, quick) for name in names}
+    if quick and not any(has_method(player, "act_several") for player in players.values()):
+        raise options.mistake("--quick is only for our networks: ppo, imitation or a run folder")
     if mask and not any(map(is_sb3, players.values())):
         raise options.mistake("--mask is only for a Stable-Baselines3 model, given as --agent module:name")
     shown = [shown_name(name, player) for name, player in players.items()]

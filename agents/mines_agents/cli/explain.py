@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 def explain(
     records: Annotated[Path, Argument(help="A file of records, from mines eval --records.")],
-    png: Annotated[Path, Option(help="The picture to write.")],
+    png: Annotated[Path | None, Option(help="The picture to write.")] = None,
+    html: Annotated[Path | None, Option(help="A page to write, on which to step through the game.")] = None,
     seed: Annotated[int | None, Option(help="The row's seed; by default that of the first lost game.")] = None,
     agent: Annotated[str | None, Option(help="The row's agent, if the file holds several.")] = None,
     policy: Annotated[str | None, Option(help="The network to show; by default the one that played, if any.")] = None,
@@ -24,14 +25,17 @@ def explain(
 
     from mines_agents import load_records, replay
     from mines_agents.progress import printable
+    from mines_agents.viewer.showing import replay_of
     from mines_env.files import load_layouts
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
     from mines_env.shared.atomic import write_atomically
 
-    results = load_records(records)
+    if png is None and html is None:
+        raise options.mistake("give --png or --html: the file to write")
+    results, given = load_records(records), None if layouts is None else load_layouts(layouts)
     result, index = _row(results, _recorded_name(agent, results), seed)
-    record, game = result.records[index], result.game(index, None if layouts is None else load_layouts(layouts))
+    record, game = result.records[index], result.game(index, given)
     config = result.config or game.config
     for action in record.moves[:-1].tolist():
         game.open(*divmod(action, config.width)[::-1])
@@ -56,7 +60,10 @@ def explain(
         np.pad(np.asarray(picture), [(0, height - picture.height), (0, 0), (0, 0)], constant_values=255)
         for picture in pictures
     ]
-    write_atomically(png, png_bytes(np.hstack(panels)))
+    if html is not None:
+        replay_of(result, index, network, given, at_the_loss=True).save(html)
+    if png is not None:
+        write_atomically(png, png_bytes(np.hstack(panels)))
     print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}, at x={x}, y={y}.")
 
 
@@ -93,8 +100,7 @@ def _network(result: "Evaluation", policy: str | None) -> Any:
     from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_network
     from mines_agents.progress import tell
-    from mines_agents.training.trained import load_trained
-    from mines_env import InputError
+    from mines_agents.viewer.showing import network_that_played
 
     if policy is not None:
         if not has_method(network := load_network(policy), "policy") or not has_method(network, "act"):
@@ -102,11 +108,6 @@ def _network(result: "Evaluation", policy: str | None) -> Any:
         return network
     if not result.setup.weights_hash or result.setup.by_replies:
         return None
-    try:  # A module that a file names is never imported.
-        if (network := load_trained(result.agent)).weights_hash == result.setup.weights_hash:
-            return network
-        reason = "its weights have changed since"
-    except InputError as error:
-        reason = str(error)
-    tell(f"The policy of {result.agent} is not shown ({reason}). Name a network with --policy.")
-    return None
+    if (network := network_that_played(result)) is None:
+        tell(f"The policy of {result.agent} is not shown: its weights have changed, or are not here. See --policy.")
+    return network

@@ -23,9 +23,11 @@ def watch(
     board: options.Board,
     agent: options.Agent,
     gif: Annotated[Path | None, Option(help="Write the game to this GIF file, and not to the terminal.")] = None,
+    html: Annotated[Path | None, Option(help="Write the game to this HTML file, to step through in a browser.")] = None,
     heat: Annotated[bool, Option("--heat", help="Show every unopened cell's chance of a mine.")] = False,
     delay: Annotated[float, Option(min=0, max=10, help="Seconds a move. A guess stays longer.")] = 0.25,
     paused: Annotated[bool, Option("--paused", help="Start paused. Space plays and pauses, and arrows step.")] = False,
+    quick: options.Quick = False,
     effort: options.Effort = None,
     device: options.Device = "cpu",
     seed: Annotated[
@@ -43,13 +45,22 @@ def watch(
     from mines_env.shared.atomic import check_writable
 
     config, seed = board.config(), secrets.randbelow(10**6) if seed is None else seed
+    if html is not None:
+        from mines_agents import show
+
+        if gif is not None:
+            raise options.mistake("give --gif or --html, not both")
+        check_writable(html)
+        show(load_player(agent, effort, device, quick), config, seed).save(html)
+        tell(f"Wrote {html}, with the game of seed {seed}")
+        return
     if gif is not None:
         if config.cells > _MOST_CELLS_IN_A_GIF:
             raise options.mistake(
                 f"--gif takes boards of at most {_MOST_CELLS_IN_A_GIF:,} cells (128x128), got {config}"
             )
         check_writable(gif)
-    moves = evaluate(load_player(agent, effort, device), config, games=1, seed=seed).records[0].moves
+    moves = evaluate(load_player(agent, effort, device, quick), config, games=1, seed=seed).records[0].moves
     tell(f"{agent} on {config}, first click {config.first_click}, seed {seed}")
     scenes = scenes_of(Minesweeper.create_game(config, seed), moves, heat)
     if gif is None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, move_seeds, takes_seeds
+from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, has_method, move_seeds, takes, takes_seeds
 from mines_agents.evaluation.diagnosis import excess_risks, judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import INVALID_REASONS, STALLED, GameRecord
@@ -42,6 +42,8 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     played: list[RecordedGame] = []
     if isinstance(agent, PlaysAlone):
         choose = _replaying(played := agent.play_alone(config, _resets(deal, seeds)))
+    elif has_method(agent, "act_several"):
+        choose = _queueing(agent, config, seeds)
     else:
         choose = _asking(agent, config, seeds, invalid)
     # An agent that plays alone has had its own environment's step limit.
@@ -120,6 +122,28 @@ def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.
     return choose
 
 
+def _queueing(agent: Any, config: Configuration, seeds: np.ndarray) -> Chooser:
+    """An agent that gives several moves is asked about a game only when those have run out."""
+    needs_seeds = takes(agent.act_several, "seeds")
+    queues: list[list[int]] = [[] for _ in seeds]  # Each with its next move last.
+
+    def choose(states: np.ndarray, games: np.ndarray, move: int) -> np.ndarray:
+        own = [queues[game] for game in games.tolist()]
+        for queue, state in zip(own, states.reshape(len(own), -1), strict=True):
+            while queue and state[queue[-1]] != UNOPENED:
+                queue.pop()
+        if asked := [row for row, queue in enumerate(own) if not queue]:
+            extra = {"seeds": move_seeds(seeds[games[asked]], move)} if needs_seeds else {}
+            lists = list(agent.act_several(states[asked], config, **extra))
+            if len(lists) != len(asked) or not all(np.ndim(cells) == 1 and len(cells) for cells in lists):
+                raise InputError(f"{agent_name(agent)}.act_several must return one or more actions for each position")
+            for row, cells in zip(asked, lists, strict=True):
+                own[row] += _checked(agent, cells, len(cells), config, "act_several")[::-1].tolist()
+        return np.array([queue.pop() for queue in own])
+
+    return choose
+
+
 def _resets(deal: Deal, seeds: np.ndarray) -> list[dict[str, Any]]:
     """The arguments of `reset` that start each game in an environment."""
     layouts, states = deal.start
@@ -150,13 +174,13 @@ def _require_same_games(played: list[RecordedGame], replayed: Boards, seeds: np.
             )
 
 
-def _checked(agent: Agent, actions: Any, count: int, config: Configuration) -> np.ndarray:
-    given = np.asarray(actions)
+def _checked(agent: Agent, actions: Any, count: int, config: Configuration, method: str = "act") -> np.ndarray:
+    given, who = np.asarray(actions), f"{agent_name(agent)}.{method}"
     if given.dtype.kind not in "iu":
-        raise TypeError(f"{agent_name(agent)}.act must return integers, got dtype {given.dtype}")
+        raise TypeError(f"{who} must return integers, got dtype {given.dtype}")
     if given.shape != (count,):
-        raise InputError(f"{agent_name(agent)}.act must return the shape ({count},), got {given.shape}")
+        raise InputError(f"{who} must return the shape ({count},), got {given.shape}")
     lowest = NO_MOVE if getattr(agent, "may_pass", False) else 0
     if len(stray := given[(given < lowest) | (given >= config.cells)]):
-        raise InputError(f"{agent_name(agent)}.act must return actions from 0 to {config.cells - 1}, got {stray[0]}")
+        raise InputError(f"{who} must return actions from 0 to {config.cells - 1}, got {stray[0]}")
     return given.astype(np.int64)

@@ -65,10 +65,15 @@ def play_locally(agent: Player, deals: Iterable[Deal], diagnose: bool, workers: 
 
 @functools.lru_cache(maxsize=1)  # The workers of a pool that is dropped end by themselves.
 def _pool(workers: int, _surroundings: tuple[Any, ...]) -> Any:
+    return new_pool(workers, sharing=workers)
+
+
+def new_pool(workers: int, sharing: int) -> Any:
+    """Processes that end with this one. Each limits its threads to its share of the cores, among `sharing`."""
     # joblib's own `Parallel` can neither start a worker's watch nor go on after a death.
     from joblib.externals.loky import ProcessPoolExecutor
 
-    threads = str(max(1, (os.cpu_count() or 1) // workers))
+    threads = str(max(1, (os.cpu_count() or 1) // sharing))
     limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
     return ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=limits)
 

@@ -61,22 +61,25 @@ class NetworkAgent:
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
-        return self._logits(check_states(states, config), config).argmax(axis=1)
+        return self.outputs(check_states(states, config), config)[0].argmax(axis=1)
 
     def policy(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """The probability that the network gives each move, as float32 (n, height, width)."""
         states = check_states(states, config)
-        logits = self._logits(states, config)
+        logits = self.outputs(states, config)[0]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return (odds / odds.sum(axis=1, keepdims=True)).reshape(states.shape)
 
-    def _logits(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+    def outputs(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+        """The logits, values and risks for checked state layers, as float32 (3, n, cells). One of them may be noise."""
         source = self._source
         if not isinstance(source, Weights) and len(states) and not (source.device.type == "cpu" and source.is_plain):
             parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
-            return levelled(np.concatenate([source.logits(part, config.mines, config.promises_zero) for part in parts]))
-        promised = promised_starts(states, config.promises_zero)
-        logits = judge(self._packed or pack(self.weights), states, config.mines, promised)[:, 0]
-        if source.architecture.start == "fixed" and promised.any():
-            logits[barred_by_fixed_start(states, promised)] = MASKED
-        return levelled(logits)
+            outputs = np.hstack([source.arrays(part, config.mines, config.promises_zero) for part in parts])
+        else:
+            promised = promised_starts(states, config.promises_zero)
+            outputs = judge(self._packed or pack(self.weights), states, config.mines, promised).swapaxes(0, 1)
+            if source.architecture.start == "fixed" and promised.any():
+                outputs[0][barred_by_fixed_start(states, promised)] = MASKED
+        outputs[0] = levelled(outputs[0])
+        return outputs

@@ -173,8 +173,12 @@ class MinesweeperNetwork(nn.Module):
         return self._outputs(self._judge_compiled, states, mines, promises_zero)
 
     @torch.no_grad()
+    def arrays(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
+        """All three outputs as float32 (3, boards, cells), with no warning of the untrained one."""
+        return torch.stack(list(tuple.__iter__(self.infer(states, mines, promises_zero)))).float().cpu().numpy()
+
     def logits(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
-        return self.infer(states, mines, promises_zero).logits.float().cpu().numpy()
+        return self.arrays(states, mines, promises_zero)[0]
 
     def _outputs(self, judging: Callable[..., Outputs], states: np.ndarray, mines: Any, promises_zero: Any) -> Outputs:
         if self.architecture.mine_count and mines is None:

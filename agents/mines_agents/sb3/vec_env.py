@@ -2,7 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -92,8 +92,8 @@ class MinesweeperVecEnv(VecEnv):
     Where the environment adds keys such as `"risks"`, every info has all the keys of a single environment's.
     """
 
-    def __init__(self, envs: BatchEnv) -> None:
-        self.envs = envs
+    def __init__(self, envs: BatchEnv, own_seed: Callable[[int], int] = check_seed) -> None:
+        self.envs, self._own_seed = envs, own_seed
         self.config = getattr(envs, "config", None)
         self._has_masks = hasattr(envs, "action_masks")
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
@@ -105,7 +105,7 @@ class MinesweeperVecEnv(VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""
-        self._next_seeds = None if seed is None else training_seeds(seed, self.num_envs)
+        self._next_seeds = None if seed is None else training_seeds(self._own_seed(seed), self.num_envs)
         return [None] * self.num_envs if self._next_seeds is None else self._next_seeds.tolist()
 
     def reset(self) -> Any:

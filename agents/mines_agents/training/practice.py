@@ -3,8 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from stable_baselines3.common.utils import LinearSchedule
-
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.policy import PPO_SETTINGS
 from mines_agents.sb3.rollouts import SurprisingSteps
@@ -16,13 +14,18 @@ from mines_env.shared.checks import check_integer
 # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
 ONLY_THE_PENALTY = {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0}
 
+
+def held_then_falling(share_left: float) -> float:
+    """The learning rate. Saved models name this function."""
+    return 3e-3 * min(1.0, 1.3 * max(share_left, 0.0))
+
+
 PRACTICE_SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "n_steps": 16,
     "batch_size": 128,
-    "gae_lambda": 0.5,
-    "ent_coef": 0.05,
+    "ent_coef": 0.12,
     "vf_coef": 250.0,
-    "learning_rate": LinearSchedule(3e-3, 0.0, 1.0),
+    "learning_rate": held_then_falling,
     "rollout_buffer_class": SurprisingSteps,
     "rollout_buffer_kwargs": {"kept_share": 0.25},
 }

@@ -3,10 +3,16 @@
 import os
 from pathlib import Path
 
+import numpy as np
+
+from mines_agents.agent import check_states
 from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.quick import several_moves, sure_by_risks, sure_by_values
+from mines_agents.network.storage import checksum
 from mines_agents.network.weights import load_weights
 from mines_agents.training.methods import METHODS
 from mines_agents.training.recipe import RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
+from mines_env.config import Configuration
 from mines_env.shared.checks import InputError
 
 AGENT_NAMES = ("random", "greedy", "solver", "ppo", "imitation")
@@ -23,6 +29,30 @@ class TrainedAgent(NetworkAgent):
     def __init__(self, folder: Path, name: str) -> None:
         self.recipe: Recipe = load_recipe(folder)
         super().__init__(load_weights(folder / WEIGHTS_FILE), name, METHODS[self.recipe.method].untrained_output)
+
+
+class QuickAgent(TrainedAgent):
+    """What `load_agent(quick=True)` returns."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        super().__init__(folder, f"{name} (quick)")
+        self._is_sure = sure_by_risks if self._untrained == "values" else sure_by_values
+        rewards = self.recipe.settings.get("rewards", {})
+        if rewards and (
+            rewards["mine_reward"] != -1 or any(rewards[name] for name in rewards.keys() - {"mine_reward"})
+        ):
+            raise InputError(
+                f"quick needs a network whose only reward was a mine_reward of -1, and {name} had {rewards}"
+            )
+
+    @property
+    def weights_hash(self) -> str:
+        """As that of the network, but another, since it plays other moves."""
+        return (own := super().weights_hash) and checksum({}, f"{own} quick")
+
+    def act_several(self, states: np.ndarray, config: Configuration) -> list[np.ndarray]:
+        """For each state layer, the actions to play before the next look."""
+        return several_moves(self, self._is_sure, check_states(states, config), config)
 
 
 def load_trained(name: str | os.PathLike[str]) -> TrainedAgent:

@@ -14,7 +14,6 @@ from mines_agents import evaluate, load_agent, load_recipe, load_records, progre
 from mines_agents.cli.scenes import scenes_of
 from mines_agents.cli.terminal_game import MinesweeperApp
 from mines_agents.cli.viewer import Viewer
-from mines_agents.datasets import collect_dataset
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
 from mines_env.rendering import board_image
 from references import layout
@@ -225,6 +224,8 @@ def test_a_gif_shows_each_position(mines):
 
 def test_collect_gives_a_whole_dataset_or_none(mines, tmp_path, monkeypatch):
     import minari
+
+    from mines_agents.datasets import collect_dataset
 
     def interrupt(written):
         assert not minari.list_local_datasets()  # So a kill leaves none either.

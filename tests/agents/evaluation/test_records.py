@@ -8,6 +8,7 @@ import numpy as np
 import pandas
 import pytest
 
+from examples import ROOT
 from mines_agents import evaluate, load_agent, load_records, save_records
 from mines_env import Configuration
 from references import layout
@@ -129,3 +130,15 @@ def test_records_go_down_a_pipe(tmp_path):
     writer.start()
     assert load_records(pipe)[0].games == 1500
     writer.join()
+
+
+def test_version_3_opens_and_an_older_file_goes_on_in_its_own_version(tmp_path):
+    fixtures, board = ROOT / "tests" / "fixtures", Configuration(width=5, height=3, mines=3)
+    random, model = load_records(fixtures / "records-v3.csv")
+    assert random.excess_risk == evaluate(load_agent("random"), board, 4, diagnose=True).excess_risk > 0
+    assert model.invalid_reasons["no_cell"] + model.invalid_reasons["open"] == model.invalid_replies > 3
+
+    older = pandas.read_csv(fixtures / "records-v3.csv")[:4].assign(format_version=2, excess_risk="my own column")
+    older.assign(package_version="0.2.0").to_csv(path := tmp_path / "games.csv")
+    longer = evaluate(load_agent("random"), board, 6, diagnose=True, records=path, resume=True)
+    assert longer.excess_risk is None and summary(load_records(path)) == summary([longer])

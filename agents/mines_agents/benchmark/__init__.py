@@ -1,0 +1,22 @@
+"""The benchmark: give `run` one function that learns, and get a score card."""
+
+from mines_agents.benchmark.budget import BudgetSpent
+from mines_agents.benchmark.cards import Card, TaskScore, baselines, load_card, scoreboard
+from mines_agents.benchmark.running import run
+from mines_agents.benchmark.tasks import TASKS, VERSION, Task
+from mines_agents.benchmark.trial import CannotDo, Trial
+
+__all__ = [
+    "TASKS",
+    "VERSION",
+    "BudgetSpent",
+    "CannotDo",
+    "Card",
+    "Task",
+    "TaskScore",
+    "Trial",
+    "baselines",
+    "load_card",
+    "run",
+    "scoreboard",
+]

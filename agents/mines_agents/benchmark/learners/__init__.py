@@ -1,0 +1,1 @@
+"""The baselines. Each is a short file to copy as a start."""

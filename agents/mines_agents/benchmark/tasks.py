@@ -1,0 +1,107 @@
+"""The benchmark's tasks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+from mines_agents.evaluation.evaluate import EVALUATION_SEED, evaluate
+from mines_agents.json_checks import Board
+from mines_agents.search.agents import SolverAgent
+from mines_env.config import Configuration, config_of
+from mines_env.shared.checks import InputError, check_choice, check_integer
+
+VERSION = 1
+SEEDS = 5
+CURVE_POINTS = 10  # After the one at step 0.
+FIRST_SCORED_SEED = EVALUATION_SEED
+
+
+@dataclass(frozen=True)
+class Task:
+    """What to train on, for how long, and what to score on.
+
+    Attributes:
+        name: Letters, digits, `-` and `_`.
+        boards: One board, or several, which train as `Minesweeper-Mixed-v0`. A level's name will do for a board.
+        steps: The budget of one trial.
+        scored_on: Other boards to score on; by default the same.
+        games: The scored games on each board. A point of a learning curve plays the first fifth of them.
+        num_layouts: If set, training has only so many layouts.
+        is_memory: Whether the game is `Minesweeper-Memory-v0`.
+        solver_wins: What `solver` wins of the scored games on each board. It is measured if it is not given.
+    """
+
+    name: str
+    boards: Sequence[Board]
+    steps: int
+    _: KW_ONLY
+    scored_on: Sequence[Board] = ()
+    games: int = 1000
+    num_layouts: int | None = None
+    is_memory: bool = False
+    solver_wins: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and re.fullmatch(r"[\w-]{1,80}", self.name)):
+            raise InputError(
+                f"name must be letters, digits, - and _, since files are named after it, got {self.name!r}"
+            )
+        boards, scored_on = _listed(self.boards), _listed(self.scored_on)
+        check_integer("the number of boards", len(boards), 1, 1 if self.is_memory else None)
+        check_integer("steps", self.steps, 1), check_integer("games", self.games, 1)
+        vars(self).update(boards=boards, scored_on=scored_on or boards, solver_wins=tuple(self.solver_wins))
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it is one of the five."""
+        return TASKS.get(self.name) == self
+
+
+def _listed(boards: Any) -> tuple[Configuration, ...]:
+    return tuple(map(config_of, boards if isinstance(boards, list | tuple) else [boards]))
+
+
+def _board(side: int, mines: int) -> Configuration:
+    return Configuration(width=side, height=side, mines=mines)
+
+
+# The solver's wins are frozen with the version. `python -m benchmarks.ceilings` measures today's.
+TASKS = {
+    task.name: task
+    for task in (
+        Task("beginner", _listed("beginner"), 20_000, games=2000, solver_wins=[1846]),
+        Task("expert", _listed("expert"), 100_000, games=500, solver_wins=[196]),
+        Task(
+            "transfer",
+            [_board(6, 5), _board(8, 12)],
+            100_000,
+            scored_on=_listed(["intermediate", "expert", _board(10, 25)]),
+            games=500,
+            solver_wins=[389, 196, 139],
+        ),
+        Task("layouts", _listed("beginner"), 100_000, games=2000, num_layouts=20, solver_wins=[1846]),
+        Task("memory", [_board(5, 3)], 500_000, games=2000, is_memory=True, solver_wins=[1783]),
+    )
+}
+
+
+def checked_tasks(tasks: Any) -> list[Task]:
+    """Names and a user's own tasks, each with the solver's wins."""
+    given = list(TASKS) if tasks is None else [tasks] if isinstance(tasks, str | Task) else list(tasks)
+    listed = [task if isinstance(task, Task) else TASKS[check_choice("each of tasks", task, TASKS)] for task in given]
+    if not listed or len({task.name.lower() for task in listed}) < len(listed):
+        raise InputError(f"tasks must hold one or more tasks of different names, got {[task.name for task in listed]}")
+    for task in listed:
+        if task.name in TASKS and not task.is_standard:
+            raise InputError(f"name must be another for a task of your own: {task.name!r} is a standard task's")
+    return [task if task.solver_wins else replace(task, solver_wins=solver_wins(task)) for task in listed]
+
+
+def solver_wins(task: Task) -> list[int]:
+    wins = [evaluate(SolverAgent(), board, task.games, FIRST_SCORED_SEED).wins for board in task.scored_on]
+    if 0 in wins:
+        raise InputError(
+            f"solver wins no game on {task.scored_on[wins.index(0)]}, so it has no score: use other boards"
+        )
+    return wins

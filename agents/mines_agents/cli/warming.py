@@ -1,0 +1,63 @@
+"""A little use of each compiled part, which leaves its code in the cache."""
+
+import multiprocessing
+from collections.abc import Callable
+
+import numpy as np
+
+import mines_agents
+import mines_env
+from mines_agents.network.graph import build_graph
+from mines_agents.search.obvious import open_certain
+from mines_env.env import MinesweeperEnv
+from mines_env.game import new_boards
+from mines_env.vector import MinesweeperVectorEnv
+
+_SMALL = mines_env.Configuration(width=6, height=6, mines=5)
+_UNTOUCHED = np.zeros((3, 3), np.uint8)
+
+
+def _solver() -> None:
+    mines_agents.evaluate(mines_agents.load_agent("solver"), _SMALL, 3)
+
+
+def _greedy() -> None:
+    mines_agents.evaluate(mines_agents.load_agent("greedy"), _SMALL, 3, diagnose=True)
+    mines_agents.evaluate(mines_agents.load_agent("random"), _SMALL, 1)
+    list(open_certain(new_boards(_SMALL), 0))
+
+
+def _environments() -> None:
+    env, layout = MinesweeperEnv(), np.eye(9, dtype=bool)
+    env.reset(), env.step(0), env.reset(options={"layout": layout}), env.game.open(1, 0)
+    mixed = mines_env.MixedVectorEnv(1, risks=True, num_layouts=1)
+    for envs in (mixed, MinesweeperVectorEnv(1, first_click="no_guess")):
+        envs.reset(), envs.step([0]), envs.action_masks(), envs.placed_mine_layers
+    mixed.reset(options={"layout": layout})
+
+
+def _networks() -> None:
+    mines_agents.evaluate(mines_agents.load_agent("ppo"), _SMALL, 1)
+    build_graph(_UNTOUCHED[None])
+
+
+def _planning() -> None:
+    mines_env.sample_layouts(_UNTOUCHED, 1)
+    mines_agents.action_values(_UNTOUCHED, 1)
+    mines_agents.make_puzzles(_SMALL, 1, grade=2)
+
+
+# The longest is first. Those after it build on each other, and so suit a second worker in this order.
+PARTS: dict[str, Callable[[], None]] = {
+    "solver": _solver,
+    "greedy and the exact risks": _greedy,
+    "the environments": _environments,
+    "the networks": _networks,
+    "planning and puzzles": _planning,
+}
+
+
+def warm(part: str) -> str:
+    multiprocessing.current_process().compiles_on_purpose = True  # type: ignore[attr-defined]
+    PARTS[part]()
+    return part

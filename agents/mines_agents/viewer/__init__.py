@@ -1,0 +1,1 @@
+"""`show`: a board to play in a notebook, and games to step through."""

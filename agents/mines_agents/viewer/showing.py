@@ -1,0 +1,112 @@
+"""`show`, which picks the viewer for what it is given."""
+
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from mines_agents.agent import has_method
+from mines_agents.evaluation.evaluate import evaluate
+from mines_agents.evaluation.own_env import MakeEnv
+from mines_agents.evaluation.players import is_sb3
+from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
+from mines_agents.loading import load_agent
+from mines_agents.network.agent import NetworkAgent
+from mines_agents.training.trained import load_trained
+from mines_agents.viewer.assets import look_of
+from mines_agents.viewer.replays import Replay
+from mines_env.config import Configuration, config_of
+from mines_env.game import Minesweeper
+from mines_env.shared.checks import InputError, check_choice, check_integer
+
+
+def show(
+    subject: Any,
+    config: Configuration | str | None = None,
+    seed: int | None = None,
+    *,
+    game: int | None = None,
+    loss: str | None = None,
+    policy: Any = None,
+    layouts: Mapping[str, Any] | None = None,
+    make_env: MakeEnv | None = None,
+) -> Any:
+    """A board to play, or a game to step through, for a notebook to display.
+
+    Args:
+        subject: A `Minesweeper` to play by mouse or keyboard, which needs the extra `notebook`. Or an agent, or its
+            name, to watch. Or a result of `evaluate`.
+        config: For an agent: the board, or a level's name.
+        seed: For an agent: the game's seed; random by default.
+        game: For a result: the game's number; the first by default.
+        loss: For a diagnosed result: a class of loss such as `"blunder"`, to see the first such game instead.
+        policy: A network whose choices to show as a layer. By default it is the one that played, if that is at hand.
+        layouts: For a result on given layouts: the same ones.
+        make_env: For a model behind wrappers, in place of `config`, as in `evaluate`.
+
+    Returns:
+        A `PlayableBoard` for a game, and otherwise a `Replay`, which can also `save` itself as HTML.
+    """
+    for_agents, for_results = {"config": config, "seed": seed, "make_env": make_env}, {"game": game, "loss": loss}
+    if isinstance(subject, Minesweeper):
+        _refuse(for_agents | for_results | {"policy": policy, "layouts": layouts}, "a game")
+        from mines_agents.viewer.playing import PlayableBoard
+
+        return PlayableBoard(subject)
+    if isinstance(subject, Evaluation):
+        _refuse(for_agents, "a result")
+        network = network_that_played(subject) if policy is None else _with_policy(policy, is_needed=True)
+        return replay_of(subject, _chosen(subject, game, loss), network, layouts, at_the_loss=loss is not None)
+    _refuse(for_results | {"layouts": layouts}, "an agent")
+    agent = load_agent(subject) if isinstance(subject, str) else subject
+    if make_env is None:
+        look_of(config_of(config))  # Refuses a large board before its game is played.
+    result = evaluate(agent, config, 1, secrets.randbelow(10**6) if seed is None else seed, make_env=make_env)
+    own = _with_policy(agent) if make_env is None else None  # Behind wrappers, it saw other boards than these.
+    return replay_of(result, 0, own if policy is None else _with_policy(policy, is_needed=True))
+
+
+def replay_of(
+    result: Evaluation, index: int, network: Any, layouts: Mapping[str, Any] | None = None, at_the_loss: bool = False
+) -> Replay:
+    game, record = result.game(index, layouts), result.records[index]
+    which = f"the layout {record.layout}" if record.layout else f"{result.board_name}, seed {result.seeds[index]}"
+    policy = network and (lambda states: network.policy(states, result.config or game.config))
+    return Replay(game, record.moves, f"{result.agent} on {which}", policy, at_the_loss)
+
+
+def network_that_played(result: Evaluation) -> NetworkAgent | None:
+    """A shipped network or a run folder, if it still has the recorded weights. A module is never imported."""
+    with suppress(InputError, OSError):
+        if (recorded := result.setup.weights_hash) and (network := load_trained(result.agent)).weights_hash == recorded:
+            return network
+    return None
+
+
+def _with_policy(player: Any, is_needed: bool = False) -> Any:
+    player = load_agent(player) if isinstance(player, str) else player
+    if is_sb3(player):
+        from mines_agents.sb3.transfer import network_of
+
+        player = (network := network_of(player)) and NetworkAgent(network)
+    if has_method(player, "policy"):
+        return player
+    if is_needed:
+        raise InputError("policy must be a network of ours, or an agent with a method policy(states, config)")
+    return None
+
+
+def _chosen(result: Evaluation, game: int | None, loss: str | None) -> int:
+    if loss is None:
+        return check_integer("game", game or 0, 0, result.games - 1)
+    if game is not None:
+        raise InputError("give game or loss, not both")
+    if not result.losses[check_choice("loss", loss, LOSS_CLASSES)]:
+        found = ", ".join(f"{count} {name}" for name, count in result.losses.items() if count) or "none at all"
+        raise InputError(f"no game of {result.agent!r} has loss={loss!r}. Its losses are: {found}")
+    return [record.loss_class for record in result.records].index(loss)
+
+
+def _refuse(arguments: dict[str, Any], subject: str) -> None:
+    if given := [name for name, value in arguments.items() if value is not None]:
+        raise InputError(f"{given[0]} is not for showing {subject}")

@@ -1,0 +1,56 @@
+"""What the exact risks cost: in a batch, and inside PPO's loop. `python -m benchmarks.risks`"""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from stable_baselines3 import PPO
+
+from benchmarks.tables import machine, print_table, spread, spread_of_ratios
+from mines_agents import PRACTICE_SETTINGS, MinesweeperPolicy, make_positions, make_practice_env
+from mines_env import Configuration, mine_probabilities
+
+TURNS, POSITIONS, STEPS_A_TURN = 5, 10_000, 20_480
+
+
+def in_turns(*works: Callable[[], Any]) -> list[list[float]]:
+    """Each one's seconds, after a turn to warm up."""
+
+    def seconds(work: Callable[[], Any]) -> float:
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
+
+    return [list(own) for own in zip(*[list(map(seconds, works)) for _ in range(1 + TURNS)][1:], strict=True)]
+
+
+def batch_row(level: str) -> list[str]:
+    mines, states = Configuration.from_level(level).mines, make_positions(level, POSITIONS, progress=False).states
+    shuffled = states[torch.randperm(POSITIONS).numpy()]
+    loop, *batches = in_turns(
+        lambda: [mine_probabilities(state, mines) for state in states],
+        lambda: mine_probabilities(states, mines),
+        lambda: mine_probabilities(shuffled, mines),
+        lambda: mine_probabilities(states, mines, num_threads=2),
+    )
+    each = spread([1e6 * seconds / POSITIONS for seconds in batches[0]])
+    return [level.capitalize(), each, *(spread_of_ratios(loop, own) for own in batches)]
+
+
+def ppo_rows() -> Iterator[list[str]]:
+    choices: list[dict[str, Any]] = [{}, {"risk_reward": -1.0}, {"risks": True, "risk_reward": -1.0}]
+    settings = PRACTICE_SETTINGS | {"learning_rate": 3e-3, "seed": 0}
+    models = [PPO(MinesweeperPolicy, make_practice_env(**keywords), **settings) for keywords in choices]
+    plain, *others = in_turns(*(lambda one=one: one.learn(STEPS_A_TURN, reset_num_timesteps=False) for one in models))
+    for keywords, seconds in zip(choices[1:], others, strict=True):
+        yield [", ".join(f"`{name}={value}`" for name, value in keywords.items()), spread_of_ratios(plain, seconds)]
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    print(machine())
+    headings = ["Board", "Microseconds a position", "Beside a loop", "Shuffled", "On two threads"]
+    print_table(f"{POSITIONS:,} positions of greedy's games", headings, map(batch_row, ("beginner", "expert")))
+    print_table("PPO on Beginner", ["With", "Its speed, beside none"], ppo_rows())

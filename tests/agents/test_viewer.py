@@ -1,0 +1,96 @@
+"""The viewers' Python. `tests/integrations/test_browser.py` has their scripts."""
+
+import html
+import json
+import re
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+
+from mines_agents import evaluate, load_agent, replay, show
+from mines_env import Configuration, GameStatus, Minesweeper
+from references import layout
+
+DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+
+def data_of(page):
+    return json.loads(html.unescape(re.search(r"data-game='([^']*)'", page)[1]))
+
+
+def test_a_replay_holds_each_position_with_its_risks_and_the_verdict():
+    result = evaluate(load_agent("random"), "beginner", 20, diagnose=True)
+    index = [game.loss_class for game in result.records].index("blunder")
+    data = data_of(show(result, loss="blunder")._repr_html_())
+    for frame, turn in enumerate(replay(result.game(index), result.records[index].moves)):
+        codes = np.where(np.array(data["shownFrom"]) <= frame, data["codes"], 0)
+        digits = list(map(DIGITS.index, data["layers"][data["turns"][frame]["position"]]["risks"]))
+        risks, true = np.reshape(digits, (-1, 2)) @ [64, 1] / 4095, turn.risks[turn.state == 0]
+        assert np.array_equal(codes, turn.state.ravel()) and np.array_equal(risks == 0, true == 0)
+        np.testing.assert_allclose(risks, true, atol=3e-4)
+    last = data["turns"][-1]
+    assert turn.risks.flat[last["safest"]] == 0 and "blunder" in last["caption"] and data["firstFrame"] == frame
+    assert not data["hasPolicy"] and data["codes"].count(12) == 9
+
+
+def test_a_won_expert_game_is_one_small_file_and_a_name_stays_text(tmp_path):
+    result, name = evaluate(load_agent("ppo"), "expert", 4), "</script><b a='1'>\"&\u5730"
+    assert data_of(show(result)._repr_html_())["hasPolicy"]
+    show(result.named(name), game=result.won.argmax(), policy="ppo").save(tmp_path / "game.html")
+    page = (tmp_path / "game.html").read_text("utf-8")
+    assert (
+        len(page) < 500_000 and "<b a" not in page and set(re.findall(r"https?://[^/]*", page)) == {"http://www.w3.org"}
+    )
+    data = data_of(page)
+    assert data["title"].startswith(name) and data["outcome"] == "won" and data["layers"][0]["policy"]
+
+
+def test_a_board_moves_the_game_itself():
+    game = Minesweeper.from_layout(layout("*..", "...", "..*"))
+    board = show(game)
+
+    def do(move, cell=0):
+        board._handle_custom_msg({"move": move, "cell": cell}, [])
+        return board.view
+
+    assert do("open", 1)["codes"][1] == 2 == game.state_layer[0, 1] and 12 not in board.view["codes"]
+    assert do("risks")["risks"][0] == pytest.approx(0.2) and do("flag", 0)["minesLeft"] == 1
+    assert do("open", 1)["codes"][2] == 1 and do("open", 8)["outcome"] == "lost"
+    assert do("undo")["outcome"] == "playing" and do("open", 6)["outcome"] == "won" and game.status == GameStatus.WON
+    assert not any(do("new")["codes"]) and do("undo")["outcome"] == "won"
+    assert board._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
+
+
+def test_an_environments_game_keeps_its_rule_through_a_new_game():
+    env = gymnasium.make("Minesweeper-v0", width=3, height=3, mines=8)
+    env.reset(options={"layout": layout("*..", "...", "...")})
+    show(env.unwrapped.game)._take("new", 0)
+    assert all(env.reset() and env.step(cell)[4]["is_success"] for cell in range(9))
+
+
+def test_the_commands_write_pages(mines):
+    assert mines("watch --agent ppo --seed 7 --html watched.html").code == 0
+    assert Path("watched.html").read_text("utf-8").count(show("ppo", "beginner", 7)._repr_html_()) == 1
+    mines("eval --agent random --games 3 --records games.csv")
+    assert "seed 1000000000" in mines("explain games.csv --html lost.html").out
+    assert data_of(Path("lost.html").read_text("utf-8"))["outcome"] == "lost"
+    assert "--png or --html" in mines("explain games.csv").err
+
+
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("too large for the viewer", lambda: show("random", Configuration(width=100, height=100, mines=1))),
+        ("too large", lambda: show(Minesweeper.create_game(Configuration(width=65, height=1, mines=1)))),
+        ("diagnose=True", lambda: show(evaluate(load_agent("random"), "beginner", 1), loss="blunder")),
+        ("no game of", lambda: show(evaluate(load_agent("greedy"), "beginner", 2, diagnose=True), loss="blunder")),
+        ("game must be", lambda: show(evaluate(load_agent("random"), "beginner", 1), game=1)),
+        ("seed is not for", lambda: show(evaluate(load_agent("random"), "beginner", 1), seed=1)),
+        ("policy must be", lambda: show("random", "beginner", policy="greedy")),
+    ],
+)
+def test_mistakes_are_named(message, call):
+    with pytest.raises(ValueError, match=message):
+        call()
