@@ -4,14 +4,19 @@ BIN := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --no-compile --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: run test lint docs test-integrations test-platforms bench results notebooks gif
+.PHONY: run test lint docs lab test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
-	$(BIN)/mines train --steps 300000 --boards 8x8/13,9x9/10 --out $(RUN)
+	$(BIN)/mines train --steps 450000 --boards 8x8/13,9x9/10 --set ent_coef=0.08 --out $(RUN)
 	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
 
+lab: .venv/lab
+	$(BIN)/jupyter lab --ip 127.0.0.1 --notebook-dir . notebooks/1-start.ipynb
+
+# Compiling first keeps the two workers from each compiling the same code.
 test: .venv/dev
-	$(BIN)/pytest --quiet --numprocesses 2
+	$(BIN)/mines compile
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -19,7 +24,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-docs: .venv/docs
+docs: .venv/dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
 
 # RLlib pins an old Gymnasium, so these libraries get an environment of their own.
@@ -56,13 +61,13 @@ gif: .venv/train
 	$(INSTALL) --editable ".[train]"
 	touch $@
 
-.venv/dev: .venv/train
-	$(INSTALL) --editable ".[train,window,dev]"
-	touch $@
+.venv/dev: pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train,window,dev,docs]"
+	touch $@ .venv/train
 
-.venv/docs: .venv/train
-	$(INSTALL) --editable ".[docs,jax]"
-	touch $@
+.venv/lab: pyproject.toml constraints.txt
+	$(INSTALL) --editable ".[train,notebook]" pandas
+	touch $@ .venv/train
 
 .venv-integrations/ready: pyproject.toml constraints.txt
 	$(INSTALL) --editable ".[train,minari,ray,openai,openenv,notebook]" "ray[rllib]" "minari[create]" \

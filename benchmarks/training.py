@@ -27,26 +27,26 @@ from mines_agents.training.practice import ONLY_THE_PENALTY
 from mines_env import Configuration
 
 BEGINNER, DRILL = Configuration.from_level("beginner"), Configuration(width=8, height=8, mines=13)
-MAKE_RUN_STEPS, PLAIN_STEPS = 300_000, 450_000
+STEPS = 450_000
 
 Trained = tuple[Any, int]
 
 
 def make_run(seed: int) -> Trained:
     with tempfile.TemporaryDirectory() as folder:
-        steps = train(folder, BEGINNER, steps=MAKE_RUN_STEPS, boards=[DRILL, BEGINNER], seed=seed).steps_done
-        return load_agent(folder), steps
+        recipe = train(folder, BEGINNER, steps=STEPS, boards=[DRILL, BEGINNER], settings={"ent_coef": 0.08}, seed=seed)
+        return load_agent(folder), recipe.steps_done
 
 
 def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, **changes: Any) -> Trained:
     """The call of the README."""
     model = PPO(MinesweeperPolicy, make_envs(), **PRACTICE_SETTINGS | changes, seed=seed)
-    return model.learn(PLAIN_STEPS), model.num_timesteps
+    return model.learn(STEPS), model.num_timesteps
 
 
 def with_none_of_it() -> Trained:
     model = PPO(MinesweeperPolicy, make_vec_env(n_envs=256), **PPO_SETTINGS, seed=0)
-    return model.learn(PLAIN_STEPS), model.num_timesteps
+    return model.learn(STEPS), model.num_timesteps
 
 
 WITHOUT: dict[str, dict[str, Any]] = {

@@ -29,6 +29,7 @@ from .language.rewards import score_puzzles as score_puzzles
 from .language.rewards import strict_move_reward as strict_move_reward
 from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
+from .network.agent import NetworkAgent as NetworkAgent
 from .network.architecture import Architecture as Architecture
 from .positions import Positions as Positions
 from .positions import make_positions as make_positions

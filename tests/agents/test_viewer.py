@@ -24,7 +24,7 @@ def test_a_replay_holds_each_position_with_its_risks_and_the_verdict():
     result = evaluate(load_agent("random"), "beginner", 20, diagnose=True)
     index = [game.loss_class for game in result.records].index("blunder")
     data = data_of(show(result, loss="blunder")._repr_html_())
-    for frame, turn in enumerate(replay(result.game(index), result.records[index].moves)):
+    for frame, turn in list(enumerate(replay(result.game(index), result.records[index].moves)))[1:]:
         codes = np.where(np.array(data["shownFrom"]) <= frame, data["codes"], 0)
         digits = list(map(DIGITS.index, data["layers"][data["turns"][frame]["position"]]["risks"]))
         risks, true = np.reshape(digits, (-1, 2)) @ [64, 1] / 4095, turn.risks[turn.state == 0]

@@ -58,7 +58,7 @@ def test_a_saved_replay(browser, saved, theme):
     for _ in range(game.guesses):
         press(page, "Next guess")
         expect(status).to_contain_text("is a guess")
-    expect(status).to_contain_text(f"It is a mine: {game.loss_class}")
+    expect(status).to_contain_text(f"cell is a mine: {game.loss_class}")
     page.screenshot(path=SCREENS / f"risks-{theme}.png")
     page.get_by_role("slider").fill("20")
     press(page, "Back"), press(page, "Policy")

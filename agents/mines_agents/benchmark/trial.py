@@ -130,10 +130,14 @@ class Trial:
             return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         if is_sb3(player) and not (self._wrap or self.task.is_memory):
             from mines_agents.sb3.policy import MinesweeperPolicy
+            from mines_agents.sb3.vec_env import MinesweeperVecEnv
 
             # Its network takes any size, which `predict` would refuse.
             if type(policy := getattr(player, "policy", player)) is MinesweeperPolicy:
                 return evaluate(NetworkAgent(policy.network), board, games, FIRST_SCORED_SEED)
+            # With no wrapper to miss, the native batch plays the same games much faster.
+            if self._kind == "plain" and type(getattr(player, "env", None)) is MinesweeperVecEnv:
+                return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         observation, *others = [self._observation] if self._observation else self._observations or ["state"]
         if others:
             raise InputError("this trial's environments have both observations: tell follow which, with observation=")

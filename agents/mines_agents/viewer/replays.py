@@ -113,7 +113,7 @@ def with_mines_shown(game: Minesweeper) -> np.ndarray:
 
 def _packed(shares: np.ndarray | None, state: np.ndarray) -> str | None:
     """Two digits of base 64 for each unopened cell. Only exact values become the lowest and the highest."""
-    if shares is None:
+    if shares is None or not shares.any():  # A protected first click would be a board of zeros.
         return None
     own = shares[state == UNOPENED]
     levels = np.clip((own * _HIGHEST).round(), own > 0, _HIGHEST - (own < 1)).astype(int)
@@ -136,7 +136,7 @@ def _described(turn: Turn, number: int, count: int) -> dict[str, Any]:
             safest = int(risks.argmin())
             said = f"is a guess, with a risk of {risk:.1%}. The safest is x={safest % width}, y={safest // width}"
             said += f", at {risks.min():.1%}."
-    said += f" It is a mine: {turn.verdict}." * bool(turn.verdict)
+    said += f" The chosen cell is a mine: {turn.verdict}." * bool(turn.verdict)
     caption = f"Move {number} of {count}: x={x}, y={y} {said}"
     return {"cell": y * width + x, "safest": safest, "isGuess": risk != 0, "caption": caption}
 
