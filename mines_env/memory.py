@@ -48,7 +48,7 @@ class _WithoutMasks:
         return {name: value for name, value in info.items() if not name.endswith("action_mask")}
 
 
-class MemoryEnv(_WithoutMasks, MinesweeperEnv):  # type: ignore[misc]
+class MemoryEnv(_WithoutMasks, MinesweeperEnv):
     """`MinesweeperEnv`, whose observation shows only the cells that the last move opened.
 
     Every other cell reads as unopened, so a repeat shows a blank board. There is no action mask. The keywords and
@@ -62,7 +62,7 @@ class MemoryEnv(_WithoutMasks, MinesweeperEnv):  # type: ignore[misc]
         self._extras.append(_LastMoveOnly(self._boards))
 
 
-class MemoryVectorEnv(_WithoutMasks, MinesweeperVectorEnv):  # type: ignore[misc]
+class MemoryVectorEnv(_WithoutMasks, MinesweeperVectorEnv):
     """The native batch of `MemoryEnv`. Its arguments are those of `MinesweeperVectorEnv`."""
 
     @with_keywords(Keywords, repeat_reward=REPEAT_REWARD)

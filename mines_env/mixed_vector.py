@@ -76,7 +76,7 @@ class MixedVectorEnv(BatchEnv):
         starts = {place: Start.from_options(self._mix.boards[place], options) for place in places}
 
         def start_each() -> None:
-            for slot in np.flatnonzero(chosen):
+            for slot in np.flatnonzero(chosen).tolist():
                 game = self._slots.games[slot]
                 place = self._mix.pick(places, game.seed, game.number + 1, game.first_layout, game.num_layouts)
                 starts[place].begin(self._slots.put_on(slot, place))

@@ -103,7 +103,7 @@ class VariedBoards(Boards):
 
     def prepare(self, cells: np.ndarray) -> None:
         if self.needs_preparing:
-            for slot in np.flatnonzero(self._are_prepared[self._slot_kinds] & ~self.games["placed"]):
+            for slot in np.flatnonzero(self._are_prepared[self._slot_kinds] & ~self.games["placed"]).tolist():
                 self.view_of(slot).prepare(cells[slot : slot + 1])
 
     def as_layers(self, rows: np.ndarray, padding: Any) -> np.ndarray:

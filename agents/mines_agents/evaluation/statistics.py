@@ -111,7 +111,8 @@ def summary(result: Evaluation) -> dict[str, Any]:
         asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
     )
     score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
-    more = {"seed": result.seed, "truncated": int(result.truncated.sum()), "cleared": float(result.cleared.mean())}
+    more: dict[str, Any] = {"seed": result.seed, "truncated": int(result.truncated.sum())}
+    more["cleared"] = float(result.cleared.mean())
     provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
     diagnosis: dict[str, Any] = (
         {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}

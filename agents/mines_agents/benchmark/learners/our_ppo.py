@@ -13,7 +13,7 @@ def learn(trial: Trial) -> None:
     rewards: dict[str, Any] = {} if trial.task.is_memory else {"reveal_reward": 0.0, "win_reward": 0.0}
     board, *others = trial.task.boards
     told = {} if others else {"mines": board.mines, "first_click": board.first_click}
-    settings = PPO_SETTINGS | {"batch_size": 128, "vf_coef": 250.0, "policy_kwargs": told}
+    settings: dict[str, Any] = PPO_SETTINGS | {"batch_size": 128, "vf_coef": 250.0, "policy_kwargs": told}
     model = PPO(MinesweeperPolicy, trial.make_vec_env(32, **rewards), seed=trial.seed, **settings)
     trial.follow(model)
     model.learn(trial.steps)
