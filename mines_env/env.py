@@ -167,7 +167,11 @@ class MinesweeperEnv(gymnasium.Env):
         return step.observations[0], step.rewards.item(), step.terminated.item(), step.truncated.item(), info
 
     def _info(self, mask: np.ndarray, won: bool, facts: Facts) -> dict[str, Any]:
-        own = {name: rows.item() if rows.ndim == 1 else rows[0] for name, rows in facts.items()}
+        # With NumPy 1 on Windows, `SyncVectorEnv` would gather Python's integers in 32 bits, which a seed can pass.
+        own = {
+            name: rows.item() if rows.ndim == 1 and rows.dtype in (int, float) else rows[0]
+            for name, rows in facts.items()
+        }
         return {"action_mask": mask, "is_success": won} | own
 
     def _require_reset(self) -> None:

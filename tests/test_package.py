@@ -65,8 +65,8 @@ def test_without_extras(words, code, said):
 
 def test_check_env_passes_without_extras():
     check = "from gymnasium.utils.env_checker import check_env; check_env(env.unwrapped)"
-    run = python(f"{WITHOUT_EXTRAS}; {FIRST_STEP}; {check}")
-    assert run.returncode == 0, run.stderr
+    run = python(f"{WITHOUT_EXTRAS}; {FIRST_STEP}; {check}; print(env.unwrapped.metadata['render_modes'])")
+    assert "rgb_array" in run.stdout and "WARN" not in run.stderr, run.stderr
 
 
 @pytest.mark.parametrize(
@@ -105,9 +105,11 @@ def test_it_runs_without_numbas_private_parts():
     hide = "import numba.core.registry as registry, numba.core.caching as caching, numba.experimental.function_type"
     hide += "; del caching.FunctionCache; target = registry.cpu_target; del registry.cpu_target"
     restore = "import mines_env.env; registry.cpu_target = target"  # Numba itself needs it from here on.
-    plain = "from mines_env.engine.stepping import step_single as f; assert '_nrt' not in f.targetoptions"
-    run = python(f"{hide}; {restore}; {FIRST_STEP}; {plain} and f.stats.cache_path is None")
-    assert run.returncode == 0, run.stderr
+    plain = (
+        "from mines_env.engine.stepping import step_single as f; print('_nrt' in f.targetoptions, f.stats.cache_path)"
+    )
+    run = python(f"{hide}; {restore}; {FIRST_STEP}; {plain}")
+    assert run.stdout == "False None\n", run.stderr
 
 
 SAME_GAMES = """
@@ -164,6 +166,7 @@ def test_exports_are_listed_and_old_paths_import():
         "mines_agents.learning.optimizer": "Soap",
         "mines_agents.learning.training": "train",
         "mines_agents.recipe": "load_recipe",
+        "mines_agents.cli.output": "progress_bar",
     }.items():
         found = getattr(importlib.import_module(path), name)
         assert found is getattr(sys.modules[found.__module__], name)
@@ -190,9 +193,9 @@ def test_the_human_mode_names_our_extra():
 
 def test_it_runs_where_no_folder_is_writable():
     refuse = "import tempfile\ndef refuse(*_, **__): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
-    uncached = "from mines_env.engine.stepping import step_single; assert step_single.stats.cache_path is None"
+    uncached = "from mines_env.engine.stepping import step_single; print(step_single.stats.cache_path)"
     run = python(f"{refuse}{FIRST_STEP}; {uncached}")
-    assert run.returncode == 0, run.stderr
+    assert run.stdout == "None\n", run.stderr
 
 
 def test_the_ranges_admit_colab_and_vllm():

@@ -117,7 +117,7 @@ class _Places(Extra):
         self._boards = boards
 
     def show(self, observations: np.ndarray) -> Facts:
-        return {"board": self._boards.places.copy()}
+        return {"board": self._boards.places.astype(int)}
 
 
 class MixedBatch(Batch):

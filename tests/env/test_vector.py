@@ -86,15 +86,21 @@ def threaded_rewards(envs):
     return [step[1].tolist() for step in play(envs)]
 
 
-def test_threads_change_nothing_also_in_copies_and_children():
+def test_threads_change_nothing_also_in_copies():
     one, three = (gymnasium.make_vec("Minesweeper-v0", 100, num_threads=threads) for threads in (1, 3))
     one.reset(seed=0), three.reset(seed=0)
     assert same(play(one), play(three))
     copies, expected = [copy.deepcopy(three), pickle.loads(pickle.dumps(three))], threaded_rewards(one)
     assert [threaded_rewards(envs) for envs in copies] == [expected] * 2
-    for method in {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()):
-        with multiprocessing.get_context(method).Pool(1) as pool:
-            assert pool.apply_async(type(three).step, (three, np.zeros(100, int))).get(120)[1].shape == (100,)
+
+
+@pytest.mark.parametrize("method", ["spawn", pytest.param("fork", marks=pytest.mark.posix)])
+def test_threads_go_on_in_a_child(method):
+    envs, actions = gymnasium.make_vec("Minesweeper-v0", 100, num_threads=3), np.zeros(100, int)
+    envs.reset(seed=0), envs.step(actions + 1)
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        theirs = pool.apply_async(type(envs).step, (envs, actions)).get(120)
+    assert same(theirs, envs.step(actions))
 
 
 @pytest.mark.parametrize("hold", [lambda array: array, lambda array: array[1:, ::2], memoryview])

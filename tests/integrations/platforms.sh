@@ -13,13 +13,15 @@ case $platform in
 windows)
     # The oldest NumPy, whose default integer has 32 bits there.
     conda=win-64 packages=$home/Lib/site-packages wheels=(--platform win_amd64 numpy==1.26.4 colorama tzdata)
-    export WINEPREFIX=$home/wine WINEDEBUG=-all PYTHONPATH=".;agents"
+    export WINEPREFIX=$home/wine WINEDEBUG=-all PYTHONPATH="Z:$PWD;Z:$PWD/agents" NUMBA_CACHE_DIR=Z:$home/cache
     python=(wine "$home/python.exe")
     ;;
 arm)
     conda=linux-aarch64 packages=$home/lib/python3.11/site-packages
     wheels=(--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
-    export PYTHONPATH=$PWD:$PWD/agents
+    export PYTHONPATH=$PWD:$PWD/agents NUMBA_CACHE_DIR=$home/cache
+    # qemu crashes when a forked child starts a thread, and nothing emulates the ffmpeg that records a video.
+    export PYTEST_ADDOPTS="-k 'not test_threads_go_on_in_a_child[fork] and not test_record_video'"
     python=("$home/bin/emulated")
     ;;
 esac
@@ -45,5 +47,4 @@ fi
 
 [ $# -gt 0 ] || set -- tests/env --ignore tests/env/jax tests/agents/{search,evaluation,cli}
 # Under Wine, Python cannot start on some kinds of standard streams, so it gets pipes.
-export NUMBA_CACHE_DIR=.venv-$platform/cache
 true | "${python[@]}" -m pytest --quiet --without-extras -p no:cacheprovider "$@" 2>&1 | cat

@@ -25,6 +25,7 @@ SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "early_ent_coef": 0.1,  # Added to `ent_coef` at first, and fading.
     "rewards": ONLY_THE_PENALTY,
 }
+FOR_FEW_STEPS = {"n_steps": 8, "kept_share": 1.0}  # These learn more a step, and less a second.
 
 
 class PpoLearner:
@@ -32,7 +33,7 @@ class PpoLearner:
 
     settings: ClassVar = SETTINGS
     shares: ClassVar = ("gamma", "gae_lambda", "kept_share")
-    for_few_steps: ClassVar = {"n_steps": 8, "kept_share": 1.0}  # These learn more a step, and less a second.
+    for_few_steps: ClassVar = FOR_FEW_STEPS
     for_fine_tuning: ClassVar = {"learning_rate": 0.1, "early_ent_coef": 0.0}
 
     def __init__(

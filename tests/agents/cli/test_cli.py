@@ -10,10 +10,11 @@ from PIL import Image, ImageSequence
 from rich.console import Console
 from textual.events import Click
 
-from mines_agents import evaluate, load_agent, load_recipe, load_records, progress
+from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, progress
 from mines_agents.cli.scenes import scenes_of
 from mines_agents.cli.terminal_game import MinesweeperApp
 from mines_agents.cli.viewer import Viewer
+from mines_agents.search.agents import SolverAgent
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
 from mines_env.rendering import board_image
 from references import layout
@@ -23,10 +24,10 @@ BEGINNER = Configuration.from_level("beginner")
 
 def test_train_then_eval_and_a_folders_name_stays_text(mines):
     name, board = "[bold]:smile:", "--width 4 --height 4 --mines 2"
-    trained = mines(f"train --steps 1 {board} --out", name)
+    trained = mines(f"train --steps 1 --seed 3 {board} --out", name)
     assert (trained.code, trained.out) == (0, "") and "4x4/2" in trained.err
     assert mines(f"train --steps 3000 --resume {board} --out", name).code == 0
-    assert load_recipe(name).steps_done == 4096 and len(load_recipe(name).commands) == 2
+    assert (load_recipe(name).steps_done, load_recipe(name).seed, len(load_recipe(name).commands)) == (4096, 3, 2)
     assert "cannot change seed" in mines("train --resume --seed 4 --out", name).err
     table = mines(f"eval --games 50 {board} --diagnose --agent random --agent", name).out
     assert name in table and "Paired" in table and "Blunder" in table
@@ -48,6 +49,17 @@ def test_eval_json_and_records(mines):
     }
     assert (score | board).items() <= first.items() and second["agent"] == "random"
     assert [result.wins for result in load_records("games.csv")] == [first["wins"], second["wins"]]
+
+
+def test_evals_flags_reach_the_agent_and_the_table_compares_with_the_first(mines, monkeypatch):
+    solver, random = (evaluate(load_agent(name), BEGINNER, games=30) for name in ("solver", "random"))
+    assert str(compare(random, solver)) in mines("eval --agent solver --agent random --games 30").out
+    (scored,) = json.loads(mines("eval --agent random --games 30 --json").out)
+    assert scored["cleared"] == pytest.approx(np.mean([game.cleared for game in random.records]))
+    efforts, start = [], SolverAgent.__init__
+    monkeypatch.setattr(SolverAgent, "__init__", lambda agent, effort: efforts.append(effort) or start(agent, effort))
+    mines("eval --agent solver --effort 3 --games 1")
+    assert efforts == [3]
 
 
 def test_eval_on_a_folder_of_layouts(mines, tmp_path):
@@ -90,6 +102,7 @@ def test_eval_on_a_folder_of_layouts(mines, tmp_path):
         ("train --out run --boards 8x8", "--boards"),
         ("train --out run --from solver", "no network"),
         ("train --out run --resume", "no run to resume"),
+        ("train --out run --resume --overwrite", "--overwrite"),
         ("train --out run --set gamma=2", "gamma"),
         ("train --out run --method imitation --set solver_effort=9", "effort"),
         ("train --out run --from ppo --channels 8", "channels cannot change"),
@@ -113,7 +126,8 @@ def test_a_mistake_is_one_line_and_changes_nothing(mines, tmp_path, words, messa
 def test_a_name_that_is_also_a_run_folder(mines):
     mines("train --steps 1 --method imitation --out ppo")
     assert "./ppo" in mines("eval --agent ppo --games 1").err
-    assert mines("eval --agent ./ppo --games 1").code == 0
+    (scored,) = json.loads(mines("eval --agent ./ppo --games 1 --json").out)
+    assert scored["weights_hash"] == load_agent("./ppo").weights_hash
 
 
 def test_a_cluster_that_does_not_answer(mines):
@@ -177,13 +191,16 @@ def test_train_heeds_first_click_with_boards_and_from_with_resume(mines):
     assert [board.first_click for board in load_recipe("run").curriculum[0].boards] == ["any", "opening"]
     assert "cannot start from ppo" in mines(f"{words} --resume --from ppo").err
     assert mines(f"{words} --from ppo --overwrite").code == mines(f"{words} --from ppo --resume").code == 0
+    assert load_recipe("run").started_from.board == Configuration.from_level("expert")
 
 
 def test_a_fine_tuning_command_resumes_after_its_parent_has_changed(mines):
     words = "train --steps 1 --width 4 --height 4 --mines 2"
     assert mines(f"{words} --out parent").code == mines(f"{words} --out child --from parent").code == 0
     assert mines(f"{words} --out parent --overwrite --seed 1").code == 0
-    assert mines(f"{words} --out child --from parent --resume").code == 0
+    assert mines(f"{words} --out child --from parent --resume --steps 3000").code == 0
+    child = load_recipe("child")
+    assert (child.steps_done, child.started_from.seed, load_recipe("parent").seed) == (4096, 0, 1)
 
 
 def test_what_watch_and_analyze_print_reads_back(mines):

@@ -15,7 +15,8 @@ from stable_baselines3.common.utils import set_random_seed
 
 from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
 from mines_agents.sb3.rollouts import SurprisingSteps
-from mines_agents.training.ppo import FOR_FEW_STEPS, SETTINGS
+from mines_agents.training.curriculum import default_curriculum, slots_for
+from mines_agents.training.ppo import FOR_FEW_STEPS, SETTINGS, PpoLearner
 from mines_agents.training.run_folder import claim, load_checkpoint
 from mines_agents.training.validation import plan_validation
 from mines_env import Configuration
@@ -66,6 +67,41 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
     assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [
         4 * PPO_UPDATE // SETTINGS["batch_size"]
     ] * 2
+
+
+def test_the_learning_rate_warms_up_holds_and_falls_to_nothing(tmp_path, monkeypatch):
+    rates = []
+    monkeypatch.setattr(PpoLearner, "update", lambda _, rate, progress: rates.append(rate) or 1000)
+    train(tmp_path, SMALL, steps=100_000, settings={"learning_rate": 1.0})
+    assert [rates[update] for update in (0, 5, 20, 50, 99)] == pytest.approx([0.1, 0.6, 1, 0.65, 0.013])
+
+
+def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_path, monkeypatch):
+    seeds, start = [], PpoLearner.__init__
+    monkeypatch.setattr(PpoLearner, "__init__", lambda *given: seeds.append(given[-1]) or start(*given))
+    first = train(tmp_path / "first", SMALL, steps=1)
+    resume(tmp_path / "first", steps=first.steps_done + 1)
+    tuned = train(tmp_path / "tuned", SMALL, steps=1, start_from=tmp_path / "first")
+    assert len(set(seeds)) == len(seeds) == 3
+    assert tuned.settings == first.settings | {"learning_rate": 3e-4, "early_ent_coef": 0}
+
+
+def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
+    def diverge(learner, *_):
+        learner.network.risk.bias.data.fill_(torch.nan)
+        return 10**6
+
+    before = load_agent(run).weights_hash
+    monkeypatch.setattr(PpoLearner, "update", diverge)
+    with pytest.raises(ValueError, match="diverged"):
+        resume(run, steps=10**6)
+    assert load_agent(run).weights_hash == before
+
+
+def test_a_huge_board_trains_as_a_smaller_one_and_small_boards_get_more_slots():
+    (stage,) = default_curriculum("ppo", Configuration(width=64, height=32, mines=400), from_scratch=False)
+    assert stage.boards[-1] == Configuration(width=32, height=32, mines=200)
+    assert slots_for([SMALL, Configuration(width=10, height=10, mines=10)], 102) == [81, 21]
 
 
 def test_a_version_1_run_opens_whole(run):
