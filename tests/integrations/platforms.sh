@@ -41,6 +41,8 @@ if [ ! -e "$home/ready" ]; then
         # Wine 8 lacks a library from which wheels that are written in Rust take their random numbers.
         printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/forward.def"
         x86_64-w64-mingw32-ld --shared --entry 0 "$home/forward.def" -o "$home/bcryptprimitives.dll"
+        # It also passes for Windows 7 by default, and Python then waits for ever for a worker's empty message.
+        wine reg add 'HKCU\Software\Wine' /v Version /d win10 /f >/dev/null
     fi
     touch "$home/ready"
 fi
