@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 from rich.console import Console
 from textual.events import Click
 
-from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, progress
+from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, progress, save_records
 from mines_agents.cli.scenes import scenes_of
 from mines_agents.cli.terminal_game import MinesweeperApp
 from mines_agents.cli.viewer import Viewer
@@ -86,7 +86,7 @@ def test_eval_on_a_folder_of_layouts(mines, tmp_path):
         ("eval --agent random --effort 1", "--effort"),
         ("eval --agent solver --effort 9", "effort"),
         ("eval --agent ppo --device cuda:99", "device 'cuda:99'"),
-        ("eval --agent random --records no/such.csv", "no/such.csv"),
+        ("eval --agent random --records no/such.csv", str(Path("no/such.csv"))),
         ("eval --agent random --layouts . --games 3", "--layouts"),
         ("eval --agent random --layouts missing", "missing"),
         ("eval", "--agent"),
@@ -109,7 +109,7 @@ def test_eval_on_a_folder_of_layouts(mines, tmp_path):
         ("export --agent solver --onnx a.onnx", "no network"),
         ("export --agent ppo --onnx a.onnx --first-click lucky", "first_click"),
         ("watch --agent random --width 200 --height 200 --mines 9 --gif a.gif", "at most 16,384 cells"),
-        ("watch --agent random --gif no/such.gif", "no/such.gif"),
+        ("watch --agent random --gif no/such.gif", str(Path("no/such.gif"))),
         ("analyze missing.mine", "missing.mine"),
         ("analyze file --mines 0", "no layout"),
         ("play", "terminal"),
@@ -218,7 +218,8 @@ def test_what_watch_and_analyze_print_reads_back(mines):
 
 def test_a_narrow_terminal_crops_nothing_in_silence(mines, monkeypatch):
     def shown(words):
-        screen = Console(file=io.StringIO(), width=80, height=24, force_terminal=True, color_system=None, markup=False)
+        plain = {"color_system": None, "markup": False, "legacy_windows": False}
+        screen = Console(file=io.StringIO(), width=80, height=24, force_terminal=True, **plain)
         monkeypatch.setattr(progress, "console", lambda stderr=False: Console(quiet=True) if stderr else screen)
         assert mines(words).code == 0
         return screen.file.getvalue()
@@ -270,6 +271,9 @@ def test_from_a_position_to_records_to_a_picture_of_a_loss(mines):
     (result,) = load_records("games.csv")
     lost, won = result.seeds[~result.won][-1], result.seeds[result.won][0]
     assert f"ppo, seed {lost}. Move" in mines(f"explain games.csv --seed {lost} --png both.png").out
+    save_records("later.csv", evaluate(load_agent("greedy"), BEGINNER, games=40, seed=0))
+    assert (first_loss := load_records("later.csv")[0].won.argmin()) > 0
+    assert f"seed {first_loss}. Move" in mines("explain later.csv --png first.png").out
     assert "was won" in mines(f"explain games.csv --seed {won} --png no.png").err
 
     mines("eval --agent random --games 5 --diagnose --records games.csv")

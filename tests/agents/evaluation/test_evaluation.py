@@ -100,7 +100,8 @@ def test_students_interval_has_the_tables_values(rates, radius):
     assert mean_interval(np.array(rates)) == pytest.approx((0.5 - radius, 0.5 + radius), abs=1e-6)
 
 
-def test_the_paired_interval_covers_the_truth():
+def test_the_paired_interval_has_bonett_and_prices_value_and_covers_the_truth():
+    assert paired_interval(60, 0, 98) == pytest.approx((0.50006, 0.69994), abs=1e-5)
     draws = np.random.default_rng(0).multinomial(400, [0.05, 0.02, 0.93], size=2000)
     covered = [low <= 0.03 <= high for low, high in (paired_interval(first, second, 400) for first, second, _ in draws)]
     assert 0.935 < np.mean(covered) < 0.975

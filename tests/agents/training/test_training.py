@@ -223,6 +223,8 @@ def test_a_larger_budget_does_not_go_back_to_the_warm_up(tmp_path):
 def test_a_curve_starts_at_step_0_and_has_enough_games_on_expert(tmp_path):
     recipe = train(tmp_path, SMALL, steps=1, start_from="ppo", rounds=1)
     assert [point.steps for point in recipe.curve] == [0, recipe.steps_done]
+    unreported = evaluate(load_agent(tmp_path), SMALL, recipe.curve[-1].games, seed=5 * 10**8)
+    assert recipe.curve[-1].win_rate == round(unreported.win_rate, 4)
     for minutes, games, points in ((1, 500, 1), (180, 3200, 8)):
         planned = replace(recipe, board=Configuration.from_level("expert"), steps=None, minutes=minutes)
         planned.architecture = {"channels": 32, "rounds": 6}
