@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -66,15 +65,14 @@ RUNS: dict[str, Callable[[], Trained]] = {
 
 
 def row(name: str) -> list[str]:
-    started = time.process_time()
     agent, steps = RUNS[name]()
-    seconds, result = time.process_time() - started, evaluate(agent, BEGINNER, diagnose=True)
-    return [name, f"{steps:,}", f"{seconds:.0f}", cell(result, result.games), f"{result.excess_risk:.4f}"]
+    result = evaluate(agent, BEGINNER, diagnose=True)
+    return [name, f"{steps:,}", cell(result, result.games), f"{result.excess_risk:.4f}"]
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     print(machine())
     names = [name for name in RUNS if name.startswith(tuple(sys.argv[1:] or [""]))]
-    headings = ["Run", "Steps", "Core-seconds", "Won (%)", "Excess risk"]
+    headings = ["Run", "Steps", "Won (%)", "Excess risk"]
     print_table("Beginner, safe first click, 10,000 games", headings, map(row, names))
