@@ -14,11 +14,13 @@ from mines_env.game import new_boards
 from mines_env.vector import MinesweeperVectorEnv
 
 _SMALL = mines_env.Configuration(width=6, height=6, mines=5)
+_TINY = mines_env.Configuration(width=3, height=3, mines=1)  # Here the first click is searched too.
 _UNTOUCHED = np.zeros((3, 3), np.uint8)
 
 
 def _solver() -> None:
-    mines_agents.evaluate(mines_agents.load_agent("solver"), _SMALL, 3)
+    for board in (_SMALL, _TINY):
+        mines_agents.evaluate(mines_agents.load_agent("solver"), board, 3)
 
 
 def _greedy() -> None:

@@ -18,10 +18,10 @@ class Run(NamedTuple):
 
 
 def wilson_interval(wins: int, games: int) -> Interval:
-    from scipy.stats import binomtest  # Late, here and below, since the import takes longer than most evaluations.
-
-    low, high = binomtest(wins, games).proportion_ci(method="wilson")
-    return float(low), float(high)
+    """SciPy has it too, but every printed result needs it, and `scipy.stats` takes over a second to import."""
+    centre = (wins + _Z**2 / 2) / (games + _Z**2)
+    radius = _Z * math.sqrt(wins * (games - wins) / games + _Z**2 / 4) / (games + _Z**2)
+    return (0.0 if wins == 0 else centre - radius), (1.0 if wins == games else centre + radius)
 
 
 def paired_interval(only_first: int, only_second: int, games: int) -> Interval:

@@ -5,6 +5,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from scipy.stats import binomtest, chisquare
 
 from mines_agents import Evaluation, aggregate, compare, evaluate, load_agent, load_records, save_records
@@ -91,6 +92,7 @@ def test_greedy_loses_by_bad_luck_alone_and_a_protected_click_is_no_guess():
 @pytest.mark.parametrize(("wins", "games", "interval"), [(0, 10, (0, 0.27753)), (3, 10, (0.10779, 0.60322))])
 def test_wilsons_interval_has_the_tables_values(wins, games, interval):
     assert wilson_interval(wins, games) == pytest.approx(interval, abs=1e-5)
+    assert wilson_interval(wins, games) == pytest.approx(binomtest(wins, games).proportion_ci(method="wilson"))
 
 
 @pytest.mark.parametrize(
