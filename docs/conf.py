@@ -14,5 +14,4 @@ nb_execution_mode = "off"  # The notebooks are committed with their outputs, and
 
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_inherit_docstrings = False
-autodoc_preserve_defaults = True
 napoleon_use_ivar = True

@@ -1,6 +1,6 @@
 """Which seeds a script or a notebook scores on, and which it plays otherwise. Importing this starts the watch."""
 
-import sys
+import traceback
 
 import numpy as np
 
@@ -11,8 +11,10 @@ _seed = Boards.seed
 
 
 def _noting(boards, seeds, *slots):
-    is_scoring = sys._getframe(1).f_code.co_name == "play_games"
-    (scored if is_scoring else played).update(np.ravel(np.asarray(seeds, np.uint64)).tolist())
+    callers = {frame.f_code.co_name for frame, _ in traceback.walk_stack(None)}
+    is_scoring = "play_games" in callers and "make_positions" not in callers  # The latter's games are for training.
+    if "show" not in callers:  # A replay teaches no agent.
+        (scored if is_scoring else played).update(np.ravel(np.asarray(seeds, np.uint64)).tolist())
     _seed(boards, seeds, *slots)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from scipy.stats import binomtest, chisquare
 
 from mines_agents import Evaluation, aggregate, compare, evaluate, load_agent, load_records, save_records
