@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from sb3_contrib import RecurrentPPO
 
 from mines_agents.benchmark import CannotDo, Trial
@@ -23,4 +24,5 @@ def learn(trial: Trial) -> None:
     envs = trial.make_vec_env(128, observation="one_hot")
     model = RecurrentPPO("MlpLstmPolicy", envs, policy_kwargs=NETWORK, seed=trial.seed, **SETTINGS)
     trial.follow(model)
-    model.learn(trial.steps)
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):  # On Expert, the LSTM is then twice as fast.
+        model.learn(trial.steps)
