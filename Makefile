@@ -4,6 +4,10 @@ BIN := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --no-compile --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
+# Nothing is compiled to bytecode on install, so each module must be kept when it is first imported.
+# Container images often forbid that, which costs every process of the tests some seconds.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint docs lab test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train

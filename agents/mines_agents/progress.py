@@ -32,14 +32,16 @@ def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
     bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2, speed_estimate_period=300)
-    with bar if screen.is_terminal else nullcontext():
+    in_notebook = "ipykernel" in sys.modules  # It passes for a terminal, but would store every frame of a bar.
+    is_live = screen.is_terminal and not in_notebook
+    with bar if is_live else nullcontext():
         task, tenths = bar.add_task(title, total=1.0, note=""), 0
-        end = " " * 20 + "\r" if "ipykernel" in sys.modules else "\n"  # A notebook shows only the newest line.
+        end = " " * 20 + "\r" if in_notebook else "\n"  # A notebook shows only the newest line.
 
         def update(share: float | None, note: str) -> None:
             nonlocal tenths
             bar.update(task, completed=share, note=note)
-            if share is not None and not screen.is_terminal and int(10 * share) > tenths:
+            if share is not None and not is_live and int(10 * share) > tenths:
                 tenths = int(10 * share)
                 left = bar.tasks[0].time_remaining
                 tell(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}", end)

@@ -13,6 +13,7 @@ import pytest
 
 from mines_agents import load_records
 from mines_agents.cli import main
+from mines_agents.cli.output import progress_bar
 from mines_agents.evaluation import cluster
 from mines_env.shared import atomic
 
@@ -71,3 +72,13 @@ def test_a_cluster_with_tls_answers_and_a_silent_port_does_not(monkeypatch):
             cluster._require_answer(address)
         monkeypatch.setenv("RAY_USE_TLS", "1")
         assert cluster._require_answer(address) == "127.0.0.1"
+
+
+def test_a_notebook_gets_a_line_for_each_tenth_and_no_moving_bar(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # As its kernel does.
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    with progress_bar("Work") as update:
+        for done in range(101):
+            update(done / 100, "")
+    said = capsys.readouterr().err
+    assert said.count("\r") == said.count("Work: ") == 10 and "\x1b" not in said
