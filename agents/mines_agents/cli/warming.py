@@ -9,6 +9,7 @@ import mines_agents
 import mines_env
 from mines_agents.network.graph import build_graph
 from mines_agents.search.obvious import open_certain
+from mines_agents.search.regrets import regrets_of
 from mines_env.env import MinesweeperEnv
 from mines_env.game import new_boards
 from mines_env.vector import MinesweeperVectorEnv
@@ -21,6 +22,7 @@ _UNTOUCHED = np.zeros((3, 3), np.uint8)
 def _solver() -> None:
     for board in (_SMALL, _TINY):
         mines_agents.evaluate(mines_agents.load_agent("solver"), board, 3)
+    regrets_of(_UNTOUCHED[None], 1, np.zeros((1, 1), np.int64))
 
 
 def _greedy() -> None:

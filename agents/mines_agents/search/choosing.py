@@ -16,7 +16,7 @@ from mines_env.shared.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 
-_FITTED_EXCUSE = 0.6  # Tuned: beside the fitted value, this share of the credit for 50/50s wins more than all of it.
+FITTED_EXCUSE = 0.6  # Tuned: beside the fitted value, this share of the credit for 50/50s wins more than all of it.
 
 
 class Effort(NamedTuple):
@@ -66,7 +66,7 @@ def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Eff
     if is_fitted:
         breadth, closeness = effort.fitted_breadth, effort.closeness
         for spot in range(len(excused)):
-            excused[spot] *= _FITTED_EXCUSE
+            excused[spot] *= FITTED_EXCUSE
     candidates = rank_candidates(position, odds, excused, effort.margin, breadth, is_fitted)
     scores = score_guesses(position, odds, excused, candidates, judge, closeness)
     rivals = near_ties(candidates, scores, closeness)

@@ -1,7 +1,8 @@
 """Training on the solver's labels, for the positions of the network's own games.
 
 Each position has two labels: every cell's exact chance of a mine, and the right moves, which are all
-the certainly safe cells or else the solver's guess. The solver is used here and never at play.
+the certainly safe cells or else the solver's guess. With `regret_weight`, the solver also weighs the
+network's own favourite guesses, and the best of them all is right. The solver is used here and never at play.
 """
 
 from itertools import cycle
@@ -9,39 +10,44 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from scipy.ndimage import maximum_filter
 
-from mines_agents.network.architecture import MASKED
+from mines_agents.network.architecture import SAME_LOGIT
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
-from mines_agents.search.obvious import open_obvious
+from mines_agents.search.obvious import open_certain, open_obvious
+from mines_agents.search.regrets import regrets_of
+from mines_agents.training import losses
 from mines_agents.training.curriculum import slots_for
-from mines_env.config import PLAYING, UNOPENED, Configuration
+from mines_env.config import PLAYING, UNOPENED, Configuration, FieldState
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
 from mines_env.padding import Padding, padded_shape
-from mines_env.solver.chances import chances_of
+from mines_env.solver.chances import SAME_CHANCE, chances_of
 
 SETTINGS: dict[str, Any] = {
     "learning_rate": 3e-3,
     "batch_size": 64,
     "batches": 32,  # Sets of games that take turns, so that one update is unlike the last.
     "skip_obvious": 0.85,  # The share of moves after which play skips to the next position that takes thought.
+    "skip_certain": 0.0,  # The share after which it skips further, to the next guess.
+    "cover_again": 0.0,  # The share of positions in which one opened cell is shown as unopened.
     "risk_weight": 10.0,
+    "regret_weight": 0.0,
     "each_safe_weight": 0.0,
     "solver_effort": 1,
 }
 _COUNTING_BUDGET = 2**16
+_FAVOURITES = 6  # The network's own guesses whose regret is weighed.
 
 
 class ImitationLearner:
     """Each `update` learns from one position of each game in a batch, and plays the network's move there."""
 
     settings: ClassVar = SETTINGS
-    shares: ClassVar = ("skip_obvious",)
+    shares: ClassVar = ("skip_obvious", "skip_certain", "cover_again")
     for_few_steps: ClassVar[dict[str, Any]] = {}
     for_fine_tuning: ClassVar = {"learning_rate": 0.1}
 
@@ -50,10 +56,11 @@ class ImitationLearner:
     ) -> None:
         self.network = network
         self.optimizer = Soap(network.parameters(), settings["learning_rate"])
-        self._settings = settings
+        self._settings = SETTINGS | settings  # Older runs lack some, which are off by default.
         self._teacher = SolverAgent(settings["solver_effort"])
         self._random = np.random.default_rng(seed)
         self._padding = Padding(*padded_shape(boards))
+        self._configs = boards
         self.figures: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
@@ -64,14 +71,19 @@ class ImitationLearner:
 
     def update(self, learning_rate: float, progress: float) -> int:
         batch = next(self._batches)
-        states = np.concatenate([self._padding.boards(boards.state_layers()) for boards in batch])
+        shown = list(map(self._shown, batch))
+        states = np.concatenate(list(map(self._padding.boards, shown)))
         outputs = self.network(states, self._mines, self._promises)
-        labels = np.concatenate([self._labels(boards) for boards in batch], axis=1).reshape(2, len(states), -1)
-        risks, right_moves = torch.from_numpy(labels).to(outputs.logits.device)
-        move_loss, risk_loss = _move_loss(outputs.logits, right_moves > 0), _risk_loss(outputs.risks, risks)
+        logits = np.split(outputs.logits.detach().cpu().numpy(), self._splits)
+        labels = np.concatenate(list(map(self._labels, self._configs, shown, logits)), axis=1)
+        risks, right_moves, regrets = torch.from_numpy(labels).flatten(2).to(outputs.logits.device)
+        move_loss = losses.move_loss(outputs.logits, right_moves > 0)
+        risk_loss = losses.risk_loss(outputs.risks, risks)
         loss = move_loss + self._settings["risk_weight"] * risk_loss
-        if weight := self._settings.get("each_safe_weight"):  # Older runs lack this setting.
-            loss = loss + weight * _each_safe_loss(outputs.logits, risks == 0)
+        if weight := self._settings["each_safe_weight"]:
+            loss = loss + weight * losses.each_safe_loss(outputs.logits, risks == 0)
+        if weight := self._settings["regret_weight"]:
+            loss = loss + weight * losses.regret_loss(outputs.logits, regrets)
         self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
 
         for group in self.optimizer.param_groups:
@@ -81,9 +93,8 @@ class ImitationLearner:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self.optimizer.step()
 
-        moves = outputs.logits.detach().argmax(dim=1).cpu().numpy()
-        for boards, own in zip(batch, np.split(moves, self._splits), strict=True):
-            self._play(boards, own)
+        for boards, own in zip(batch, logits, strict=True):
+            self._play(boards, own.argmax(axis=1))
         return len(states)
 
     def _new_games(self, config: Configuration, count: int) -> Boards:
@@ -92,38 +103,44 @@ class ImitationLearner:
         boards.start()
         return boards
 
-    def _labels(self, boards: Boards) -> np.ndarray:
-        """(2, boards, height, width), padded: the risk (NaN where there is none to learn), and 1 for a right move."""
-        config, states = boards.config, boards.state_layers()
+    def _shown(self, boards: Boards) -> np.ndarray:
+        """Skipping leaves no safe cell behind to be walled in, as real play does. So some are covered again."""
+        states = boards.state_layers().copy()
+        if share := self._settings["cover_again"]:
+            opened = (states != UNOPENED) & (maximum_filter(states == FieldState.OPENED_0, (1, 3, 3)) == 0)
+            for board in np.flatnonzero((self._random.random(len(states)) < share) & (opened.sum(axis=(1, 2)) > 1)):
+                states[board].flat[self._random.choice(np.flatnonzero(opened[board]))] = UNOPENED
+        return states
+
+    def _labels(self, config: Configuration, states: np.ndarray, padded_logits: np.ndarray) -> np.ndarray:
+        """(3, boards, height, width), padded: the risk, 1 for a right move, and the regret. NaN teaches nothing."""
         risks = chances_of(states, config.mines, _COUNTING_BUDGET)[0]
         risks[states != UNOPENED] = np.nan
         right = (risks == 0).reshape(len(states), -1)
         guessing = np.flatnonzero(~right.any(axis=1))
-        right[guessing, self._teacher.act(states[guessing], config)] = True
-        labels = np.full((2, len(states), *self._padding), np.nan, np.float32)
-        labels[:, :, : config.height, : config.width] = risks, right.reshape(states.shape)
+        guesses, regrets = self._teacher.act(states[guessing], config), np.full(right.shape, np.nan)
+        right[guessing, guesses] = True
+        if self._settings["regret_weight"]:
+            logits = padded_logits.reshape(-1, *self._padding)[guessing, : config.height, : config.width]
+            cells = np.column_stack([guesses, _favourites(logits.reshape(len(guessing), config.cells))])
+            regrets[guessing[:, None], cells] = regrets_of(states[guessing], config.mines, cells)
+            weighed = ~np.isnan(regrets).all(axis=1)
+            right[weighed] = regrets[weighed] < SAME_CHANCE
+        labels = np.full((3, len(states), *self._padding), np.nan, np.float32)
+        labels[:, :, : config.height, : config.width] = risks, right.reshape(risks.shape), regrets.reshape(risks.shape)
         return labels
 
     def _play(self, boards: Boards, padded_moves: np.ndarray) -> None:
         boards.open(self._padding.cells_of(padded_moves, boards.config))
-        skipping = self._random.random(len(padded_moves)) < self._settings["skip_obvious"]
-        open_obvious(boards, skipping)
+        draws = self._random.random(len(padded_moves))
+        open_obvious(boards, draws < self._settings["skip_obvious"])
+        for slot in np.flatnonzero(draws < self._settings["skip_certain"]).tolist():
+            list(open_certain(boards, slot))
         boards.start(boards.games["status"] != PLAYING)
 
 
-def _move_loss(logits: Tensor, right_moves: Tensor) -> Tensor:
-    """Minus the log of the probability of any right move."""
-    return (logits.logsumexp(dim=1) - logits.masked_fill(~right_moves, MASKED).logsumexp(dim=1)).mean()
-
-
-def _each_safe_loss(logits: Tensor, safe: Tensor) -> Tensor:
-    """The move's loss if each safe cell were the only one. Without it, a cell that is never urgent is overlooked."""
-    others = logits.masked_fill(safe, MASKED).logsumexp(dim=1, keepdim=True)
-    return ((functional.softplus(others - logits) * safe).sum(dim=1) / safe.sum(dim=1).clamp(min=1)).mean()
-
-
-def _risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
-    known = ~risks.isnan()
-    return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(
-        1, int(known.sum())
-    )
+def _favourites(logits: np.ndarray) -> np.ndarray:
+    """Each board's likeliest moves. Of cells that are alike only one is taken, or they would crowd out all others."""
+    order = np.argsort(-logits, axis=1, kind="stable")
+    repeats = np.diff(np.take_along_axis(logits, order, axis=1), axis=1, prepend=np.inf) > -SAME_LOGIT
+    return np.take_along_axis(order, np.argsort(repeats, axis=1, kind="stable")[:, :_FAVOURITES], axis=1)

@@ -1,0 +1,67 @@
+"""What given guesses throw away, as the solver sees it. These are labels for a learner."""
+
+import math
+
+import numpy as np
+
+from mines_agents.search.choosing import FITTED_EXCUSE
+from mines_agents.search.coin_flips import excused_risks, forced_flip
+from mines_agents.search.endgame import solve_endgame
+from mines_agents.search.lookahead import BUDGET, score_guesses
+from mines_agents.search.safest import NO_SPOT, Reason, survey
+from mines_agents.search.value import Judge, judge_for
+from mines_env.shared.compiling import compiled, int64
+from mines_env.solver.clues import HIDDEN, SAFE, Position, spot_of
+from mines_env.solver.counting import Odds
+
+_ENDGAME_LAYOUTS, _ENDGAME_OPERATIONS = 400, 10**8
+
+
+def regrets_of(states: np.ndarray, mines: int, cells: np.ndarray) -> np.ndarray:
+    """For int64 (boards, guesses) cells, the share of the chance to win that each gives up beside the best of them.
+
+    An endgame's regrets are exact, and others come from look-ahead. A board's are NaN if it is untouched, if it has a
+    safe cell or a 50/50 to take first, or if it is past the budget.
+    """
+    worths = np.zeros(cells.shape)
+    _weigh(states, mines, cells, judge_for(states.shape[1:], mines), worths)
+    best = worths.max(axis=1, keepdims=True, initial=0)
+    return 1 - worths / np.where((best > 0) & states.any(axis=(1, 2))[:, None], best, np.nan)
+
+
+@compiled
+def _weigh(states: np.ndarray, mines: int, cells: np.ndarray, judge: Judge, worths: np.ndarray) -> None:
+    for board in range(len(states)):
+        position, odds, _, reason = survey(states[board], mines)
+        if reason != Reason.SAFEST:
+            continue
+        spots = np.empty(cells.shape[1], np.int64)
+        for index, cell in enumerate(cells[board]):
+            spots[index] = spot_of(cell, position.stride)
+        if odds.log_layouts < math.log(_ENDGAME_LAYOUTS + 0.5):
+            _count_wins(position, round(math.exp(odds.log_layouts)), spots, worths[board])
+        elif forced_flip(position) == NO_SPOT:
+            _look_ahead(position, odds, spots, judge, worths[board])
+
+
+@compiled
+def _count_wins(position: Position, layouts: int, spots: np.ndarray, worths: np.ndarray) -> None:
+    for index, spot in enumerate(spots):
+        if position.clues[spot] == HIDDEN:
+            position.clues[spot] = SAFE
+            found, wins = solve_endgame(position, layouts, int64(_ENDGAME_OPERATIONS))
+            position.clues[spot] = HIDDEN
+            worths[index] = math.nan if found == NO_SPOT else wins
+
+
+@compiled
+def _look_ahead(position: Position, odds: Odds, spots: np.ndarray, judge: Judge, worths: np.ndarray) -> None:
+    excused, flip = excused_risks(position, odds, int64(BUDGET))
+    if flip != NO_SPOT:
+        return
+    for spot in range(len(excused)):
+        excused[spot] *= FITTED_EXCUSE if len(judge.first) else 1.0
+    for index, spot in enumerate(spots):
+        if position.clues[spot] == HIDDEN:  # Alone, so that no score is cut short by a rival's.
+            score = score_guesses(position, odds, excused, spots[index : index + 1], judge, 0.0)[0]
+            worths[index] = score if score > 0 else math.nan

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+
+from mines_agents import load_agent
+from mines_agents.training import losses
+from mines_agents.training.imitation import SETTINGS, ImitationLearner
+from mines_env import Configuration, mine_probabilities
+
+BOARD = Configuration(width=8, height=8, mines=13)
+
+
+def positions_seen(**settings):
+    network, seen = load_agent("imitation").network, []
+    network.register_forward_pre_hook(lambda _, arguments: seen.extend(arguments[0]))
+    learner = ImitationLearner(network, [BOARD], SETTINGS | {"batches": 1, "batch_size": 32} | settings, seed=0)
+    for _ in range(6):
+        learner.update(0.0, 0.0)
+    assert all(parameter.isfinite().all() for parameter in network.parameters())
+    return [codes for codes in seen if np.count_nonzero(codes) > 1]
+
+
+def safe_cells(codes):
+    return np.count_nonzero((mine_probabilities(codes, BOARD.mines) == 0) & (codes == 0))
+
+
+def test_skipping_the_certain_leaves_guesses_and_covering_again_puts_one_safe_cell_among_them():
+    assert {safe_cells(codes) for codes in positions_seen(skip_certain=1.0, regret_weight=1.0)} == {0}
+    covered = [safe_cells(codes) for codes in positions_seen(skip_certain=1.0, cover_again=1.0)]
+    assert max(covered) == 1 and np.mean(covered) > 0.3
+
+
+def test_the_regret_loss_is_the_expected_regret_among_the_weighed_cells():
+    logits = torch.tensor([[3.0, 1.0, 50.0], [1.0, 1.0, 1.0]]).log()
+    regrets = torch.tensor([[0.0, 0.4, torch.nan], [torch.nan] * 3])
+    assert losses.regret_loss(logits, regrets).item() == pytest.approx((0.4 / 4 + 0) / 2)
+
+
+def test_a_run_from_before_a_setting_existed_trains_without_it():
+    old = {name: SETTINGS[name] for name in ("learning_rate", "batch_size", "batches", "skip_obvious", "risk_weight")}
+    figures = []
+    for settings in (old | {"solver_effort": 1}, SETTINGS):
+        learner = ImitationLearner(load_agent("imitation").network, [BOARD], settings | {"batches": 1}, seed=0)
+        learner.update(1e-3, 0.0), learner.update(1e-3, 0.0)
+        figures.append(learner.figures)
+    assert figures[0] == figures[1]
