@@ -24,6 +24,10 @@ def one_hot(states: np.ndarray) -> np.ndarray:
     return (states[..., None, :, :] == codes).view(np.uint8)
 
 
+def usual_max_steps(config: Configuration) -> int:
+    return 2 * config.cells
+
+
 class Task:
     """What the keywords of an environment ask for.
 
@@ -40,7 +44,7 @@ class Task:
             raise InputError("first_layout needs num_layouts: how many seeds to play from it on")
         self.is_one_hot = given["observation"] == "one_hot"
         self.observation_shape = (PLANES, *config.shape) if self.is_one_hot else config.shape
-        limits = {"max_steps": given["max_steps"] or 2 * config.cells, "max_episode_steps": NO_LIMIT}
+        limits = {"max_steps": given["max_steps"] or usual_max_steps(config), "max_episode_steps": NO_LIMIT}
         values = given | limits | {"mines": config.mines}
         self.settings = np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)
 

@@ -10,6 +10,7 @@ import mines_env
 from mines_agents.network.graph import build_graph
 from mines_agents.search.obvious import open_certain
 from mines_agents.search.regrets import regrets_of
+from mines_agents.search.safest import estimated_move
 from mines_env.env import MinesweeperEnv
 from mines_env.game import new_boards
 from mines_env.vector import MinesweeperVectorEnv
@@ -28,6 +29,7 @@ def _solver() -> None:
 def _greedy() -> None:
     mines_agents.evaluate(mines_agents.load_agent("greedy"), _SMALL, 3, diagnose=True)
     mines_agents.evaluate(mines_agents.load_agent("random"), _SMALL, 1)
+    estimated_move(_UNTOUCHED, 1)
     list(open_certain(new_boards(_SMALL), 0))
 
 

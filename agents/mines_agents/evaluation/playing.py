@@ -1,7 +1,6 @@
 """Play a set of games to their ends, side by side."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +13,10 @@ from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_certain
 from mines_env.config import FLAG, LOST, PLAYING, UNOPENED, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
-from mines_env.game import RecordedGame
+from mines_env.game import RecordedGame, new_boards
 from mines_env.shared.checks import InputError
 from mines_env.starts import Start
-from mines_env.task import NO_LIMIT, Task
+from mines_env.task import NO_LIMIT, usual_max_steps
 
 Player = Agent | PlaysAlone
 Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]  # From states, their games and the move's number.
@@ -47,39 +46,38 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     else:
         choose = _asking(agent, config, seeds, invalid)
     # An agent that plays alone has had its own environment's step limit.
-    batch = Task(**asdict(config), max_steps=NO_LIMIT if played else None).new_batch(deal.games)
-    batch.boards.seed(seeds)
-    deal.start.begin(batch.boards)
-    states = batch.show_new_games()[0]
+    most_moves = NO_LIMIT if played else usual_max_steps(config)
+    boards = new_boards(config, deal.games)  # No environment: nothing here needs its rewards or observations.
+    boards.seed(seeds)
+    deal.start.begin(boards)
     history: list[tuple[np.ndarray, np.ndarray]] = []  # Games, and their moves.
     is_search = getattr(getattr(agent, "act", None), "__func__", None) is GreedyAgent.act
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
     excess = np.zeros(deal.games)
     risks: list[list[Guess]] = [[] for _ in range(deal.games)]
-    playing, games = np.arange(deal.games), batch.boards.games
+    playing, games, states = np.arange(deal.games), boards.games, boards.state_layers()
     while len(playing):
-        cells = np.full(deal.games, NO_MOVE, np.int32)
+        cells = np.full(deal.games, NO_MOVE, np.int64)
         cells[playing] = choose(states[playing], playing, len(history))
-        games["truncated"][playing] = cells[playing] == NO_MOVE  # It would pass for ever.
-        playing = playing[cells[playing] != NO_MOVE]
+        playing = playing[cells[playing] != NO_MOVE]  # It would pass for ever.
         if diagnose:
             last_risks[playing] = judge_moves(states[playing], cells[playing], config)
             excess[playing] += excess_risks(last_risks[playing])
             guesses[playing] += last_risks[playing, 0] != 0
             for game in playing[last_risks[playing, 0] > 0]:
                 risks[game].append((int(games["safe_left"][game]), _as_kept(last_risks[game, 0])))
-        step = batch.step(np.maximum(cells, 0), restart_finished=False)
+        boards.open(cells)
+        games["moves"][playing] += 1
         history.append((playing, cells[playing]))
-        states, playing = step.observations, np.flatnonzero(~(step.terminated | step.truncated))
         if is_search and config.cells > _MOST_CELLS_MOVE_BY_MOVE:
             history += [
-                (np.full(len(run), game), run) for game in playing.tolist() for run in open_certain(batch.boards, game)
+                (np.full(len(run), game), run) for game in playing.tolist() for run in open_certain(boards, game)
             ]
-            states, playing = batch.boards.state_layers(), playing[games["status"][playing] == PLAYING]
-    _require_same_games(played, batch.boards, seeds)
+        playing = playing[(games["status"][playing] == PLAYING) & (games["moves"][playing] < most_moves)]
+    _require_same_games(played, boards, seeds)
 
     records = []
-    layouts = None if deal.start.states is None else batch.boards.mine_layers()
+    layouts = None if deal.start.states is None else boards.mine_layers()
     cleared = 1 - games["safe_left"] / (config.cells - config.mines)
     for game, (cells, status) in enumerate(zip(_by_game(history, deal.games), games["status"].tolist(), strict=True)):
         moves = cells.astype(np.int16 if config.cells < 2**15 else np.int32)

@@ -6,7 +6,7 @@ from mines_agents.agent import check_states
 from mines_agents.search.choosing import Effort, solver_moves
 from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
-from mines_agents.search.safest import Reason, greedy_moves
+from mines_agents.search.safest import Reason, estimated_move, greedy_moves
 from mines_agents.search.value import NO_JUDGE, judge_for
 from mines_env.config import Configuration
 from mines_env.shared.checks import check_integer
@@ -40,6 +40,9 @@ class GreedyAgent:
         chosen = np.empty((2, np.count_nonzero(begun)), np.int64)
         self._choose(states[begun], config.mines, *chosen)
         actions[begun], reasons[begun] = chosen
+        if Reason.ESTIMATE.value in reasons:
+            for index in np.flatnonzero(reasons == Reason.ESTIMATE):
+                actions[index] = estimated_move(states[index], config.mines)
         if Reason.NO_LAYOUT.value in reasons:
             raise no_layout_error(config.mines)
         return actions, reasons

@@ -48,7 +48,7 @@ def greedy_moves(states: np.ndarray, mines: int, actions: np.ndarray, reasons: n
 
 @compiled
 def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
-    """A position, its odds if a move needed them, and the move that takes the least risk."""
+    """A position, its odds if a move needed them, and the move that takes the least risk, if it is known."""
     position = read_position(state, mines)
     spot = first_spot_with(position, int64(SAFE))
     if spot != NO_SPOT and position.mines > CONTRADICTION:
@@ -57,7 +57,7 @@ def survey(state: np.ndarray, mines: int) -> tuple[Position, Odds, int, Reason]:
     if odds.log_layouts == NO_LAYOUT:
         return position, odds, NO_SPOT, Reason.NO_LAYOUT
     if odds.log_layouts == PAST_BUDGET:
-        return position, odds, safest_spot(position, estimate_chances(position)), Reason.ESTIMATE
+        return position, odds, NO_SPOT, Reason.ESTIMATE
     position = mark_certain(position, odds.chances)
     spot = first_spot_with(position, int64(SAFE))
     if spot != NO_SPOT:
@@ -114,6 +114,13 @@ def safest_spot(position: Position, chances: np.ndarray) -> int:
             if promise > best_promise + SAME_CHANCE:
                 best, best_promise = spot, promise
     return best
+
+
+@compiled
+def estimated_move(state: np.ndarray, mines: int) -> int:
+    """The move for `Reason.ESTIMATE`. That is so rare that most users never need to wait for this to compile."""
+    position = read_position(state, mines)
+    return cell_of(safest_spot(position, estimate_chances(position)), position.stride)
 
 
 @compiled

@@ -85,7 +85,9 @@ def test_odd_boards_are_finished_without_a_blunder(name, width, height, mines):
 def test_past_the_budget_a_move_is_still_made_and_impossible_positions_are_refused(name):
     codes = np.zeros((1, 61, 61), np.uint8)
     codes[:, 1::2, 1::2] = 4
-    assert codes.flat[load_agent(name).act(codes, Configuration(width=61, height=61, mines=1200))[0]] == 0
+    codes[0, 31, 31] = codes[0, 31, 33] = 3  # Only the cell between these has no needier number beside it.
+    board = Configuration(width=61, height=61, mines=1200)
+    assert load_agent(name).act(np.concatenate([0 * codes, codes]), board)[1] == 31 * 61 + 32
     with pytest.raises(ValueError, match="no layout"):
         load_agent(name).act(state("8..")[None], Configuration(width=3, height=1, mines=1))
 
