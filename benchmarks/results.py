@@ -22,7 +22,11 @@ GAMES = {  # For each rule.
 }
 DIAGNOSED_GAMES = 20_000
 # Where a published record is close, more games are played, and adjusted for luck too.
-RECORD_GAMES = {("solver", "expert", "safe"): 750_000, ("solver", "expert", "opening"): 400_000}
+RECORD_GAMES = {
+    ("solver", "expert", "safe"): 750_000,
+    ("solver", "expert", "opening"): 400_000,
+    ("imitation", "expert", "safe"): 50_000,
+}
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
 
@@ -40,11 +44,11 @@ def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> It
             config = Configuration.from_level(level, first_click=rule)
             is_headline, is_record = (level, rule) == ("expert", "safe"), (name, level, rule) in RECORD_GAMES
             games = RECORD_GAMES.get((name, level, rule), usual_games)
-            serves_losses = is_headline and games == DIAGNOSED_GAMES
+            serves_losses = is_headline and (is_record or games == DIAGNOSED_GAMES)
             result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_record or serves_losses)
             if is_headline:
                 diagnosed.append(
-                    result
+                    Evaluation(result.setup, result.records[:DIAGNOSED_GAMES])
                     if serves_losses
                     else evaluate(agent, config, DIAGNOSED_GAMES, workers=WORKERS, diagnose=True)
                 )
