@@ -14,5 +14,8 @@ if __name__ == "__main__":
     figure = Figure(figsize=(11, 6), layout="constrained")
     for place, task in enumerate(benchmark.TASKS, 1):
         curves = {card.name: card.curves[task] for card in cards if task in card.curves}
-        plots.plot_learning_curves(curves, figure.add_subplot(2, 3, place)).set_title(task)
+        axes = plots.plot_learning_curves(curves, figure.add_subplot(2, 3, place))
+        axes.set_title(task)
+        axes.legend().remove()
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="center", bbox_to_anchor=(0.85, 0.27), frameon=False)
     figure.savefig(CHART, dpi=90)

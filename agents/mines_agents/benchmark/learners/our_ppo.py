@@ -14,6 +14,8 @@ def learn(trial: Trial) -> None:
     board, *others = trial.task.boards
     told = {} if others else {"mines": board.mines, "first_click": board.first_click}
     settings: dict[str, Any] = PPO_SETTINGS | {"batch_size": 128, "vf_coef": 250.0, "policy_kwargs": told}
+    if board.cells > 100:  # Here few moves are beside a number, and some seeds would never learn to read one.
+        settings |= {"batch_size": 32, "ent_coef": 0.1}
     model = PPO(MinesweeperPolicy, trial.make_vec_env(32, **rewards), seed=trial.seed, **settings)
     trial.follow(model)
     model.learn(trial.steps)
