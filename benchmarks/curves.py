@@ -16,6 +16,7 @@ if __name__ == "__main__":
         curves = {card.name: card.curves[task] for card in cards if task in card.curves}
         axes = plots.plot_learning_curves(curves, figure.add_subplot(2, 3, place))
         axes.set_title(task)
-        axes.legend().remove()
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="center", bbox_to_anchor=(0.85, 0.27), frameon=False)
+        axes.get_legend().set_visible(False)
+    names = [card.name for card in cards]
+    figure.legend(figure.axes[0].get_legend().legend_handles, names, loc=(0.78, 0.2), frameon=False)
     figure.savefig(CHART, dpi=90)
