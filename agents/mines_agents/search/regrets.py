@@ -26,7 +26,8 @@ def regrets_of(states: np.ndarray, mines: int, cells: np.ndarray) -> np.ndarray:
     worths = np.zeros(cells.shape)
     _weigh(states, mines, cells, judge_for(states.shape[1:], mines), worths)
     best = worths.max(axis=1, keepdims=True, initial=0)
-    return 1 - worths / np.where((best > 0) & states.any(axis=(1, 2))[:, None], best, np.nan)
+    best[~states.any(axis=(1, 2))] = 0
+    return 1 - worths / np.where(best > 0, best, np.nan)
 
 
 @compiled
