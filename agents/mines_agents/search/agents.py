@@ -40,9 +40,8 @@ class GreedyAgent:
         chosen = np.empty((2, np.count_nonzero(begun)), np.int64)
         self._choose(states[begun], config.mines, *chosen)
         actions[begun], reasons[begun] = chosen
-        if Reason.ESTIMATE.value in reasons:
-            for index in np.flatnonzero(reasons == Reason.ESTIMATE):
-                actions[index] = estimated_move(states[index], config.mines)
+        for index in np.flatnonzero(reasons == Reason.ESTIMATE.value):
+            actions[index] = estimated_move(states[index], config.mines)
         if Reason.NO_LAYOUT.value in reasons:
             raise no_layout_error(config.mines)
         return actions, reasons
