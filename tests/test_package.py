@@ -218,7 +218,7 @@ list(map(warm, PARTS))
 before, board = loaded(), Configuration(width=4, height=4, mines=3)
 for name in ("random", "greedy", "solver", "imitation"):
     evaluate(load_agent(name), board, 5, diagnose=True)
-evaluate(load_agent("greedy"), Configuration(width=40, height=40, mines=100), 1)
+evaluate(load_agent("greedy"), Configuration(width=40, height=40, mines=100, first_click="any"), 1)
 make_positions(board, 5), outcomes(np.zeros((3, 3), int), 2, 0, 0), analyze([[2, 0], [0, 0]], 1)
 for name in ("v0", "Mixed-v0", "Memory-v0"):
     env = gymnasium.make(f"Minesweeper-{name}", observation="one_hot")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
 from mines_env.engine.randomness import first_game_seed, layout_key
-from mines_env.engine.rules import GAME, adopt_layout, open_cell, start_game
+from mines_env.engine.rules import GAME, adopt_layout, clear_board, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
 from mines_env.shared.checks import MAX_SEED, check_integer
 from mines_env.shared.compiling import kernel
@@ -66,7 +66,10 @@ class Boards:
     def start(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game on the `chosen` boards (bool; all by default)."""
         chosen = np.ones(len(self.games), bool) if chosen is None else chosen
-        _start_games(self.games, self.states, self.hidden, self.scratch, self.config.mines, chosen)
+        if self.config.first_click == "any":
+            _start_games(self.games, self.states, self.hidden, self.scratch, self.config.mines, chosen)
+        else:
+            _clear_boards(self.games, self.states, self.config.mines, chosen)  # Quicker to compile.
 
     def give(self, slots: np.ndarray, layouts: np.ndarray, states: np.ndarray | None = None) -> None:
         """Put new games on checked layouts, and in states that fit them: one for all the slots, or one for each."""
@@ -123,6 +126,13 @@ def _start_games(
     for slot in range(len(games)):
         if chosen[slot]:
             start_game(games[slot], states[slot], hidden[slot], scratch, count)
+
+
+@kernel
+def _clear_boards(games: np.ndarray, states: np.ndarray, count: int, chosen: np.ndarray) -> None:
+    for slot in range(len(games)):
+        if chosen[slot]:
+            clear_board(games[slot], states[slot], count)
 
 
 @kernel

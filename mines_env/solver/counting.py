@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, int64
+from mines_env.shared.compiling import compiled, int64, kernel
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, count_interior, find_frontier, order_groups
 from mines_env.solver.paths import (
@@ -84,7 +84,7 @@ def frontier_paths(frontier: Frontier, mines: int, budget: int) -> tuple[int, np
     return outcome, order, paths
 
 
-@compiled
+@kernel
 def _is_plausible(frontier: Frontier, mines: int) -> bool:
     for number in range(len(frontier.needs)):
         if frontier.needs[number] > frontier.room[number]:
@@ -92,7 +92,7 @@ def _is_plausible(frontier: Frontier, mines: int) -> bool:
     return 0 <= mines <= len(frontier.hidden)
 
 
-@compiled
+@kernel
 def _operations(paths: Paths) -> int:
     """The multiplications of one pass over the graph, and of joining its parts."""
     spans, operations, joined = paths.spans, 0, 1

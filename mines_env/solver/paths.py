@@ -32,8 +32,7 @@ class Paths(NamedTuple):
 def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[int, Paths]:
     """Return an outcome and, if that is `BUILT`, the graph. `capacity`, a power of two, limits the edges."""
     numbers, needs = frontier.numbers, frontier.needs
-    room = frontier.room.copy()
-    field_of = np.full(len(needs), -1, np.int32)
+    room, field_of = np.empty(len(needs), np.int32), np.full(len(needs), -1, np.int32)
     field_taken = np.zeros(_KEY_FIELDS + 1, np.bool_)
     node_room = capacity + len(order) + 1
     keys, spans = np.empty((node_room, 2), np.int64), np.empty((node_room, 2), np.int32)
@@ -55,7 +54,7 @@ def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[i
         for link in range(1, links + 1):
             number = numbers[group, link]
             if field_of[number] < 0:
-                field_of[number] = _take_field(field_taken)
+                field_of[number], room[number] = _take_field(field_taken), frontier.room[number]
                 open_numbers += 1
                 if open_numbers > _KEY_FIELDS:
                     return TOO_LARGE, unfinished

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
-from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
+from mines_env.shared.compiling import at, compiled, inlined, int64
 from mines_env.solver.clues import offsets, sum_around
 
 _NUMBER = 16  # Beside 1 for an unopened cell, so that one sum counts both kinds of neighbour.
+_BITS = (1, 2, 4, 2**5, 2**7, 2**10, 2**11, 2**12)  # The neighbours in rows of five, so that a shift keeps a shape.
 
 
 class Links(NamedTuple):
@@ -34,17 +35,21 @@ class Graph(NamedTuple):
 
 
 @compiled
-def build_graph(states: np.ndarray) -> Graph:
+def build_graph(states: np.ndarray, merge_twins: bool = False) -> Graph:
+    """Twins are numbers with the same count and the same unopened neighbours, which stay alike in every round.
+
+    Merged twins share a row, which the frontier lists once for each. Links are then not mutual: that is for play alone.
+    """
     boards, height, width = states.shape
     stride = width + 1  # One cell of border serves both sides, and one row serves two boards.
     kinds = np.zeros((boards * (height + 1) + 1) * stride + 2, np.uint8)
-    sources = np.empty(len(kinds), np.int64)
+    sources, codes = np.empty(len(kinds), np.int64), np.empty(len(kinds), np.uint8)
     for board in range(boards):
         for y in range(height):
             first = (board * (height + 1) + y + 1) * stride + 1
             for x in range(width):
-                code = states[board, y, x]
-                kinds[at(first + x)] = 1 if code in (UNOPENED, FLAG) else _NUMBER * (code <= OPENED_8)
+                codes[at(first + x)] = code = states[board, y, x]
+                kinds[at(first + x)] = 1 if (code == UNOPENED) | (code == FLAG) else _NUMBER * (code <= OPENED_8)
                 sources[at(first + x)] = (board * height + y) * width + x
     around = np.zeros(len(kinds), np.uint8)
     sum_around(kinds, stride, around)
@@ -52,17 +57,20 @@ def build_graph(states: np.ndarray) -> Graph:
     numbers, number_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
     unopened, unopened_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
     counts, places = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int64)
-    flat_states, number_count, frontier_count = states.reshape(states.size), 0, 0
+    signatures = np.empty(len(kinds), np.int64)
+    number_count = frontier_count = int64(0)
     for spot in range(len(kinds)):
         if kinds[spot] == _NUMBER and around[spot] & (_NUMBER - 1):
-            numbers[number_count], number_rows[spot] = spot, number_count
-            counts[number_count] = flat_states[sources[spot]] - OPENED_0
-            number_count += 1
+            row, count = number_count, int64(codes[spot]) - OPENED_0
+            if merge_twins:
+                row = _row_of_twin(kinds, stride, spot, count, number_rows, signatures, row)
+            numbers[number_count], counts[number_count], number_rows[spot] = spot, count, row
+            number_count += row == number_count
         frontier_count += (kinds[spot] == 1) & (around[spot] >= _NUMBER)
     next_frontier, next_interior = 0, frontier_count
     for spot in range(len(kinds)):
         if kinds[spot] == 1:
-            on_frontier = int(around[spot] >= _NUMBER)
+            on_frontier = int64(around[spot] >= _NUMBER)
             row = next_frontier if on_frontier else next_interior
             unopened[row], unopened_rows[spot], places[row] = spot, row, sources[spot]
             next_frontier, next_interior = next_frontier + on_frontier, next_interior + 1 - on_frontier
@@ -87,53 +95,21 @@ def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> Links:
     return Links(neighbours[:count], starts)
 
 
-@compiled
-def with_twins_merged(graph: Graph) -> Graph:
-    """One row for numbers with the same count and the same unopened neighbours, which stay alike in every round.
-
-    The frontier then lists such a row once for each twin, so links are no longer mutual: this is for play alone.
-    """
-    to_frontier, to_numbers = graph.number_to_frontier, graph.frontier_to_number
-    counts, rows = graph.counts.copy(), np.empty_like(graph.counts)
-    kept = Links(to_frontier.neighbours.copy(), to_frontier.starts.copy())
-    size = _keep_one_of_each(graph, counts, kept, rows)
-    renamed = np.empty_like(to_numbers.neighbours)
-    for link, number in enumerate(to_numbers.neighbours):
-        renamed[link] = rows[at(number)]
-    kept = Links(kept.neighbours, kept.starts[: size + 1])
-    return Graph(counts[:size], graph.places, kept, Links(renamed, to_numbers.starts), graph.unopened_to_unopened)
-
-
-@kernel
-def _keep_one_of_each(graph: Graph, counts: np.ndarray, kept: Links, rows: np.ndarray) -> int:
-    """Fill the rows that are kept, and for each number the row that stands for it. Return how many are kept."""
-    (neighbours, starts), size = graph.number_to_frontier, 0
-    for number in range(len(rows)):
-        twin = _earlier_twin(graph, number)
-        if twin < number:
-            rows[number] = rows[at(twin)]
-            continue
-        length = starts[number + 1] - starts[number]
-        for index in range(length):
-            kept.neighbours[at(kept.starts[size] + index)] = neighbours[at(starts[number] + index)]
-        rows[number], counts[size], kept.starts[size + 1] = size, graph.counts[number], kept.starts[size] + length
-        size += 1
-    return size
-
-
 @inlined
-def _earlier_twin(graph: Graph, number: int) -> int:
-    """The first number that is like this one, which may be itself. A twin touches its first cell too."""
-    (neighbours, starts), around = graph.number_to_frontier, graph.frontier_to_number
-    first, length = starts[at(number)], starts[at(number + 1)] - starts[at(number)]
-    link = around.starts[at(neighbours[at(first)])]
-    while True:
-        other = around.neighbours[at(link)]
-        same = (graph.counts[at(other)] == graph.counts[at(number)]) & (
-            starts[at(other + 1)] - starts[at(other)] == length
-        )
-        for index in range(length * same):
-            same &= neighbours[at(starts[at(other)] + index)] == neighbours[at(first + index)]
-        if same:
-            return int64(other)
-        link += 1
+def _row_of_twin(
+    kinds: np.ndarray, stride: int, spot: int, count: int, rows: np.ndarray, signatures: np.ndarray, new_row: int
+) -> int:
+    """The row of an earlier number with the same count and unopened neighbours, or else `new_row`.
+
+    Equal signatures tell that. This number's is kept at `new_row`.
+    """
+    first = shape = 0
+    for index, offset in enumerate(offsets(stride)):
+        if kinds[at(spot + offset)] == 1:
+            first, shape = first or spot + offset, shape | _BITS[index]
+    signatures[at(new_row)] = signature = (first << 13 | shape // (shape & -shape)) * 9 + count
+    for offset in offsets(stride):  # A twin touches the first cell too.
+        row = rows[at(first + offset)]
+        if row >= 0 and signatures[at(row)] == signature:
+            return int64(row)
+    return new_row

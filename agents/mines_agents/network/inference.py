@@ -6,9 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED
-from mines_agents.network.graph import Graph, build_graph, with_twins_merged
+from mines_agents.network.graph import Graph, build_graph
 from mines_agents.network.lanes import LANES
-from mines_agents.network.layers import Updates, Workspace, add_row, copy_row, dot_rows, new_rows, new_workspace, update
+from mines_agents.network.layers import (
+    Updates,
+    Workspace,
+    add_row,
+    copy_row,
+    dot_rows,
+    linear,
+    new_rows,
+    new_workspace,
+    update,
+)
 from mines_agents.network.weights import Weights, number_table
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.shared.compiling import compiled, int64, kernel
@@ -89,49 +99,41 @@ def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray)
     `promised` says for each board whether this move is a first click that is promised a zero.
     """
     count, cells = len(states), math.prod(states.shape[1:])
+    codes = states.reshape(count, cells)
     counts = np.broadcast_to(mines if network.mine_count else 0, count).astype(np.int64)
     outputs = np.zeros((count, 3, cells), np.float32)
-    outputs[:, _LOGIT] = MASKED
+    areas = (codes != OPENED_MINE).sum(axis=1)  # Without padding.
     size = max(1, _CELLS_A_CALL // cells)
     for first in range(0, count, size):
         part = slice(first, first + size)
-        _judge_boards(network, states[part], counts[part], promised[part], outputs[part])
+        _judge_boards(network, states[part], areas[part], counts[part], promised[part], outputs[part])
+    outputs[:, _LOGIT] = np.where(codes == UNOPENED, LOGIT_SCALE * outputs[:, _LOGIT], MASKED)
     return outputs
 
 
 @compiled
 def _judge_boards(
-    network: Packed, states: np.ndarray, mines: np.ndarray, promised: np.ndarray, outputs: np.ndarray
+    network: Packed, states: np.ndarray, areas: np.ndarray, mines: np.ndarray, promised: np.ndarray, outputs: np.ndarray
 ) -> None:
-    cells, width = outputs.shape[2], network.heads.shape[1]
+    (_, _, cells), (_, width) = outputs.shape, network.heads.shape
     numbers, unopened, work = new_rows(cells, width), new_rows(cells, width), new_workspace(cells, width)
     for board in range(len(states)):
-        graph, state = with_twins_merged(build_graph(states[board : board + 1])), states[board].reshape(cells)
-        _embed(network, graph, state, mines[board], numbers, unopened, work.hidden)
+        graph = build_graph(states[board : board + 1], True)
+        _embed(network, graph, areas[board], mines[board], numbers, unopened, work.hidden)
         _think(network, graph, mines[board], promised[board], numbers, unopened, work)
         for row, place in enumerate(graph.places):
             for head in range(3):
                 outputs[board, head, place] = dot_rows(unopened, row, network.heads, head) + network.head_biases[head]
-            logit = outputs[board, _LOGIT, place]
-            outputs[board, _LOGIT, place] = LOGIT_SCALE * logit if state[place] == UNOPENED else MASKED
 
 
 @kernel
 def _embed(
-    network: Packed,
-    graph: Graph,
-    state: np.ndarray,
-    mines: int,
-    numbers: np.ndarray,
-    unopened: np.ndarray,
-    spare: np.ndarray,
+    network: Packed, graph: Graph, cells: int, mines: int, numbers: np.ndarray, unopened: np.ndarray, spare: np.ndarray
 ) -> None:
     starts = graph.number_to_frontier.starts
     for row, count in enumerate(graph.counts):
         copy_row(numbers, row, network.numbers, int64(9 * count + starts[row + 1] - starts[row]))
-    cells, hidden = 0, len(graph.places)
-    for code in state:
-        cells += code != OPENED_MINE
+    hidden = len(graph.places)
     interior = hidden - (len(graph.frontier_to_number.starts) - 1)
     facts = (
         5 * mines / max(cells, 1) - 1,
@@ -139,7 +141,7 @@ def _embed(
         2 / (1 + max(hidden - mines, 0)),
         1 / (1 + interior),
     )
-    _linear(network.board_facts, facts, spare)
+    linear(network.board_facts, facts, spare)
     for row in range(hidden):
         copy_row(unopened, row, spare, int64(0))
 
@@ -182,14 +184,6 @@ def _add_balance(network: Packed, graph: Graph, mines: int, unopened: np.ndarray
     interior = len(graph.places) - frontier
     density = min(max(left / (1 + interior), -1.0), 2.0)
     facts = (2 * density, math.tanh(left / 2), math.tanh((interior - left) / 2), 1 / (1 + interior))
-    _linear(network.mine_balance, facts, spare)
+    linear(network.mine_balance, facts, spare)
     for row in range(rows):
         add_row(unopened, row, spare, int64(0))
-
-
-@kernel
-def _linear(layer: np.ndarray, facts: tuple[float, float, float, float], out: np.ndarray) -> None:
-    for column in range(layer.shape[1]):
-        out[0, column] = layer[-1, column]
-        for index, fact in enumerate(facts):
-            out[0, column] += fact * layer[index, column]

@@ -120,21 +120,31 @@ def _normalise(rows: np.ndarray, row: int, updates: Updates, cells: np.ndarray, 
         store(cells, cell, column, (load(rows, row, column) - mean) * scale * load(updates.used, int64(0), column))
 
 
+@kernel
+def linear(layer: np.ndarray, facts: tuple[float, float, float, float], out: np.ndarray) -> None:
+    """Write the first row of `out`. The layer has a row for each fact, and then its bias."""
+    for column in range(0, len(layer[0]), LANES):
+        sums = load(layer, len(facts), column)
+        for index, fact in enumerate(facts):
+            sums = sums + load(layer, index, column) * np.float32(fact)
+        store(out, 0, column, sums)
+
+
 @inlined
 def add_row(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> None:
-    for column in range(0, rows.shape[1], LANES):
+    for column in range(0, len(rows[0]), LANES):
         store(rows, row, column, load(rows, row, column) + load(table, entry, column))
 
 
 @inlined
 def copy_row(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> None:
-    for column in range(0, rows.shape[1], LANES):
+    for column in range(0, len(rows[0]), LANES):
         store(rows, row, column, load(table, entry, column))
 
 
 @inlined
 def dot_rows(rows: np.ndarray, row: int, table: np.ndarray, entry: int) -> np.float32:
     sums = zeros()
-    for column in range(0, rows.shape[1], LANES):
+    for column in range(0, len(rows[0]), LANES):
         sums = sums + load(rows, row, column) * load(table, entry, column)
     return total(sums)

@@ -4,6 +4,7 @@ import torch
 from torch.nn.functional import conv2d
 
 from mines_agents import evaluate, load_agent
+from mines_agents.network.graph import build_graph
 from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum, graph_on
 from mines_agents.network.optimizer import Soap
 from mines_env import Configuration
@@ -82,3 +83,20 @@ def test_the_shipped_agents_stay_above_a_floor(name, learned_from):
     assert result.win_rate > 0.25
     alone = evaluate(agent, result.config, games=1, seed=7)
     assert np.array_equal(alone.records[0].moves, result.records[7].moves)
+
+
+@pytest.mark.parametrize("shape", [(1, 12), (12, 1), (9, 2), (8, 11)])
+def test_numbers_share_a_row_exactly_when_their_count_and_unopened_neighbours_agree(shape):
+    def lists(links):
+        return [tuple(row) for row in np.split(links.neighbours, links.starts[1:])[:-1]]
+
+    def numbers(graph):
+        return list(zip(graph.counts, lists(graph.number_to_frontier), strict=True))
+
+    states = np.random.default_rng(0).choice(np.array([0, 2, 2, 3], np.uint8), (60, *shape))
+    whole, merged = build_graph(states), build_graph(states, True)
+    every, kept = numbers(whole), numbers(merged)
+    assert kept == list(dict.fromkeys(every)) != every
+    assert [[kept[row] for row in rows] for rows in lists(merged.frontier_to_number)] == [
+        [every[row] for row in rows] for rows in lists(whole.frontier_to_number)
+    ]
