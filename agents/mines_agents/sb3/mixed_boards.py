@@ -1,7 +1,8 @@
 """Boards of several sizes as one `VecEnv`, with each board's mine count in the observation."""
 
+from bisect import bisect
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import gymnasium
@@ -25,7 +26,7 @@ class MixedBoards(VecEnv):
     An observation is a `Dict`, as `MinesInObservation` gives it. `"observation"` is uint8 (height, width), or
     (12, height, width) for one-hot parts, with the board in the top left and code 11 around it. `"mines"` is
     int32 (1,). Action `y * width + x` counts in the padded width. Padding is masked; an action there counts as
-    one on the nearest cell of the board.
+    one on the nearest cell of the board. The risks and masks in infos are padded too.
 
     Args:
         parts: Results of `make_vec_env`, with the same `observation` and `render_mode`.
@@ -71,7 +72,9 @@ class MixedBoards(VecEnv):
         for part, first in zip(self._parts, [0, *self._splits], strict=True):
             part.set_options(self._options[first : first + part.num_envs])
         self._reset_options()
-        return self._joined([part.reset() for part in self._parts])
+        states = [part.reset() for part in self._parts]
+        self.reset_infos = [self._padded(slot, info) for slot, info in enumerate(self._parts_reset_infos())]
+        return self._joined(states)
 
     def step_async(self, actions: np.ndarray) -> None:
         """Take an action for each slot."""
@@ -84,13 +87,27 @@ class MixedBoards(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions, and start the next game where one ends."""
         states, rewards, dones, part_infos = zip(*(part.step_wait() for part in self._parts), strict=True)
-        finished, infos = np.concatenate(dones), [info for part in part_infos for info in part]
+        finished, reset_infos = np.concatenate(dones), self._parts_reset_infos()
+        infos = [self._padded(slot, info) for slot, info in enumerate(chain.from_iterable(part_infos))]
         for slot in finished.nonzero()[0].tolist():
+            self.reset_infos[slot] = self._padded(slot, reset_infos[slot])
             last = self._padding.boards(infos[slot]["terminal_observation"][None])[0]
             infos[slot]["terminal_observation"] = {"observation": last} | {
                 key: rows[slot].copy() for key, rows in self._facts.items()
             }
         return self._joined(states), np.concatenate(rewards), finished, infos
+
+    def _parts_reset_infos(self) -> list[dict[str, Any]]:
+        return [info for part in self._parts for info in part.reset_infos]
+
+    def _padded(self, slot: int, info: dict[str, Any]) -> dict[str, Any]:
+        """An info whose risks and mask count cells as actions do."""
+        if "risks" in info:
+            info = info | {"risks": self._padding.risks(info["risks"])}
+        if "action_mask" in info:
+            config = self._configs[bisect(self._splits, slot)]
+            info = info | {"action_mask": self._padding.masks(info["action_mask"][None], config)[0]}
+        return info
 
     def _joined(self, states: Sequence[Any]) -> dict[str, np.ndarray]:
         boards = np.concatenate([self._padding.boards(part) for part in states])

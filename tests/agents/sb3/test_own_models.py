@@ -251,6 +251,21 @@ def test_mixed_boards_mask_their_padding_and_train_maskable_ppo(observation):
     assert MaskablePPO("MultiInputPolicy", envs, **QUICK).learn(64).num_timesteps == 64
 
 
+def test_the_risks_and_masks_of_mixed_boards_count_cells_as_actions_do():
+    envs, rng, ended = mixed(risks=True), np.random.default_rng(0), 0
+    envs.seed(0)
+    envs.reset()
+    infos = envs.reset_infos
+    for _ in range(20):
+        assert np.array_equal([info["action_mask"] for info in infos], envs.action_masks())
+        actions = [rng.choice(np.flatnonzero(info["action_mask"])) for info in infos]
+        risks = [info["risks"].ravel()[action] for info, action in zip(infos, actions, strict=True)]
+        _, _, dones, infos = envs.step(np.array(actions))
+        assert [info["cost"] for info in infos] == pytest.approx(risks)
+        infos, ended = list(np.where(dones, envs.reset_infos, infos)), ended + dones.sum()
+    assert ended > 4
+
+
 def test_mixed_boards_take_options_and_render():
     envs = mixed(render_mode="rgb_array")
     envs.set_options([{}, {}, {}, {"layout": layout("*....", ".....")}])
