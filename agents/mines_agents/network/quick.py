@@ -8,7 +8,7 @@ from mines_agents.network.agent import NetworkAgent
 from mines_env.config import UNOPENED, Configuration
 
 # Chosen with `python -m benchmarks.networks`, on seeds that are never reported.
-SURE_RISK_LOGIT = -8.0
+SURE_RISK_LOGIT = -6.0
 SURE_VALUE, SURE_LOGIT_GAP = -0.012, 3.0
 
 Sureness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
