@@ -52,7 +52,8 @@ def test_doubles_and_second_derivatives():
     single = network(STATES, 5).risks
     network.double()
     with torch.no_grad():
-        assert torch.allclose(network(STATES, 5).risks, single.double(), atol=1e-3)
+        for judge in (network, network.infer):
+            assert torch.allclose(judge(STATES, 5).risks, single.double(), atol=1e-3)
 
     def risks(bias):
         return torch.func.functional_call(network, {"number_amounts.bias": bias}, (STATES, 5)).risks.sum()

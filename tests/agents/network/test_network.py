@@ -19,7 +19,7 @@ def logits():
     torch.manual_seed(0)
     network = MinesweeperNetwork(Architecture(mine_count=True))
     return lambda states, mines=MINES: (
-        network(np.ascontiguousarray(states), mines).logits.detach().numpy().reshape(states.shape)
+        network.infer(np.ascontiguousarray(states), mines).logits.detach().numpy().reshape(states.shape)
     )
 
 

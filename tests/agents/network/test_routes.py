@@ -20,6 +20,7 @@ RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 SHAPES = [
     Architecture(mine_count=True, start="fixed"),
     Architecture(channels=5, rounds=1, blocks=3),
+    Architecture(channels=5, rounds=2, blocks=2, mine_count=True),  # Too few rounds to feed back the mines left.
     Architecture(channels=40, rounds=4, blocks=3, mine_count=True, last_rounds=3, start="learned"),
 ]
 
@@ -57,7 +58,7 @@ def test_compiled_code_and_onnx_give_pytorchs_outputs(architecture, rule):
         states, mines = positions(shape)
         expected = torch.stack(network(states, mines, rule == "opening")).detach().numpy()
         with torch.no_grad():
-            assert np.allclose(torch.stack(network(states, mines, rule == "opening")), expected, atol=1e-4)
+            assert np.allclose(torch.stack(network.infer(states, mines, rule == "opening")), expected, atol=1e-4)
         logits = exported.logits(states, mines)
         assert (logits.shape, logits.dtype) == (states.shape, np.float32)
         assert np.allclose(logits.reshape(4, -1), expected[0], atol=1.2e-3)  # The best cells are levelled.
