@@ -125,12 +125,11 @@ def settle(position: Position) -> Position:
 
 @kernel
 def sum_around(values: np.ndarray, stride: int, sums: np.ndarray) -> None:
-    above, beside, below = values, values[stride:], values[2 * stride :]
-    inner = sums[stride + 1 : len(sums) - stride - 1]
-    for i in range(len(inner)):
-        inner[i] = (
-            above[i] + above[i + 1] + above[i + 2] + beside[i] + beside[i + 2] + below[i] + below[i + 1] + below[i + 2]
-        )
+    for spot in range(stride + 1, len(sums) - stride - 1):
+        total = np.uint8(0)
+        for offset in offsets(stride):
+            total = np.uint8(total + values[at(spot + offset)])
+        sums[at(spot)] = total
 
 
 @compiled

@@ -49,6 +49,7 @@ def build_graph(states: np.ndarray, merge_twins: bool = False) -> Graph:
             first = (board * (height + 1) + y + 1) * stride + 1
             for x in range(width):
                 codes[at(first + x)] = code = states[board, y, x]
+                # Not `code in (...)`, for which Numba compiles a helper.
                 kinds[at(first + x)] = 1 if (code == UNOPENED) | (code == FLAG) else _NUMBER * (code <= OPENED_8)
                 sources[at(first + x)] = (board * height + y) * width + x
     around = np.zeros(len(kinds), np.uint8)

@@ -1,6 +1,7 @@
 """The network's forward pass without PyTorch, a board at a time, so that its features stay in the cache."""
 
 import math
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,19 +26,16 @@ from mines_env.shared.compiling import compiled, int64, kernel
 
 _LOGIT, _VALUE, _RISK = range(3)
 _CELLS_A_CALL = 2**17  # Python sees Ctrl-C only between calls.
+# The first rows of the small layers. They share one table, since each array that is passed takes time to compile.
+_NUMBERS, _BOARD_FACTS, _MINE_BALANCE, _ELBOW_ROOM, _PROMISE, _HEADS = accumulate((0, 81, 5, 5, 9, 1))
 
 
 class Packed(NamedTuple):
     """Weights as compiled code wants them: a row for each input, and a last row for a layer's bias."""
 
     updates: Updates
-    numbers: np.ndarray
-    board_facts: np.ndarray
-    mine_balance: np.ndarray
-    elbow_room: np.ndarray
-    promise: np.ndarray
-    heads: np.ndarray
-    head_biases: np.ndarray
+    table: np.ndarray
+    head_biases: tuple[np.float32, ...]
     rounds: int
     balance_turn: int
     mine_count: bool
@@ -72,13 +70,15 @@ def pack(weights: Weights) -> Packed:
             channels,
             tuple(range(0, width, LANES)),
         ),
-        rows(number_table(weights)),
-        rows(tensors["board_facts.weight"].T, tensors["board_facts.bias"]),
-        rows(tensors["mine_balance.weight"].T, tensors["mine_balance.bias"]),
-        rows(tensors["elbow_room.weight"]),
-        rows(tensors.get("promise", np.zeros(channels))),
-        rows(tensors["heads.weight"], tensors["risk.weight"]),
-        np.concatenate([tensors["heads.bias"], tensors["risk.bias"]]),
+        rows(
+            number_table(weights),
+            *(tensors["board_facts.weight"].T, tensors["board_facts.bias"]),
+            *(tensors["mine_balance.weight"].T, tensors["mine_balance.bias"]),
+            tensors["elbow_room.weight"],
+            tensors.get("promise", np.zeros(channels)),
+            *(tensors["heads.weight"], tensors["risk.weight"]),
+        ),
+        (*tensors["heads.bias"], *tensors["risk.bias"]),
         shape.rounds,
         shape.balance_turn,
         shape.mine_count,
@@ -115,33 +115,28 @@ def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray)
 def _judge_boards(
     network: Packed, states: np.ndarray, areas: np.ndarray, mines: np.ndarray, promised: np.ndarray, outputs: np.ndarray
 ) -> None:
-    (_, _, cells), (_, width) = outputs.shape, network.heads.shape
+    (_, _, cells), (_, width) = outputs.shape, network.table.shape
     numbers, unopened, work = new_rows(cells, width), new_rows(cells, width), new_workspace(cells, width)
     for board in range(len(states)):
         graph = build_graph(states[board : board + 1], True)
-        _embed(network, graph, areas[board], mines[board], numbers, unopened, work.hidden)
+        _embed(network.table, graph, areas[board], mines[board], numbers, unopened, work.hidden)
         _think(network, graph, mines[board], promised[board], numbers, unopened, work)
         for row, place in enumerate(graph.places):
-            for head in range(3):
-                outputs[board, head, place] = dot_rows(unopened, row, network.heads, head) + network.head_biases[head]
+            for head, bias in enumerate(network.head_biases):
+                outputs[board, head, place] = dot_rows(unopened, row, network.table, _HEADS + head) + bias
 
 
 @kernel
 def _embed(
-    network: Packed, graph: Graph, cells: int, mines: int, numbers: np.ndarray, unopened: np.ndarray, spare: np.ndarray
+    table: np.ndarray, graph: Graph, area: int, mines: int, numbers: np.ndarray, unopened: np.ndarray, spare: np.ndarray
 ) -> None:
     starts = graph.number_to_frontier.starts
     for row, count in enumerate(graph.counts):
-        copy_row(numbers, row, network.numbers, int64(9 * count + starts[row + 1] - starts[row]))
+        copy_row(numbers, row, table, int64(_NUMBERS + 9 * count + starts[row + 1] - starts[row]))
     hidden = len(graph.places)
     interior = hidden - (len(graph.frontier_to_number.starts) - 1)
-    facts = (
-        5 * mines / max(cells, 1) - 1,
-        mines / max(hidden, 1),
-        2 / (1 + max(hidden - mines, 0)),
-        1 / (1 + interior),
-    )
-    linear(network.board_facts, facts, spare)
+    facts = (5 * mines / max(area, 1) - 1, mines / max(hidden, 1), 2 / (1 + max(hidden - mines, 0)), 1 / (1 + interior))
+    linear(table, int64(_BOARD_FACTS), facts, spare)
     for row in range(hidden):
         copy_row(unopened, row, spare, int64(0))
 
@@ -157,33 +152,31 @@ def _think(
     work: Workspace,
 ) -> None:
     gather, scatter, among = graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened
-    updates = network.updates
-    update(unopened, numbers, scatter, updates, int64(0), work)
-    for turn in range(network.rounds):
-        update(numbers, unopened, gather, updates, 2 * turn + 1, work)
-        update(unopened, numbers, scatter, updates, 2 * turn + 2, work)
-        if turn == network.balance_turn:
-            _add_balance(network, graph, mines, unopened, len(scatter.starts) - 1, work.hidden)
-    _add_balance(network, graph, mines, unopened, len(graph.places), work.hidden)
-    for row in range(len(graph.places)):
-        add_row(unopened, row, network.elbow_room, int64(among.starts[row + 1] - among.starts[row]))
+    updates, table, risk_bias = network.updates, network.table, network.head_biases[_RISK]
+    frontier, hidden, last = len(scatter.starts) - 1, len(graph.places), 2 * network.rounds
+    for step in range(last + 1):  # Each call is compiled anew, so one serves both halves of a round.
+        cells, others, links = (numbers, unopened, gather) if step % 2 else (unopened, numbers, scatter)
+        update(cells, others, links, updates, step, work)
+        if network.mine_count and (step == last or 0 < step == 2 * network.balance_turn + 2):
+            _balance(table, risk_bias, mines, unopened, frontier, hidden - frontier, work.hidden)
+            for row in range(hidden if step == last else frontier):
+                add_row(unopened, row, work.hidden, int64(0))
+    for row in range(hidden):
+        add_row(unopened, row, table, int64(_ELBOW_ROOM + among.starts[row + 1] - among.starts[row]))
         if promised:
-            add_row(unopened, row, network.promise, int64(0))
-    for step in range(2 * network.rounds + 1, len(updates.biases)):
+            add_row(unopened, row, table, int64(_PROMISE))
+    for step in range(last + 1, len(updates.biases)):
         update(unopened, unopened, among, updates, step, work)
 
 
 @kernel
-def _add_balance(network: Packed, graph: Graph, mines: int, unopened: np.ndarray, rows: int, spare: np.ndarray) -> None:
-    """Tell the first `rows` cells of the mines that the network's present beliefs leave over for the interior."""
-    if not network.mine_count:
-        return
-    frontier, left = len(graph.frontier_to_number.starts) - 1, float(mines)
+def _balance(
+    table: np.ndarray, risk_bias: Any, mines: int, unopened: np.ndarray, frontier: int, interior: int, out: np.ndarray
+) -> None:
+    """Write a row that tells of the mines that the network's present beliefs leave over for the interior."""
+    left = float(mines)
     for row in range(frontier):
-        left -= 1 / (1 + math.exp(-dot_rows(unopened, row, network.heads, int64(_RISK)) - network.head_biases[_RISK]))
-    interior = len(graph.places) - frontier
+        left -= 1 / (1 + math.exp(-dot_rows(unopened, row, table, int64(_HEADS + _RISK)) - risk_bias))
     density = min(max(left / (1 + interior), -1.0), 2.0)
     facts = (2 * density, math.tanh(left / 2), math.tanh((interior - left) / 2), 1 / (1 + interior))
-    linear(network.mine_balance, facts, spare)
-    for row in range(rows):
-        add_row(unopened, row, spare, int64(0))
+    linear(table, int64(_MINE_BALANCE), facts, out)

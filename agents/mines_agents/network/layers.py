@@ -1,6 +1,7 @@
 """The network's one kind of layer, compiled: each cell updates from itself and the sum of its neighbours.
 
 Features are float32 matrices with a row for each cell, padded with zeros to a whole number of lanes.
+Their width is read as `len(rows[0])`, because `rows.shape[1]` makes Numba compile a helper.
 """
 
 import math
@@ -121,12 +122,12 @@ def _normalise(rows: np.ndarray, row: int, updates: Updates, cells: np.ndarray, 
 
 
 @kernel
-def linear(layer: np.ndarray, facts: tuple[float, float, float, float], out: np.ndarray) -> None:
-    """Write the first row of `out`. The layer has a row for each fact, and then its bias."""
-    for column in range(0, len(layer[0]), LANES):
-        sums = load(layer, len(facts), column)
+def linear(table: np.ndarray, first: int, facts: tuple[float, float, float, float], out: np.ndarray) -> None:
+    """Write the first row of `out`. From its row `first`, the table has a row for each fact, and then a bias."""
+    for column in range(0, len(table[0]), LANES):
+        sums = load(table, first + len(facts), column)
         for index, fact in enumerate(facts):
-            sums = sums + load(layer, index, column) * np.float32(fact)
+            sums = sums + load(table, first + index, column) * np.float32(fact)
         store(out, 0, column, sums)
 
 
