@@ -25,7 +25,7 @@ DIAGNOSED_GAMES = 20_000
 RECORD_GAMES = {
     ("solver", "expert", "safe"): 750_000,
     ("solver", "expert", "opening"): 400_000,
-    ("imitation", "expert", "safe"): 50_000,
+    ("imitation", "expert", "safe"): 150_000,
 }
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
 
