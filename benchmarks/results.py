@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks.tables import print_table
-from mines_agents import Evaluation, evaluate, load_agent
+from mines_agents import Evaluation, compare, evaluate, load_agent
 from mines_agents.evaluation.luck import Adjusted
 from mines_agents.evaluation.results import LOSS_CLASSES
 from mines_agents.loading import AGENT_NAMES
@@ -21,10 +21,11 @@ GAMES = {  # For each rule.
     "imitation": (20_000, 5000, 5000, 5000),
 }
 DIAGNOSED_GAMES = 20_000
-# Where a published record is close, more games are played, and adjusted for luck too.
+# Where a published record or `greedy` is close, more games are played, and adjusted for luck too.
 RECORD_GAMES = {
     ("solver", "expert", "safe"): 750_000,
     ("solver", "expert", "opening"): 400_000,
+    ("ppo", "expert", "safe"): 50_000,
     ("imitation", "expert", "safe"): 150_000,
 }
 WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
@@ -36,7 +37,9 @@ def cell(result: Evaluation | Adjusted, games: int) -> str:
     return f"{rate} ({low} to {high})"
 
 
-def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> Iterator[list[str]]:
+def rows(
+    name: str, diagnosed: list[Evaluation], records: list[list[str]], paired: list[list[str]]
+) -> Iterator[list[str]]:
     agent = load_agent(name)
     for rule, usual_games in zip(RULES, GAMES[name], strict=True):
         cells, counts = [], f"{usual_games:,}"
@@ -56,6 +59,9 @@ def rows(name: str, diagnosed: list[Evaluation], records: list[list[str]]) -> It
             if is_record:
                 counts += f"; {level.capitalize()} {games:,}"
                 records.append([f"`{name}`", rule, f"{games:,}", cells[-1], cell(result.adjusted, games)])
+            if is_headline and name == "ppo":
+                greedy = evaluate(load_agent("greedy"), config, games, workers=WORKERS, diagnose=True)
+                paired.append([f"{games:,}", *(str(compare(result, greedy, adjusted=way)) for way in (False, True))])
         yield [f"`{name}`", rule, counts, *cells]
 
 
@@ -67,9 +73,11 @@ def loss_row(result: Evaluation) -> list[str]:
 def main(names: list[str]) -> None:
     diagnosed: list[Evaluation] = []
     records: list[list[str]] = []
+    paired: list[list[str]] = []
     headings = ["Agent", "First click", "Games", *map(str.capitalize, LEVELS)]
-    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed, records)))
+    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed, records, paired)))
     print_table("Expert, with the luck taken out", [*headings[:3], "Plain", "Adjusted"], records)
+    print_table("Expert, `ppo` minus `greedy`", ["Games", "Plain", "Adjusted"], paired)
     headings = ["Agent", "Won", *map(str.capitalize, LOSS_CLASSES), "Guesses a game", "Cleared"]
     print_table("Expert losses", headings, map(loss_row, diagnosed))
 

@@ -36,7 +36,7 @@ def test_a_replay_holds_each_position_with_its_risks_and_the_verdict():
 
 
 def test_a_won_expert_game_is_one_small_file_and_a_name_stays_text(tmp_path):
-    result, name = evaluate(load_agent("ppo"), "expert", 4), "</script><b a='1'>\"&\u5730"
+    result, name = evaluate(load_agent("ppo"), "expert", 16), "</script><b a='1'>\"&\u5730"
     assert data_of(show(result)._repr_html_())["hasPolicy"]
     show(result.named(name), game=result.won.argmax(), policy="ppo").save(tmp_path / "game.html")
     page = (tmp_path / "game.html").read_text("utf-8")

@@ -9,7 +9,8 @@ from mines_env.config import UNOPENED, Configuration
 
 # Chosen with `python -m benchmarks.networks`, on seeds that are never reported.
 SURE_RISK_LOGIT = -6.0
-SURE_VALUE, SURE_LOGIT_GAP = -0.012, 3.0
+SURE_VALUE_A_MOVE, SURE_LOGIT_GAP = -0.0024, 3.0
+HIGHEST_TRIED_GAMMA = 0.9
 
 Sureness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -18,9 +19,10 @@ def sure_by_risks(logits: np.ndarray, values: np.ndarray, risks: np.ndarray) -> 
     return risks < SURE_RISK_LOGIT
 
 
-def sure_by_values(logits: np.ndarray, values: np.ndarray, risks: np.ndarray) -> np.ndarray:
+def sure_by_values(gamma: float, logits: np.ndarray, values: np.ndarray, risks: np.ndarray) -> np.ndarray:
     """Either output alone is too often wrong. The values are those of the mine's penalty alone."""
-    return (values > SURE_VALUE) & (logits > logits.max(axis=1, keepdims=True) - SURE_LOGIT_GAP)
+    horizon = 1 / (1 - min(gamma, HIGHEST_TRIED_GAMMA))  # Even a safe cell's value holds the risks of later moves.
+    return (values > SURE_VALUE_A_MOVE * horizon) & (logits > logits.max(axis=1, keepdims=True) - SURE_LOGIT_GAP)
 
 
 def several_moves(

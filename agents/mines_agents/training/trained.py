@@ -1,6 +1,7 @@
 """The agent in a run folder, and where such folders are."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,9 @@ class QuickAgent(TrainedAgent):
 
     def __init__(self, folder: Path, name: str) -> None:
         super().__init__(folder, f"{name} (quick)")
-        self._is_sure = sure_by_risks if self._untrained == "values" else sure_by_values
-        rewards = self.recipe.settings.get("rewards", {})
+        settings = self.recipe.settings
+        self._is_sure = sure_by_risks if self._untrained == "values" else partial(sure_by_values, settings["gamma"])
+        rewards = settings.get("rewards", {})
         if rewards and (
             rewards["mine_reward"] != -1 or any(rewards[name] for name in rewards.keys() - {"mine_reward"})
         ):

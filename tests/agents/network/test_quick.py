@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mines_agents import evaluate, load_agent, load_records, replay
+from mines_agents.network.quick import sure_by_values
 from mines_env import GameStatus, mine_probabilities
 
 
@@ -20,6 +21,12 @@ def test_a_quick_network_looks_less_and_its_records_replay(name, moves_a_look, t
     (loaded,) = load_records(tmp_path / "games.csv")
     turns = list(replay(game := loaded.game(0), loaded.records[0].moves))
     assert all(turn.state[turn.move[::-1]] == 0 for turn in turns) and (game.status == GameStatus.WON) == result.won[0]
+
+
+@pytest.mark.parametrize(("gamma", "sure_cells"), [(0, 1), (0.8, 2), (0.9, 3), (1, 3)])
+def test_a_longer_horizon_allows_a_sure_cell_a_lower_value(gamma, sure_cells):
+    values = np.array([[-0.002, -0.011, -0.023, -0.025]])
+    assert sure_by_values(gamma, np.zeros((1, 4)), values, None).sum() == sure_cells
 
 
 def test_a_users_agent_offers_several_moves_and_wins_the_same_games():
