@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.batch import Facts
-from mines_env.engine.stepping import step_single
+from mines_env.engine.stepping import clear_single, step_single
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.keywords import Keywords, describing_keywords, with_keywords
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
@@ -97,8 +97,10 @@ class MinesweeperEnv(gymnasium.Env):
         if start is not None:
             start.begin(boards)
             mask[:] = boards.states[0] == UNOPENED
-        else:
+        elif self.config.first_click == "any":
             boards.start(_THE_ONE_BOARD)
+        else:
+            clear_single(boards.games, boards.states, self.config.mines)  # Quicker, to run and to compile.
         self._started = True
         if self.history is not None:
             self._game = RecordedGame._on_board_of(boards)

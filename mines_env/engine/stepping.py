@@ -6,7 +6,7 @@ import numpy as np
 
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
-from mines_env.engine.rules import open_cell, start_game
+from mines_env.engine.rules import clear_board, open_cell, start_game
 from mines_env.shared.compiling import at, inlined, int64, kernel
 
 # What compiled code needs to know of a task.
@@ -79,6 +79,11 @@ def step_single(
     for index in range(len(state)):
         mask[index] = state[index] == UNOPENED
     return float(reward), int64(game.status), bool(game.truncated), bool(was_over)
+
+
+@kernel
+def clear_single(games: np.ndarray, states: np.ndarray, mine_count: int) -> None:
+    clear_board(games[0], states[0], mine_count)
 
 
 @kernel
