@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Iterator
 
+import joblib
+
 from benchmarks.tables import print_table
 from mines_agents import Evaluation, compare, evaluate, load_agent
 from mines_agents.evaluation.luck import Adjusted
@@ -28,7 +30,7 @@ RECORD_GAMES = {
     ("ppo", "expert", "safe"): 50_000,
     ("imitation", "expert", "safe"): 150_000,
 }
-WORKERS = int(os.environ.get("WORKERS", os.cpu_count() or 1))
+WORKERS = int(os.environ.get("WORKERS", joblib.cpu_count()))
 
 
 def cell(result: Evaluation | Adjusted, games: int) -> str:

@@ -1,11 +1,12 @@
 """Results as Markdown, ready for the docs."""
 
-import os
 import platform
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+
+import joblib
 
 
 def machine() -> str:
@@ -17,7 +18,7 @@ def machine() -> str:
     )
     packages = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "gymnasium"))
     processor = names[0] if names else platform.processor()
-    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, {packages}"
+    return f"{processor}, {joblib.cpu_count()} cores, Python {platform.python_version()}, {packages}"
 
 
 def spread(values: Sequence[float], show: Callable[[float], str] = "{:.3g}".format) -> str:

@@ -2,7 +2,7 @@
 
 project = "mines-env"
 root_doc = "docs/index"
-include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 html_theme = "furo"

@@ -27,7 +27,6 @@ for _id, _level in _LEVEL_IDS.items():
         vector_entry_point="mines_env.vector:MinesweeperVectorEnv",
         kwargs={"level": _level},
     )
-gymnasium.register("Minesweeper-Text-v0", entry_point="mines_env.text:MinesweeperTextEnv", kwargs={"level": "beginner"})
 gymnasium.register(
     "Minesweeper-Text-v1", entry_point="mines_env.text:MinesweeperTextEnvV1", kwargs={"level": "beginner"}
 )

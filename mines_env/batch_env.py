@@ -12,14 +12,14 @@ from mines_env._support.gymnasium_internals import lean_batch_space
 from mines_env.config import UNOPENED
 from mines_env.engine.batch import Batch, Endings, Facts
 from mines_env.engine.boards import consecutive_seeds
-from mines_env.game import Minesweeper, warn_of_unplaced_mines
-from mines_env.keywords import KEYWORDS
+from mines_env.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
+from mines_env.game import Minesweeper
 from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
 from mines_env.shared.checks import InputError, check_choice, check_seed
 from mines_env.task import draw_seed, warn_of_finished_game
 
 
-class BatchEnv(VectorEnv):
+class BatchEnv(FixedKeywords, VectorEnv):
     """A `Batch` behind Gymnasium's interface. A subclass makes the batch, and says how its games start."""
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -53,10 +53,13 @@ class BatchEnv(VectorEnv):
     def mine_layers(self) -> np.ndarray:
         """A copy of the hidden mines, for training labels: bool (num_envs, height, width).
 
-        A board's layer is empty until its mines are placed, and reading it then warns.
+        It is an error to read this while any board awaits its first click. `placed_mine_layers` always works.
         """
         if not self.mines_placed.all():
-            warn_of_unplaced_mines("a board's row of mine_layers is empty", "use placed_mine_layers and mines_placed")
+            raise InputError(
+                "mine_layers has no row for a board before the first click, because that click places the mines: "
+                "use placed_mine_layers, with mines_placed"
+            )
         return self.batch.boards.mine_layers()
 
     @property
@@ -66,7 +69,7 @@ class BatchEnv(VectorEnv):
 
     @property
     def placed_mine_layers(self) -> np.ndarray:
-        """The rows of `mine_layers` for which `mines_placed` is True. They are the labels of `states[mines_placed]`."""
+        """The mines of the boards for which `mines_placed` is True. They are the labels of `states[mines_placed]`."""
         return self.batch.boards.mine_layers()[self.mines_placed]
 
     @property
@@ -151,8 +154,8 @@ class BatchEnv(VectorEnv):
             raise InputError(f"values must be one value or a list of {self.num_envs}, got a list of {len(values)}")
         if name == "np_random":
             self._generators = dict(enumerate(values))
-        elif name in KEYWORDS or name == "game" or hasattr(self, name):
-            raise AttributeError(f"{name} cannot be set: the boards of a batch keep what they were made with")
+        elif name in (*FIXED_NAMES, "game") or name in dir(self):
+            refuse_to_set(name)
         else:
             self._attributes[name] = values
 
@@ -172,7 +175,7 @@ class BatchEnv(VectorEnv):
             return [self._generators.get(slot, self.np_random) for slot in slots]
         if name in ("observation_space", "action_space"):
             return [getattr(self, f"single_{name}")] * self.num_envs
-        if name in ("config", "boards", "set_boards", "num_layouts", "metadata", "render_mode", "spec"):
+        if name in (*FIXED_NAMES, "set_boards", "metadata", "render_mode", "spec"):
             return [getattr(self, name)] * self.num_envs
         raise AttributeError(f"a slot of a batch has no attribute {name!r}")
 

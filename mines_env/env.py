@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.batch import Facts
 from mines_env.engine.stepping import clear_single, step_single
+from mines_env.fixed import FixedKeywords, made_with
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.keywords import Keywords, describing_keywords, with_keywords
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
@@ -20,7 +21,7 @@ _THE_ONE_BOARD = np.ones(1, bool)
 
 
 @describing_keywords
-class MinesweeperEnv(gymnasium.Env):
+class MinesweeperEnv(FixedKeywords, gymnasium.Env):
     """Minesweeper, where action `y * width + x` opens the cell in column `x` and row `y`.
 
     `info` holds `"action_mask"` (flat int8, 1 for unopened) and `"is_success"`.
@@ -43,7 +44,7 @@ class MinesweeperEnv(gymnasium.Env):
         self._task = Task(**keywords)
         self._display = Display(render_mode)
         self.render_mode = render_mode
-        self.config, self.num_layouts = self._task.config, self._task.keywords["num_layouts"]
+        self._made_with = made_with(self._task.keywords, self._task.config)
         self.observation_space = self._task.observation_space()
         self.action_space = self._task.action_space()
         self._batch = self._task.new_batch(1)  # It steps only if it has extras. The plain game has a quicker way.
@@ -82,8 +83,9 @@ class MinesweeperEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start the first game of `seed`, 0 to 2**64 - 1, or else the next game. Return the observation and info."""
         boards = self._boards
+        config = self._task.config
         seed = None if seed is None else check_seed(seed)
-        start = None if options is None else Start.from_options(self.config, options)
+        start = None if options is None else Start.from_options(config, options)
         if self._game is not None:
             self._game._detach()
             self._game = None
@@ -97,10 +99,10 @@ class MinesweeperEnv(gymnasium.Env):
         if start is not None:
             start.begin(boards)
             mask[:] = boards.states[0] == UNOPENED
-        elif self.config.first_click == "any":
+        elif config.first_click == "any":
             boards.start(_THE_ONE_BOARD)
         else:
-            clear_single(boards.games, boards.states, self.config.mines)  # Quicker, to run and to compile.
+            clear_single(boards.games, boards.states, config.mines)  # Quicker, to run and to compile.
         self._started = True
         if self.history is not None:
             self._game = RecordedGame._on_board_of(boards)

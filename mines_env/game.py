@@ -1,6 +1,5 @@
 """One game of Minesweeper, with flags and chording."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -82,9 +81,8 @@ class Minesweeper:
 
     @property
     def mine_layer(self) -> np.ndarray:
-        """A copy of the mines: bool (height, width). Until they are placed, it is empty and warns."""
-        if not self.mines_placed:
-            warn_of_unplaced_mines("mine_layer is empty", "mines_placed says when they are there")
+        """A copy of the mines: bool (height, width). Until they are placed, it is an error to read it."""
+        self._require_mines("mine_layer")
         return self._boards.mine_layers()[0]
 
     @property
@@ -129,14 +127,12 @@ class Minesweeper:
         return FieldState(self._state[y, x])
 
     def check_mine(self, x: int, y: int) -> bool:
-        """Whether a mine lies there. False off the board. Until the mines are placed, it is False and warns."""
+        """Whether a mine lies there. False off the board. Until the mines are placed, it is an error to ask."""
         try:
             x, y = self._on_board(x, y)
         except ValueError:
             return False
-        if not self.mines_placed:
-            warn_of_unplaced_mines("check_mine gives False", "mines_placed says when they are there")
-            return False
+        self._require_mines("check_mine")
         return bool(self._boards.hidden[0, y * self.config.width + x] == OPENED_MINE)
 
     def copy(self) -> Self:
@@ -181,6 +177,13 @@ class Minesweeper:
     def _state(self) -> np.ndarray:
         return self._boards.state_layers()[0]
 
+    def _require_mines(self, name: str) -> None:
+        if not self.mines_placed:
+            raise InputError(
+                f"{name} has no answer before the first click, because that click places the mines: "
+                "mines_placed says when they are there"
+            )
+
     def _on_board(self, x: int, y: int) -> tuple[int, int]:
         return check_integer("x", x, 0, self.config.width - 1), check_integer("y", y, 0, self.config.height - 1)
 
@@ -201,6 +204,11 @@ class RecordedGame(Minesweeper):
         """Whether it is won or lost, or has reached the environment's `max_steps`."""
         return self.status != GameStatus.PLAYING or bool(self._boards.games["truncated"][0])
 
+    @property
+    def safe_cells_left(self) -> int:
+        """The safe cells that are not open yet."""
+        return int(self._boards.games["safe_left"][0])
+
     def open(self, x: int, y: int) -> bool:
         x, y = self._on_board(x, y)
         self._record(y * self.config.width + x)
@@ -209,10 +217,6 @@ class RecordedGame(Minesweeper):
     def _record(self, cell: int) -> None:
         if cell != NO_MOVE and not self.is_over and self._boards.states[0, cell] != FLAG:
             self.moves.append(cell)
-
-
-def warn_of_unplaced_mines(result: str, advice: str) -> None:
-    warnings.warn(f"{result} before the first click, because that click places the mines: {advice}", stacklevel=3)
 
 
 def new_boards(config: Configuration, count: int = 1) -> Boards:

@@ -13,6 +13,7 @@ from gymnasium.error import ResetNeeded
 from mines_env.config import Configuration
 from mines_env.engine.randomness import first_game_seed
 from mines_env.env import MinesweeperEnv
+from mines_env.fixed import FixedKeywords
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.keywords import MixedKeywords, with_keywords
 from mines_env.mix import Mix, levels
@@ -21,7 +22,7 @@ from mines_env.shared.checks import check_integer, check_seed
 from mines_env.task import draw_seed
 
 
-class MinesweeperMixedEnv(gymnasium.Env):
+class MinesweeperMixedEnv(FixedKeywords, gymnasium.Env):
     """`MinesweeperEnv` on a board that each episode's seed draws from a list.
 
     The observation is a `Dict`. `"observation"` has the board in its top left, padded with code 11 to the
@@ -48,7 +49,8 @@ class MinesweeperMixedEnv(gymnasium.Env):
         **keywords: Unpack[MixedKeywords],
     ) -> None:
         boards = levels() if boards is None else boards
-        self._keywords, self._padding, self.num_layouts = keywords, Mix(boards).padding, keywords["num_layouts"]
+        self._keywords = keywords
+        self._padding = Mix(boards).padding
         self._envs: dict[Configuration, MinesweeperEnv] = {}
         self.set_boards(boards, weights)
         self._display, self.render_mode = Display(render_mode), render_mode
@@ -57,11 +59,6 @@ class MinesweeperMixedEnv(gymnasium.Env):
         self._env: MinesweeperEnv | None = None
         self._seed = secrets.randbits(64)  # Of the present game, or of the first.
         self._draws_seeds = False
-
-    @property
-    def boards(self) -> list[Configuration]:
-        """The list that the next episode draws from."""
-        return list(self._mix.boards)
 
     @property
     def game(self) -> Minesweeper:
@@ -90,6 +87,7 @@ class MinesweeperMixedEnv(gymnasium.Env):
             board: self._envs.get(board) or MinesweeperEnv(**asdict(board), **self._keywords) for board in mix.boards
         }
         self._mix = mix
+        self._made_with = {**self._keywords, "boards": list(mix.boards), "weights": weights}
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Draw a board, and start a game.

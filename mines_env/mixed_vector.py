@@ -46,7 +46,8 @@ class MixedVectorEnv(BatchEnv):
         **keywords: Unpack[MixedKeywords],
     ) -> None:
         self._mix = Mix(levels() if boards is None else boards, weights)
-        self._keywords, self._max_episode_steps, self.num_layouts = keywords, max_episode_steps, keywords["num_layouts"]
+        self._keywords = keywords
+        self._max_episode_steps = max_episode_steps
         self._slots = VariedBoards(self._mix.padding, check_integer("num_envs", num_envs, 1))
         self._kinds: dict[Configuration, Kind] = {}
         self.set_boards(self._mix.boards, weights)
@@ -56,23 +57,19 @@ class MixedVectorEnv(BatchEnv):
         render_mode = render_mode and check_choice("render_mode", render_mode, RENDER_MODES)
         super().__init__(batch, space, render_mode, autoreset_mode)
 
-    @property
-    def boards(self) -> list[Configuration]:
-        """The list that the next episodes draw from."""
-        return list(self._mix.boards)
-
     def set_boards(self, boards: Sequence[Configuration], weights: Sequence[float] | None = None) -> None:
         """Draw from this list from each slot's next episode on: evenly, or by `weights`. Each must fit the padding."""
         mix = Mix(boards, weights, self._mix.padding)
         self._kinds = {board: self._kinds.get(board) or self._new_kind(board) for board in mix.boards}
         self._slots.set_list([self._kinds[board] for board in mix.boards], mix.thresholds())
         self._mix = mix
+        self._made_with = {**self._keywords, "boards": list(mix.boards), "weights": weights}
 
     def starter(self, options: Any, chosen: np.ndarray) -> Callable[[], None]:
         """Check the options of a reset, and return what then starts games on the `chosen` slots."""
         places, options = self._mix.fitting(options)
         if isinstance(options, dict):
-            options = {name: value for name, value in options.items() if name != "reset_mask" and value is not None}
+            options = {name: value for name, value in options.items() if name != "reset_mask"}
         starts = {place: Start.from_options(self._mix.boards[place], options) for place in places}
 
         def start_each() -> None:
@@ -81,7 +78,8 @@ class MixedVectorEnv(BatchEnv):
                 place = self._mix.pick(places, game.seed, game.number + 1, game.first_layout, game.num_layouts)
                 starts[place].begin(self._slots.put_on(slot, place))
 
-        return start_each if options else lambda: self._slots.start(chosen)
+        is_given = any(start.layouts is not None or start.states is not None for start in starts.values())
+        return start_each if is_given or len(places) < len(self._mix.boards) else lambda: self._slots.start(chosen)
 
     def render(self) -> Any:
         """One frame for each board. Pictures all have the padded size. In `"human"` mode the boards share a window."""

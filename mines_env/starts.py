@@ -1,6 +1,5 @@
 """Where games start, if not from an untouched board: on a given layout, or in a given position."""
 
-import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from mines_env.engine.boards import Boards
 from mines_env.shared.checks import InputError, check_grid, check_layout
 
 # Minari hands its own options to every reset.
-_MINARI_OPTIONS = ("minari_autoseed",)
+_MINARI_PREFIX = "minari_"
 
 
 class Start(NamedTuple):
@@ -21,14 +20,15 @@ class Start(NamedTuple):
 
     @classmethod
     def from_options(cls, config: Configuration, options: Any, chosen: np.ndarray | None = None) -> Self:
-        """The start in the options of a reset. A batch gives its `chosen` slots. Unknown keys warn."""
+        """The start in the options of a reset. A batch gives its `chosen` slots."""
         if options is None:
             return cls()
         if not isinstance(options, dict):
             raise TypeError(f"options must be a dict or None, got {options!r}")
-        known = ("layout", "state") + ("reset_mask",) * (chosen is not None)
-        if unknown := [key for key in options if key not in known + _MINARI_OPTIONS]:
-            warnings.warn(f"reset ignores the options {unknown}; it knows {list(known)}", stacklevel=3)
+        known = ["layout", "state"] if chosen is None else ["layout", "state", "reset_mask"]
+        for name in options:
+            if name not in known and not str(name).startswith(_MINARI_PREFIX):
+                raise InputError(f"options has the key {name!r}, and reset knows only {', '.join(map(repr, known))}")
         layouts = _rows("layout", options.get("layout"), 1, config, chosen)
         states = _rows("state", options.get("state"), OPENED_MINE, config, chosen)
         return cls.checked(config, layouts, states)

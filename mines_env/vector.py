@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from mines_env.batch_env import BatchEnv
+from mines_env.fixed import made_with
 from mines_env.keywords import Keywords, with_keywords
 from mines_env.starts import Start
 from mines_env.task import Task
@@ -40,7 +41,7 @@ class MinesweeperVectorEnv(BatchEnv):
     ) -> None:
         task = Task(**keywords)
         task.limit_episodes(max_episode_steps)
-        self.config, self.num_layouts = task.config, task.keywords["num_layouts"]
+        self._made_with = made_with(task.keywords, task.config)
         super().__init__(task.new_batch(num_envs, num_threads), task.observation_space(), render_mode, autoreset_mode)
 
     def starter(self, options: Any, chosen: np.ndarray) -> Callable[[], None]:

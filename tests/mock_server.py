@@ -3,6 +3,8 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from mines_agents import load_agent
@@ -15,7 +17,7 @@ def greedy_reply(prompt):
     height, width = board.shape
     config = Configuration(width=width, height=height, mines=int(re.search(r"(\d+) hidden", prompt)[1]))
     row, column = divmod(int(load_agent("greedy").act(board[None], config)[0]), width)
-    return f"<think>Is it (0, 0)?</think> Column {column}, row {row} (risk 5%)."
+    return f"<think>Is it (0, 0)?</think> The risk is 5%.\nColumn {column}, row {row}."
 
 
 def completion(content, finish_reason="stop", **more):
@@ -46,7 +48,15 @@ class Handler(BaseHTTPRequestHandler):
             for header in self.server.headers.items():
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write((answer[1] if isinstance(answer[1], str) else json.dumps(answer[1])).encode())
+            self.send_body(answer[1])
+
+    def send_body(self, body):
+        """An iterator is sent piece by piece, until the client hangs up."""
+        if not isinstance(body, Iterator):
+            body = [body if isinstance(body, str) else json.dumps(body)]
+        with suppress(ConnectionError):
+            for piece in body:
+                self.wfile.write(piece.encode())
 
     def log_message(self, *_):
         pass

@@ -162,7 +162,7 @@ def test_exports_are_listed_and_old_paths_import():
     for path, name in {
         "mines_env.boards": "Boards",
         "mines_env._support.checks": "InputError",
-        "mines_env.text": "MinesweeperTextEnv",
+        "mines_env.text": "MinesweeperTextEnvV1",
         "mines_agents.learning.optimizer": "Soap",
         "mines_agents.learning.training": "train",
         "mines_agents.recipe": "load_recipe",

@@ -26,7 +26,6 @@ from .language.puzzles import make_puzzles as make_puzzles
 from .language.rewards import PuzzleScore as PuzzleScore
 from .language.rewards import move_reward as move_reward
 from .language.rewards import score_puzzles as score_puzzles
-from .language.rewards import strict_move_reward as strict_move_reward
 from .language.server import ServedModel as ServedModel
 from .loading import load_agent as load_agent
 from .network.agent import NetworkAgent as NetworkAgent

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -91,6 +91,21 @@ def as_agent(agent: Any) -> Agent:
 
 def has_method(holder: Any, name: str) -> bool:
     return callable(getattr(holder, name, None))
+
+
+def stands_in_for_act(agent: object, method: str) -> bool:
+    """Whether an agent has this other way to choose, and did not inherit it and then change `act`."""
+    if not has_method(agent, method):
+        return False
+    for holder in (agent, *type(agent).__mro__):
+        own = getattr(holder, "__dict__", {})
+        if method in own or "act" in own:
+            return method in own
+    return True
+
+
+def gives_replies(agent: object) -> TypeGuard[Replies]:
+    return isinstance(agent, Replies) and stands_in_for_act(agent, "act_and_explain")
 
 
 def takes(function: Callable[..., Any], argument: str) -> bool:

@@ -67,7 +67,7 @@ class Analysis:
 
 
 def analyze(
-    state: Any, mines: int, *, first_click: str = "any", effort: int = DEFAULT_EFFORT, shape: Any = None
+    state: Any, mines: int, *, first_click: str = "safe", effort: int = DEFAULT_EFFORT, shape: Any = None
 ) -> Analysis:
     """A position's exact probabilities, and the `solver` agent's move with its reason.
 

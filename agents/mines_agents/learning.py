@@ -9,6 +9,6 @@ redirect(
     "mines_agents",
     {"network": "network.module", "network_agent": "network.agent", "training": "training.runs"}
     | {name: f"network.{name}" for name in ("graph", "optimizer", "storage")}
-    | {name: f"sb3.{name}" for name in ("mixed_boards", "model_agent", "policy", "vec_env")}
+    | {name: f"sb3.{name}" for name in ("mixed_boards", "policy", "vec_env")}
     | {name: f"training.{name}" for name in ("curriculum", "imitation", "ppo", "run_folder")},
 )

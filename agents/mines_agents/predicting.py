@@ -38,10 +38,12 @@ class AgentModel:
         episode_start: Any = None,
         deterministic: bool = True,
         seeds: np.ndarray | None = None,
+        action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
         """The action for one observation, or those for a batch, and `state` as it came.
 
         An observation is a state layer or a one-hot board. It may be padded, or in a `Dict` of our wrappers.
+        sb3-contrib's tools pass `action_masks`. They are not used, since the board shows the same.
         """
         config, boards = self._config, self._boards_in(observation)
         states = boards.reshape(-1, *boards.shape[-2:])

@@ -1,4 +1,4 @@
-"""Warm a chat model up on the puzzles' answers, and then train it on `strict_move_reward` with TRL's GRPO.
+"""Warm a chat model up on the puzzles' answers, and then train it on `move_reward` with TRL's GRPO.
 
 python grpo.py [MODEL]. The sizes here suit a CPU, and only show that the parts fit: raise them all on a GPU.
 """
@@ -13,13 +13,17 @@ from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
-from mines_agents import make_puzzles, strict_move_reward
+from mines_agents import make_puzzles, move_reward
 from mines_env import Configuration
 
 BOARD = Configuration(width=4, height=4, mines=3)
-WARM_UP_STEPS, WARM_UP_BATCH = 16, 2
-GRPO_STEPS, REPLIES_A_PUZZLE = 6, 4
-TEST_PUZZLES, REPLY_TOKENS = 24, 12
+TRAINING_PUZZLES = 200
+TEST_PUZZLES = 24
+WARM_UP_STEPS = 16
+WARM_UP_BATCH = 2
+GRPO_STEPS = 6
+REPLIES_A_PUZZLE = 4
+REPLY_TOKENS = 12
 
 
 def with_an_answer(puzzle: dict[str, Any]) -> dict[str, Any]:
@@ -34,16 +38,15 @@ def report(stage: str, model: Any, tokenizer: Any, puzzles: Dataset) -> None:
     ).to(model.device)
     tokens = model.eval().generate(**prompts, max_new_tokens=REPLY_TOKENS, do_sample=False, use_cache=True)
     replies = tokenizer.batch_decode(tokens[:, prompts["input_ids"].shape[1] :], skip_special_tokens=True)
-    rewards = strict_move_reward(replies, **puzzles.to_dict())
+    rewards = move_reward(replies, **puzzles.to_dict())
     counts = f"{rewards.count(1)} right, {rewards.count(0)} wrong, {rewards.count(-1)} invalid"
     print(f"{stage}: mean reward {sum(rewards) / len(rewards):+.2f} ({counts})")
 
 
 def main(name: str, folder: str) -> None:
     set_seed(0)
-    # One call makes no repeats, so the test puzzles are unseen.
-    puzzles = make_puzzles(BOARD, n=TEST_PUZZLES + 200, seed=0, grade=1)
-    test, train = Dataset.from_list(puzzles[:TEST_PUZZLES]), puzzles[TEST_PUZZLES:]
+    train = make_puzzles(BOARD, n=TRAINING_PUZZLES, grade=1, split="train")
+    test = Dataset.from_list(make_puzzles(BOARD, n=TEST_PUZZLES, grade=1, split="test"))
     model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
     report("Before", model, tokenizer, test)
@@ -66,7 +69,7 @@ def main(name: str, folder: str) -> None:
         learning_rate=5e-6,
         logging_steps=1,
     )
-    trainer = GRPOTrainer(model, reward_funcs=strict_move_reward, args=settings, train_dataset=Dataset.from_list(train))
+    trainer = GRPOTrainer(model, reward_funcs=move_reward, args=settings, train_dataset=Dataset.from_list(train))
     trainer.train()
     print("Mean reward at each step:", [step["reward"] for step in trainer.state.log_history if "reward" in step])
     report("After GRPO", model, tokenizer, test)

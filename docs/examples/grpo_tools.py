@@ -18,8 +18,13 @@ from trl.chat_template_utils import qwen2_5_chat_template, supports_tool_calling
 
 from mines_env.text import ToolGame
 
-SIDE, WARM_UP_STEPS, GRPO_STEPS, ROLLOUTS = 4, 16, 3, 4
-new_game = partial(ToolGame, width=SIDE, height=SIDE, mines=2, risk_reward=-1.0)
+SIDE = 4
+MINES = 2
+WARM_UP_STEPS = 16
+GRPO_STEPS = 3
+ROLLOUTS = 4
+SPARE_TURNS = 4  # For bad calls, and a few words between the calls.
+new_game = partial(ToolGame, width=SIDE, height=SIDE, mines=MINES, risk_reward=-1.0)
 
 
 def a_first_move(seed: int) -> dict[str, Any]:
@@ -30,6 +35,19 @@ def a_first_move(seed: int) -> dict[str, Any]:
         "completion": [{"role": "assistant", "content": "", "tool_calls": [call]}],
         "tools": [get_json_schema(game.open_cell)],
     }
+
+
+def tokens_for_a_game(tokenizer: Any) -> int:
+    """TRL's limit covers all the turns of a rollout, and the tool's results too. A game may open one cell a turn."""
+    example = a_first_move(seed=0)
+    game = new_game()
+    game.reset(seed=0)
+    result = {"role": "tool", "content": game.open_cell(0, 0)}
+    before = tokenizer.apply_chat_template(example["prompt"], tokenize=False)
+    after = tokenizer.apply_chat_template([*example["prompt"], *example["completion"], result], tokenize=False)
+    turn = len(tokenizer.encode(after)) - len(tokenizer.encode(before))
+    safe_cells = SIDE * SIDE - MINES
+    return turn * (safe_cells + SPARE_TURNS)
 
 
 def main(name: str, folder: str) -> None:
@@ -51,7 +69,7 @@ def main(name: str, folder: str) -> None:
         max_steps=GRPO_STEPS,
         per_device_train_batch_size=ROLLOUTS,
         num_generations=ROLLOUTS,
-        max_completion_length=160,
+        max_completion_length=tokens_for_a_game(tokenizer),
         logging_steps=1,
     )
     trainer = GRPOTrainer(

@@ -5,17 +5,20 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import CORRECT, INCORRECT, NOANSWER, Score, Scorer, Target, accuracy, grouped, scorer, stderr
 from inspect_ai.solver import TaskState, generate
 
-from mines_agents import make_puzzles, strict_move_reward
+from mines_agents import make_puzzles, move_reward
 from mines_env import Configuration
 from mines_env.text import read_move
+
+# Providers of local models give the reason "unknown" for a whole reply.
+CUT_OFF = ("max_tokens", "model_length", "content_filter")
 
 
 @scorer(metrics=[accuracy(), stderr(), grouped(accuracy(), "kind", all=False)])
 def safest_cell() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
-        reply = state.output.completion if state.output.stop_reason == "stop" else ""
-        (reward,) = strict_move_reward([reply], state=[state.metadata["state"]], answers=[state.metadata["answers"]])
-        return Score(value={1: CORRECT, 0: INCORRECT, -1: NOANSWER}[reward], answer=str(read_move(reply, strict=True)))
+        reply = "" if state.output.stop_reason in CUT_OFF else state.output.completion
+        (reward,) = move_reward([reply], state=[state.metadata["state"]], answers=[state.metadata["answers"]])
+        return Score(value={1: CORRECT, 0: INCORRECT, -1: NOANSWER}[reward], answer=str(read_move(reply)))
 
     return score
 
@@ -28,6 +31,6 @@ def minesweeper(level: str = "beginner", count: int = 100, seed: int = 0) -> Tas
             target=[f"{row}, {column}" for row, column in puzzle["answers"]],
             metadata=puzzle | {"kind": f"grade {puzzle['grade']}"},
         )
-        for puzzle in make_puzzles(Configuration.from_level(level), count, seed)
+        for puzzle in make_puzzles(Configuration.from_level(level), count, seed, split="test")
     ]
     return Task(dataset=samples, solver=generate(), scorer=safest_cell())

@@ -18,7 +18,7 @@ def chat_agent(name: str) -> LanguageAgent:
         outputs = generate(chats, max_new_tokens=6, do_sample=True)
         return [output[0]["generated_text"][-1]["content"] for output in outputs]
 
-    return LanguageAgent(reply_to, name, strict=True)
+    return LanguageAgent(reply_to, name)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Layouts and positions on disk, in the formats that other Minesweeper programs use."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from mines_env.files.decoding import decode_text
 from mines_env.files.lines import Line, numbered_lines
 from mines_env.shared.atomic import FilePath, write_atomically
 from mines_env.shared.checks import InputError, check_grid, check_layout
+from mines_env.shared.outputs import Kind, check_output, opened_by
 
 _MOST_BYTES = 16 * 2**20
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -42,13 +42,15 @@ def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:
 def save_layout(path: FilePath, layout: Any) -> None:
     """Write a layout, bool (height, width), atomically.
 
-    The format is `.mbf`, `.abf`, `.csv` or `.tsv` by the extension, and otherwise text.
+    The format is `.mbf`, `.abf`, `.csv` or `.tsv` by the extension, and otherwise text. It replaces another board, and
+    no file of another kind.
     """
     with _blaming(path):
         mines, suffix = _checked(layout), _suffix(path)
         if suffix == ".mine":
             raise InputError("a .mine file holds a position and not a layout: use .txt, .csv or .mbf")
         content = mbf.encode(mines) if suffix in _BINARY_SUFFIXES else grids.encode(mines, _SEPARATORS.get(suffix, ""))
+    check_output(path, _BOARD)
     write_atomically(path, content)
 
 
@@ -70,6 +72,8 @@ def load_position(path: FilePath, mines: int | None = None) -> tuple[np.ndarray,
 def save_position(path: FilePath, state: Any, mines: int) -> None:
     """Write a position atomically, as in a `.mine` file. In a `.csv` or `.tsv` file its cells are separated.
 
+    It replaces another board, and no file of another kind.
+
     Args:
         path: The file.
         state: A state layer, (height, width).
@@ -79,7 +83,16 @@ def save_position(path: FilePath, state: Any, mines: int) -> None:
         _refuse_binary(path)
         codes = _within_limits(check_grid("state", state, OPENED_MINE))
         content = positions.encode(codes, mines, _SEPARATORS.get(_suffix(path), ""))
+    check_output(path, _BOARD)
     write_atomically(path, content)
+
+
+def _is_a_board(path: Path) -> bool:
+    loaders = (load_layout, load_position, lambda path: load_position(path, mines=1))  # A grid may lack its count.
+    return any(opened_by(load)(path) for load in loaders)
+
+
+_BOARD = Kind("a board", _is_a_board)
 
 
 def _read(path: FilePath) -> bytes:
@@ -115,11 +128,8 @@ def _suffix(path: FilePath) -> str:
 
 @contextmanager
 def _blaming(path: FilePath) -> Iterator[None]:
-    """Make errors and warnings name the file."""
+    """Make errors name the file."""
     try:
-        with warnings.catch_warnings(record=True, action="always") as heard:
-            yield
+        yield
     except InputError as error:
         raise InputError(f"{os.fspath(path)}: {error}") from None
-    for warning in heard:
-        warnings.warn(f"{os.fspath(path)}: {warning.message}", warning.category, stacklevel=4)

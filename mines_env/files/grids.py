@@ -5,14 +5,15 @@ import re
 import numpy as np
 
 from mines_env.config import MAX_SIDE
+from mines_env.counts import touches
 from mines_env.files.lines import MOST_CELLS, Line, Row, check_size, find_separator, split_lines
 from mines_env.files.rows import (
+    check_counts,
+    check_one_board,
     check_rows,
     check_size_line,
     take_size_line,
-    touches,
     trimmed,
-    warn_of_false_counts,
     without_labels,
     without_margins,
     without_titles,
@@ -23,6 +24,7 @@ _MINES = {"*", "x", "X", "m", "M", "-1"}
 _SYMBOLS = _MINES | set(".012345678")
 _ALLOWED = "a mine is *, x, m or -1, and a safe cell is . or a count"
 _SYMBOL = re.compile(r"-1|\S")
+_PLAIN_ZERO = re.compile(r'[\s"]*0(?![\d.eE])')  # As a label is written, and not as 0.0, False or 01.
 
 
 def parse(lines: list[Line]) -> np.ndarray:
@@ -31,9 +33,13 @@ def parse(lines: list[Line]) -> np.ndarray:
     untitled = without_titles(_side_by_side(titled), _SYMBOLS)
     kept = {row.line for row in untitled}
     rows, size = take_size_line([row for row in titled if row.line in kept])
-    layout = _with_blanks_safe(rows, titled)
+    layout = _with_blanks_safe(rows, titled, is_sized=size is not None)
     if layout is None:
-        layout = _layout(without_labels(without_margins(_side_by_side(rows)), _SYMBOLS, may_be_bits=True))
+        labelled = without_margins(_side_by_side(rows))
+        body = without_labels(labelled, _SYMBOLS, may_be_bits=True)
+        layout = _layout(body, is_sized=size is not None)
+        if size is None and body is labelled:
+            _refuse_doubtful_labels(body, lines)
     check_size_line(size, layout.shape, int(layout.sum()))
     return layout
 
@@ -56,8 +62,27 @@ def _side_by_side(rows: list[Row]) -> list[Row]:
     return spread
 
 
-def _layout(rows: list[Row]) -> np.ndarray:
+def _refuse_doubtful_labels(rows: list[Row], lines: list[Line]) -> None:
+    """pandas labels one or two columns as 0 and 1, and a grid of bits could begin with the same."""
+    first_line = next(line for line in lines if line.number == rows[0].line)
+    if len(rows) < 2 or not _PLAIN_ZERO.match(first_line.text) or any(set(row.cells) - {"0", "1"} for row in rows):
+        return
+    if list(rows[0].cells) in (["0"], ["0", "1"]):
+        part = "row"
+    elif [row.cells[0] for row in rows] == ["0", "1"]:
+        part = "column"
+    else:
+        return
+    raise InputError(
+        f"line {first_line.number}: it is ambiguous whether the first {part} holds labels or cells. Save the board "
+        "with save_layout, or with both a header and an index, or write its mines as * and its safe cells as ."
+    )
+
+
+def _layout(rows: list[Row], is_sized: bool) -> np.ndarray:
     check_rows(rows, _SYMBOLS, _ALLOWED)
+    if not is_sized:
+        check_one_board(rows)
     grid = np.array([row.cells for row in rows])
     if np.isin(grid, ["0", "1"]).all():
         return grid == "1"
@@ -68,11 +93,11 @@ def _layout(rows: list[Row]) -> np.ndarray:
             f"line {rows[y].line}, cell {x + 1}: a count of {grid[y, x]}, but the grid has no mine; {_ALLOWED}. "
             "For a game in progress, use load_position"
         )
-    warn_of_false_counts(rows, layout)
+    check_counts(rows, layout)
     return layout
 
 
-def _with_blanks_safe(rows: list[Row], titled: list[Row]) -> np.ndarray | None:
+def _with_blanks_safe(rows: list[Row], titled: list[Row], is_sized: bool) -> np.ndarray | None:
     """The layout of a sheet that leaves its safe cells empty, or its zeros. None for any other."""
     filled = [index for index, row in enumerate(rows) if any(row.cells)]
     if not filled:
@@ -90,11 +115,13 @@ def _with_blanks_safe(rows: list[Row], titled: list[Row]) -> np.ndarray | None:
             "a gap or a row of safe cells; remove the title, or mark safe cells with ."
         )
     check_rows(body, _SYMBOLS | {""}, _ALLOWED)
+    if not is_sized:
+        check_one_board(body)
     grid = np.array([row.cells for row in body])
     layout = np.isin(grid, list(_MINES)) if marks != {"", "1"} else grid == "1"
     if has_counts and len(wrong := np.argwhere((grid == "") & touches(layout))):
         y, x = wrong[0]
         raise InputError(f"line {body[y].line}, cell {x + 1}: empty cell beside a mine, in a grid of counts")
     if has_counts:
-        warn_of_false_counts(body, layout)
+        check_counts(body, layout)
     return layout

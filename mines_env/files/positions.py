@@ -1,19 +1,20 @@
 """Positions as text: a `.mine` file, the same rows without its header, or a table of cells. Case is data."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
-from mines_env.config import FLAG, MAX_SIDE, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED
+from mines_env.config import FLAG, MAX_SIDE, OPENED_0, OPENED_MINE, UNOPENED, SolverLimitError
+from mines_env.counts import impossible_counts, touches
 from mines_env.files.lines import SPACES, Line, Row, check_size, find_separator, plain_cell, sample_rows, split_lines
 from mines_env.files.rows import (
+    check_counts,
+    check_one_board,
     check_rows,
     check_size_line,
     is_title,
-    neighbours_among,
     take_size_line,
-    touches,
-    warn_of_false_counts,
     without_labels,
     without_margins,
     without_titles,
@@ -45,7 +46,9 @@ def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
     if separator := _separator(lines):
         rows, size = take_size_line(_table_rows(lines, separator))
         mines = int(size.cells[2]) if mines is None and size and len(size.cells) == 3 else mines
-        state = _table(rows, mines)
+        state, board_rows = _table(rows, mines)
+        if size is None:
+            check_one_board(board_rows)
         check_size_line(size, state.shape, mines)
     else:
         state = _text(lines)
@@ -81,7 +84,7 @@ def _under_header(header: Line, below: list[Line], width: int, height: int, mine
     fits_as_text = all(len(row.rstrip()) <= width for row in sample_rows(first_rows)[:height]) and width < 256
     if (separator := _separator(first_rows)) and not (separator == SPACES and fits_as_text):
         check_size(below)
-        state = _table(_table_rows(below, separator), mines)
+        state, _ = _table(_table_rows(below, separator), mines)
         if state.shape != (height, width):
             raise InputError(f"{promise}, but the grid is {state.shape[1]}x{state.shape[0]}")
         return state
@@ -107,7 +110,9 @@ def _text(lines: list[Line]) -> np.ndarray:
         filled = stripped if len({len(row.cells) for row in stripped}) == 1 else filled
     width = len(filled[-1].cells) if filled else 0
     zeros = [Row(*line) for line in lines if line.text == " " * width]
-    grid = _grid(sorted(filled + zeros), _TEXT_CODES)
+    rows = sorted(filled + zeros)
+    grid = _grid(rows, _TEXT_CODES)
+    check_one_board([row for row in rows if filled[0].line <= row.line <= filled[-1].line] if filled else [])
     return _blanks_as(_without_false_zeros(grid), OPENED_0)
 
 
@@ -134,22 +139,24 @@ def _table_rows(lines: list[Line], separator: str) -> list[Row]:
     return without_titles(rows, _TABLE_CODES.keys() | _STATE_CODES.keys())
 
 
-def _table(rows: list[Row], mines: int | None) -> np.ndarray:
+def _table(rows: list[Row], mines: int | None) -> tuple[np.ndarray, list[Row]]:
+    """The state layer, and the rows that hold it."""
     full = without_labels(without_margins(rows), _CODES)
     marks = set().union(*(row.cells for row in full))
     if "" not in marks and len({len(row.cells) for row in full}) == 1:
         if {".", "-1"} <= marks:  # Where dots are the unopened cells, -1 is a mine of some solution.
-            warn_of_false_counts(full, np.array([row.cells for row in full]) == "-1")
+            check_counts(full, np.array([row.cells for row in full]) == "-1")
         if "0" in marks and UNOPENED in map(_TABLE_CODES.get, marks):
-            return _grid(full, _TABLE_CODES)
+            return _grid(full, _TABLE_CODES), full
         if marks <= _STATE_CODES.keys() and not marks.isdisjoint({"0", "10", "11"}) and mines != 0:
             try:
-                return _state_layer(full)
+                return _state_layer(full), full
             except InputError:
                 if all(all(row.cells) for row in without_labels(rows, _CODES)):
                     raise
     # Either the zeros or the unopened cells have no symbol, so empty cells stand for them.
-    grid = _grid(without_labels(rows, _CODES), _TABLE_CODES)
+    body = without_labels(rows, _CODES)
+    grid = _grid(body, _TABLE_CODES)
     if (grid == UNOPENED).any():
         grid, blank, never_beside = _without_false_zeros(grid), OPENED_0, UNOPENED
     else:
@@ -160,16 +167,14 @@ def _table(rows: list[Row], mines: int | None) -> np.ndarray:
         and not ((grid == _BLANK) & touches(grid == never_beside)).any()
     )
     if is_clear or not (grid == _BLANK).any():
-        return _blanks_as(grid, blank)
+        return _blanks_as(grid, blank), body
     raise InputError("it is not clear whether empty cells are opened zeros or unopened: write 0 or H in each")
 
 
 def _state_layer(rows: list[Row]) -> np.ndarray:
     """Numbers alone leave no cell unopened for the mines, unless they are the codes of an observation."""
     state = _grid(rows, _STATE_CODES)
-    room = neighbours_among(np.isin(state, (UNOPENED, FLAG, OPENED_MINE)))
-    is_number = (state >= OPENED_0) & (state <= OPENED_8)
-    wrong = (is_number & (state - OPENED_0 > room)) | ((state == OPENED_0) & touches(state == UNOPENED))
+    wrong = impossible_counts(state)
     if wrong.any():
         y, x = np.argwhere(wrong)[0]
         raise InputError(
@@ -193,4 +198,22 @@ def _checked(state: np.ndarray, mines: int) -> tuple[np.ndarray, int]:
     hit, hidden = int((state == OPENED_MINE).sum()), int(np.isin(state, (UNOPENED, FLAG)).sum())
     if hit > 1:
         raise InputError(f"a position has at most one opened mine (*), got {hit}: for a layout, use load_layout")
-    return state, check_integer(f"mines, with {hidden} unopened cells,", mines, hit, min(hidden + hit, state.size - 1))
+    mines = check_integer(f"mines, with {hidden} unopened cells,", mines, hit, min(hidden + hit, state.size - 1))
+    if hit:
+        _check_opened_mine(state, mines)
+    return state, mines
+
+
+def _check_opened_mine(state: np.ndarray, mines: int) -> None:
+    """Other programs write * for an unopened cell. The counts can show that it is no mine."""
+    from mines_env.solver.probabilities import mine_probabilities  # Late, since other positions need no solver.
+
+    try:
+        with suppress(SolverLimitError):
+            mine_probabilities(state, mines)
+    except InputError:
+        ((y, x),) = np.argwhere(state == OPENED_MINE)
+        raise InputError(
+            f"row {y + 1}, cell {x + 1} (x={x}, y={y}): * is the mine that was hit, but with mines={mines} the counts "
+            "rule out a mine there. If the cell is unopened, write H"
+        ) from None

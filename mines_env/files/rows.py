@@ -1,14 +1,13 @@
 """Finding the board among rows of cells: without titles, a size line, margins or labels."""
 
 import re
-import warnings
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mines_env.config import MAX_SIDE
+from mines_env.counts import neighbours_among
 from mines_env.files.lines import Row
 from mines_env.shared.checks import InputError
 
@@ -111,7 +110,7 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
     """The rows without a first row or column of labels.
 
     Those that count up cannot be true counts: along an edge, the last cell's neighbours are among those of the
-    cell before it. Only 0, 1 is in doubt, if the grid `may_be_bits`: it is then read as cells, with a warning.
+    cell before it. Only 0, 1 is in doubt, if the grid `may_be_bits`: it is then kept, for the caller to judge.
     """
     if not rows:
         return rows
@@ -125,12 +124,7 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
             return [Row(line, cells[1:]) for line, cells in body]
     has_head = bool(body) and are_labels(head) and len(head) == max(len(row.cells) for row in body)
     has_index = are_labels([*head[:1], *index]) and len(head) > 1
-    if may_be_bits and (has_head or has_index) and all(set(row.cells) <= {"0", "1"} for row in rows):
-        warnings.warn(
-            f"line {rows[0].line}: the first {'row' if has_head else 'column'}, 0 and 1, could be labels, and is read "
-            "as cells. To be clear, write mines as *, or save with both labels or with neither",
-            stacklevel=2,
-        )
+    if may_be_bits and all(set(row.cells) <= {"0", "1"} for row in rows):
         return rows
     return body if has_head else [Row(line, cells[1:]) for line, cells in rows] if has_index else rows
 
@@ -155,23 +149,27 @@ def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
             )
 
 
-def warn_of_false_counts(rows: list[Row], mines: np.ndarray) -> None:
-    """Name the first count that the mines contradict. Zeros alone only mark safe cells."""
-    grid, around = np.array([row.cells for row in rows]), neighbours_among(mines)
+def check_one_board(rows: list[Row]) -> None:
+    """Refuse a blank line between rows, unless every row has one. Only a size could tell that it parts no boards."""
+    gaps = [below.line - above.line for above, below in pairwise(rows)]
+    usual = min(gaps, default=0)
+    for row, gap in zip(rows, gaps, strict=False):
+        if gap > usual:
+            raise InputError(
+                f"line {row.line + 1} is blank, so the rows above and below it could be two boards: "
+                "save each in its own file, or remove that line"
+            )
+
+
+def check_counts(rows: list[Row], mines: np.ndarray) -> None:
+    """Refuse the first count that the mines contradict. Zeros alone only mark safe cells."""
+    grid = np.array([row.cells for row in rows])
+    around = neighbours_among(mines)
     is_count = np.char.isdecimal(grid)
-    if (is_count & (grid != "0")).any() and len(wrong := np.argwhere(is_count & (grid != around.astype("U1")))):
+    wrong = np.argwhere(is_count & (grid != around.astype("U1")))
+    if (is_count & (grid != "0")).any() and len(wrong):
         y, x = wrong[0]
-        warnings.warn(
+        raise InputError(
             f"line {rows[y].line}, cell {x + 1}: the count {grid[y, x]} contradicts the mines, of which {around[y, x]} "
-            f"touch it. All {len(rows)} rows are read as one board; if the file holds two, save each in its own file",
-            stacklevel=2,
+            "touch it. If the file holds two boards, such as a position and its solution, save each in its own file"
         )
-
-
-def neighbours_among(marked: np.ndarray) -> np.ndarray:
-    """For each cell, how many of the nine cells around it, itself included, are marked."""
-    return sliding_window_view(np.pad(marked, 1), (3, 3)).sum(axis=(2, 3), dtype=np.uint8)
-
-
-def touches(marked: np.ndarray) -> np.ndarray:
-    return neighbours_among(marked) > 0

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.fixed import FixedKeywords, made_with
 from mines_env.jax.randomness import Wide, layout_stream
 from mines_env.jax.rules import cascade, hidden_layer, place_mines
 from mines_env.keywords import KEYWORDS, Keywords, with_keywords
@@ -50,7 +51,7 @@ class State(NamedTuple):
     game: Game
 
 
-class JaxEnv:
+class JaxEnv(FixedKeywords):
     """What `make` returns. `reset` and `step` work under `jit`, `vmap` and `scan`.
 
     Attributes:
@@ -65,7 +66,8 @@ class JaxEnv:
         if task.needs_solver:
             name = "risks" if task.keywords["risks"] else "risk_reward"
             raise InputError(f"{name} needs the solver, which JAX cannot run: use gymnasium.make_vec")
-        self.config, self._task = task.config, task
+        self._task = task
+        self._made_with = made_with(task.keywords, task.config)
         self.observation_space, self.action_space = task.observation_space(), task.action_space()
         self._compiled_step = jax.jit(self._step)  # Or each call outside `jit` would trace its loops anew.
 

@@ -1,6 +1,7 @@
 """Writing files so that a crash or a full disk leaves the old content or the new, never a mixture."""
 
 import errno
+import glob
 import os
 import secrets
 from collections.abc import Iterator
@@ -12,7 +13,10 @@ from boltons.fileutils import atomic_save
 
 from mines_env.shared.checks import InputError
 
-PARTIAL_SUFFIX = ".partial"
+# Each file that we make for our own use has our name, so that none can be a user's.
+PARTIAL_SUFFIX = ".mines-env.partial"
+LOCK_SUFFIX = ".mines-env.lock"
+_LONGEST_STEM = 50  # A file's name may have 255 bytes, and a character up to four.
 
 FilePath = str | os.PathLike[str]
 
@@ -47,8 +51,10 @@ def check_writable(path: FilePath) -> None:
     with naming(path):
         if not is_stream(path):
             probe = partial_beside(Path(path).resolve())
-            write_atomically(probe, b"\n")
-            probe.unlink()
+            try:
+                probe.write_bytes(b"\n")
+            finally:
+                probe.unlink(missing_ok=True)
         elif not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
 
@@ -58,7 +64,17 @@ def is_stream(path: FilePath) -> bool:
 
 
 def partial_beside(target: Path) -> Path:
-    return target.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+    return target.with_name(f".{target.name[:_LONGEST_STEM]}.{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
+
+
+def delete_partials_of(target: Path) -> None:
+    """Delete what a kill has left of our own tries to write this file."""
+    for leftover in target.parent.glob(f".{glob.escape(target.name[:_LONGEST_STEM])}.*{PARTIAL_SUFFIX}"):
+        leftover.unlink()
+
+
+def lock_beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:_LONGEST_STEM]}{LOCK_SUFFIX}")
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """Checks on the positions that users hand to the solver, and on their padding."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, FLAG, MAX_SIDE, OPENED_MINE, UNOPENED, SolverLimitError
+from mines_env.counts import refuse_padding
 from mines_env.engine.boards import MAX_BATCH_CELLS
 from mines_env.shared.checks import InputError, check_choice, check_grid, check_integer
 from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET
@@ -44,7 +44,7 @@ def check_positions(states: Any, mines: Any, shape: Any) -> tuple[np.ndarray, np
 
 
 def without_padding(grids: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """State layers cut down to the shape that they share. What still looks like padding warns."""
+    """State layers cut down to the shape that they share. What still looks like padding is refused."""
     height, width = shape
     if shape != grids.shape[1:]:
         if (grids[:, height:] != OPENED_MINE).any() or (grids[:, :, width:] != OPENED_MINE).any():
@@ -53,14 +53,7 @@ def without_padding(grids: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
                 "It must be the board's (height, width)"
             )
         grids = np.ascontiguousarray(grids[:, :height, :width])
-    if OPENED_MINE in grids[:, -1, -1] and any(
-        edges.shape[1] > 1 and OPENED_MINE in edges.min(axis=1) for edges in (grids[:, -1], grids[:, :, -1])
-    ):
-        warnings.warn(
-            "the last row or column of state holds only code 11, and each of those cells counts as an opened mine. "
-            "If they are padding, give the board's own size as shape=(height, width)",
-            stacklevel=4,
-        )
+    refuse_padding(grids, "give the board's own size as shape=(height, width)")
     return grids
 
 

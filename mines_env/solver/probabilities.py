@@ -24,7 +24,7 @@ _NUMBERS = 9
 
 
 def mine_probabilities(
-    state: Any, mines: Any, first_click: str = "any", *, shape: Any = None, num_threads: int = 1
+    state: Any, mines: Any, first_click: str = "safe", *, shape: Any = None, num_threads: int = 1
 ) -> np.ndarray:
     """Each cell's chance of a mine, with every layout that fits the position equally likely.
 
@@ -56,7 +56,7 @@ def mine_probabilities(
     return chances if shape is None else padded_with(0, chances, np.shape(state))
 
 
-def outcomes(state: Any, mines: int, x: int, y: int, first_click: str = "any", *, shape: Any = None) -> np.ndarray:
+def outcomes(state: Any, mines: int, x: int, y: int, first_click: str = "safe", *, shape: Any = None) -> np.ndarray:
     """What opening the cell (x, y) would show. With it, a planner has an exact model of the next move.
 
     The other arguments, and the errors, are those of `mine_probabilities` for one position. On an untouched

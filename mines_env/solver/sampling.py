@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.engine.randomness import STREAM_STEP, derive_seeds, scramble, stream_start
-from mines_env.shared.checks import check_integer, check_seed
+from mines_env.shared.checks import InputError, check_integer, check_seed
 from mines_env.shared.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import MINE, cell_of, read_position, settle_fully
 from mines_env.solver.counting import (
@@ -27,14 +27,16 @@ from mines_env.solver.counting import (
 )
 from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
-from mines_env.solver.positions import check_position, padded_with, require_odds
+from mines_env.solver.positions import check_position, is_protected, padded_with, require_odds
 from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
 
 _MOST_CELLS = 2**30
 _SAMPLE_STREAM = 2**61  # Far from the game numbers, or the samples of a seed would show the mines of its games.
 
 
-def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None, *, shape: Any = None) -> np.ndarray:
+def sample_layouts(
+    state: Any, mines: int, n: int = 1, seed: int | None = None, *, first_click: str = "safe", shape: Any = None
+) -> np.ndarray:
     """Layouts that fit a position, drawn independently, with every one exactly as likely.
 
     Args:
@@ -43,6 +45,8 @@ def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None, 
         n: How many to draw: at most 2**30 cells in all.
         seed: Repeats the draw within one package version. Random by default. The layouts are unrelated to the
             games of the same seed.
+        first_click: The board's rule. An untouched board is refused under any rule but `"any"`, because its
+            layouts depend on the click.
         shape: The board's own (height, width), if `state` is padded. The result is padded too, with no mines there.
 
     Returns:
@@ -53,6 +57,11 @@ def sample_layouts(state: Any, mines: int, n: int = 1, seed: int | None = None, 
         SolverLimitError: Counting would take more than a fixed number of operations.
     """
     grid, mines = check_position(state, mines, shape)
+    if is_protected(grid, first_click):
+        raise InputError(
+            f"with first_click={first_click!r}, the layouts of an untouched board depend on the first click: "
+            "open a cell first, or give first_click='any'"
+        )
     n = check_integer("n", n, 0, _MOST_CELLS // np.size(state))
     seed = secrets.randbits(64) if seed is None else check_seed(seed)
     layouts = draw_layouts(grid, mines, derive_seeds(seed, _SAMPLE_STREAM).repeat(n), np.arange(n, dtype=np.int64))

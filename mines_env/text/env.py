@@ -8,25 +8,37 @@ import numpy as np
 
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
+from mines_env.fixed import FixedKeywords
 from mines_env.game import Minesweeper, RecordedGame
 from mines_env.keywords import TextKeywords, with_keywords
-from mines_env.shared.checks import check_boolean
-from mines_env.text.moves import read_move
-from mines_env.text.prompts import complaint_about, fault_of, is_on_board, position_prompt, prompt_for
-from mines_env.text.replies import parse_reply
+from mines_env.text.moves import Reader, check_reader, read_with
+from mines_env.text.prompts import complaint_about, fault_of, is_on_board, position_prompt
 from mines_env.text.spaces import AnyText, Prompt
 
 
-class MinesweeperTextEnv(gymnasium.Env):
-    """`Minesweeper-Text-v0`: as `MinesweeperTextEnvV1`, but by `prompt_for` and `parse_reply`."""
+class MinesweeperTextEnvV1(FixedKeywords, gymnasium.Env):
+    """`Minesweeper-Text-v1`: `MinesweeperEnv`, whose observation is `position_prompt` and whose action any string.
+
+    A reply in which `read_move` finds no cell on the board earns `repeat_reward`, counts as a step, and sets
+    `info["invalid_reply"]`. `info["why"]` says why a reply opened nothing: `"no_cell"`, `"off_board"` or `"open"`.
+
+    Args:
+        reader: In place of `read_move`: a function from a reply without its thoughts to (row, column), or None.
+
+    The other keywords are those of `MinesweeperEnv`, but for `observation`.
+    """
 
     history: list[RecordedGame] | None = None
     metadata = MinesweeperEnv.metadata
 
     @with_keywords(TextKeywords)
-    def __init__(self, *, render_mode: str | None = None, **keywords: Unpack[TextKeywords]) -> None:
+    def __init__(
+        self, *, render_mode: str | None = None, reader: Reader | None = None, **keywords: Unpack[TextKeywords]
+    ) -> None:
+        self._reader = check_reader(reader)
         self._env = MinesweeperEnv(render_mode=render_mode, **keywords)
-        self.config, self.render_mode, self.num_layouts = self._env.config, render_mode, self._env.num_layouts
+        self._made_with = self._env._made_with
+        self.render_mode = render_mode
         longest = 1000 + (self.config.height + 1) * (5 * self.config.width + 8)
         self.observation_space = Prompt(longest, charset=string.printable)
         self.action_space = AnyText()
@@ -61,7 +73,9 @@ class MinesweeperTextEnv(gymnasium.Env):
         """Play a reply. Return the next prompt, the reward, `terminated`, `truncated` and the info."""
         if not isinstance(action, str):
             raise TypeError(f"action must be a string, such as '2 7', got {action!r}")
-        cell, complaint = self._understand(action, state := self.game.state_layer)
+        state = self.game.state_layer
+        cell = read_with(self._reader, action)
+        complaint = complaint_about(cell, state)
         move = cell[0] * self.config.width + cell[1] if cell and is_on_board(cell, state) else NO_MOVE
         _, reward, terminated, truncated, info = self._env._step(move)
         return self._prompt(complaint), reward, terminated, truncated, info | self._verdict(fault_of(cell, state))
@@ -78,43 +92,8 @@ class MinesweeperTextEnv(gymnasium.Env):
         """Close the window, if there is one."""
         self._env.close()
 
-    def _understand(self, reply: str, state: np.ndarray) -> tuple[tuple[int, int] | None, str]:
-        """The cell that a reply names, and what the next prompt should say about it."""
-        cell = parse_reply(reply)
-        return cell, complaint_about(cell, state, unread="it did not hold two numbers")
-
-    def _prompt(self, complaint: str) -> str:
-        return prompt_for(self.game, complaint)
-
     def _verdict(self, fault: str) -> dict[str, Any]:
-        return {"invalid_reply": fault in ("no_cell", "off_board")}
-
-
-class MinesweeperTextEnvV1(MinesweeperTextEnv):
-    """`Minesweeper-Text-v1`: `MinesweeperEnv`, whose observation is `position_prompt` and whose action any string.
-
-    A reply in which `read_move` finds no cell on the board earns `repeat_reward`, counts as a step, and sets
-    `info["invalid_reply"]`. `info["why"]` says why a reply opened nothing: `"no_cell"`, `"off_board"` or `"open"`.
-
-    Args:
-        strict: Read only a declared answer, as `read_move` explains. Use it for training.
-
-    The other keywords are those of `MinesweeperEnv`, but for `observation`.
-    """
-
-    @with_keywords(TextKeywords)
-    def __init__(
-        self, *, render_mode: str | None = None, strict: bool = False, **keywords: Unpack[TextKeywords]
-    ) -> None:
-        self.strict = check_boolean("strict", strict)
-        super().__init__(render_mode=render_mode, **keywords)
-
-    def _verdict(self, fault: str) -> dict[str, Any]:
-        return super()._verdict(fault) | {"why": fault}
-
-    def _understand(self, reply: str, state: np.ndarray) -> tuple[tuple[int, int] | None, str]:
-        cell = read_move(reply, self.strict)
-        return cell, complaint_about(cell, state)
+        return {"invalid_reply": fault in ("no_cell", "off_board"), "why": fault}
 
     def _prompt(self, complaint: str) -> str:
         config = self.game.config

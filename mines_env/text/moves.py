@@ -1,16 +1,17 @@
-"""`read_move`: the cell that a reply chose, or nothing."""
+"""`read_move`: the cell that a reply declares as its answer, or nothing. Prose is never read."""
 
 import json
 import re
-from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from mines_env.shared.checks import check_boolean
-from mines_env.text.guessing import cell_in_prose, only_cell
+from mines_env.text.cells import FLAG_WORDS, LONGEST_TEXT, Cell, move_in, plain
 from mines_env.text.objects import cell_of_object
-from mines_env.text.prose import Cell, Intent, mentions, plain
 from mines_env.text.thoughts import spoken_parts
+
+Reader = Callable[[str], Any]  # From a reply without its thoughts to (row, column), or None.
 
 _ANSWER_START = re.compile(
     r"(?P<boxed>\\(?:boxed|fbox) ?\{)|(?P<tag><answer>|<\|begin_of_box\|>|<function=)"
@@ -22,14 +23,17 @@ _BRACE = re.compile(r"[{}]")
 _BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 _PLACEHOLDER = re.compile(r"\b(?:row|col|column|[rcxy])\b|\.\.\.|\u2026|\A[\s,]*\Z", re.IGNORECASE)
 _SHORT_LABEL = re.compile(r"""(?<![a-z])([rc])(?=["']?[ :=]{0,3}\d)""", re.IGNORECASE)
-_OTHER_MOVE = re.compile(r"(?<![a-z])(?:chord|unflag|unmark)", re.IGNORECASE)  # Each counts as a move to flag.
-_LABEL = re.compile(
-    r"""[ "'#>]*(?:(?:action|move|(?:final )?answer) ?[:=]? ?)?(?P<verb>open|reveal|click|flag)?(?: cell)? ?:? ?"""
-)
 _HALF_A_CELL = re.compile(r"(?:row|col|column|x|y):? ?\d+\.?")
 _CLOSING_MARKS = re.compile(r"</\w{1,20}>|<\|end_of_box\|>|\W|_")
-_DEEPEST = 4  # Answers within answers. Deeper ones are read as prose, which keeps the time linear.
-_LEAD_IN = 200  # Characters before a final answer that may make it a move to flag.
+_TRAILING_COMMA = re.compile(r",\s*\Z")
+_DEEPEST = 4  # Answers within answers. The limit keeps the time linear.
+
+# The words before an answer are not read for a move. They can only take one away, as "I flag:" does.
+_FLAGS_WHAT_FOLLOWS = re.compile(
+    rf"(?<![a-z])(?<!not )(?<!n't )(?<!never ){FLAG_WORDS}(?![a-z])\s?"
+    r"(?:(?!\b(?:open|reveal|click|safe|so|but|because|since))(?::\s*+|[^.!?;\n\d]))*+"
+    r"(?:(?P<first>\d++)\D{1,12}+(?P<second>\d++)|\Z)"
+)
 
 
 class _Answer(NamedTuple):
@@ -44,121 +48,145 @@ class _Declared(NamedTuple):
     end: int
 
 
-def read_move(reply: str, strict: bool = False) -> tuple[int, int] | None:
-    """The (row, column) that a reply chose to open, or None. It takes linear time.
+def read_move(reply: str) -> tuple[int, int] | None:
+    """The (row, column) that a reply declares as its move, or None. It takes linear time.
 
     Thoughts, such as `<think>`, are skipped, and one that never closes gives None. Then the last *declared answer*
-    counts: a `\\boxed{}`, an `<answer>`, a JSON object or tool call, or a last line that holds only a cell. That line
-    may have a label such as `Action:`. A move to flag is None.
+    counts: a `\\boxed{}`, an `<answer>`, a JSON object or tool call, or a last line that holds only a cell. A cell may
+    have a label such as `Action:`. Prose is never read, not even inside an answer, and a move to flag is None.
 
     A cell is two whole numbers, row first, unless labels (`row`, `col`, `column`, `x`, `y`) say otherwise.
-
-    Args:
-        reply: The model's text.
-        strict: Read only a declared answer. Otherwise a reply without one is read as English prose, and gives a cell
-            only if it plainly chooses one, as "I open (2, 7)." does.
     """
-    text = "\n".join(_spoken(reply))
-    if check_boolean("strict", strict):
-        return declared.cell if (declared := _last_declared(text, depth=0)) else None
-    return _read(text, depth=0)
+    return _declared_cell("\n".join(_spoken(reply)), depth=0)
 
 
 def read_final_move(reply: str) -> tuple[int, int] | None:
-    """As the strict rule, if nothing follows the answer but punctuation, closing marks and end tokens."""
+    """As `read_move`, if nothing follows the answer but punctuation, closing marks and end tokens."""
     parts = _spoken(reply)
-    declared = _last_declared(text := "\n".join(parts), depth=0)
+    text = "\n".join(parts)
+    declared = _last_declared(text, depth=0)
     if declared is None or _has_words(text[declared.end :]) or not _has_words(parts[-1]):
         return None
     return declared.cell
 
 
+def check_reader(reader: Any) -> Reader | None:
+    if not (reader is None or callable(reader)):
+        raise TypeError(f"reader must be a function from a reply to (row, column) or None, got {reader!r}")
+    return reader
+
+
+def read_with(reader: Reader | None, reply: str) -> Cell | None:
+    """The move by a user's `reader`, which gets the reply without its thoughts, or else by `read_move`."""
+    if reader is None:
+        return read_move(reply)
+    spoken = "\n".join(_spoken(reply)).strip()
+    cell = reader(spoken) if spoken else None
+    if cell is None:
+        return None
+    is_pair = hasattr(cell, "__len__") and len(cell) == 2
+    if not is_pair or not all(isinstance(number, Integral) and not isinstance(number, bool) for number in cell):
+        raise TypeError(f"reader must return (row, column) as two integers, or None, got {cell!r:.80}")
+    row, column = cell
+    return int(row), int(column)
+
+
 def _spoken(reply: str) -> list[str]:
     if not isinstance(reply, str):
         raise TypeError(f"reply must be a string, got {type(reply).__name__}")
-    return [_OTHER_MOVE.sub("flag", part) for part in spoken_parts(reply)]
+    return spoken_parts(reply)
 
 
 def _has_words(text: str) -> bool:
     return bool(_CLOSING_MARKS.sub("", text))
 
 
-def _read(text: str, depth: int) -> Cell | None:
-    if (declared := _last_declared(text, depth)) is None:
-        return cell_in_prose(text, is_answer=depth > 0)
-    return None if declared.end == len(text) and _takes_back_a_move(text, declared.cell) else declared.cell
-
-
-def _takes_back_a_move(text: str, cell: Cell | None) -> bool:
-    """Whether prose opens one cell, and then only calls another its answer."""
-    named = deque(mentions(plain(text[-_LEAD_IN:])), maxlen=2)
-    return [one.intent for one in named] == [Intent.OPEN, Intent.FAVOUR] and named[0].cell != cell
+def _declared_cell(text: str, depth: int) -> Cell | None:
+    declared = _last_declared(text, depth)
+    return None if declared is None else declared.cell
 
 
 def _last_declared(text: str, depth: int) -> _Declared | None:
     answer = _last_answer(text) if depth < _DEEPEST else None
-    if (line := _last_line(text, answer.end if answer else 0)) or answer is None:
+    line = _last_line(text, after=0 if answer is None else answer.end)
+    if line is not None or answer is None:
         return line
     cell = None
     if answer.content is not None:
         content = _SHORT_LABEL.sub(lambda label: " row" if label[1] in "rR" else " col", answer.content)
-        cell = _read_object(content, depth) if answer.kind == "object" else _read(content, depth + 1)
-    return _Declared(_unless_flagged(cell, text, answer.start), answer.end + (answer.end == len(text)))
+        cell = _read_object(content, depth) if answer.kind == "object" else _read_content(content, depth + 1)
+    return _Declared(_unless_flagged(cell, text, answer.start), answer.end)
+
+
+def _read_content(text: str, depth: int) -> Cell | None:
+    """What an answer holds: a cell, or another declared answer."""
+    move = move_in(plain(text))
+    return _declared_cell(text, depth) if move is None else move.cell
 
 
 def _last_line(text: str, after: int) -> _Declared | None:
     """The last line, if it begins at `after` or later, and holds only a cell."""
     end = len(text.rstrip(" \t\r\n`$*\\]"))
     start = text.rfind("\n", 0, end) + 1
-    if start and _HALF_A_CELL.fullmatch(plain(text[start : start + _LEAD_IN])):  # "Row: 3" may have its own line.
+    if start and _HALF_A_CELL.fullmatch(plain(text[start : start + LONGEST_TEXT])):  # "Row: 3" may have its own line.
         start = text.rfind("\n", 0, start - 1) + 1
-    if start < after or end - start > _LEAD_IN:
+    if start < after or end - start > LONGEST_TEXT:
         return None
-    line = plain(text[start:])
-    label = _LABEL.match(line)
-    rest = line[label.end() :] if label else line
-    named = list(mentions(rest))
-    if len(named) != 1 or (rest[: named[0].start] + rest[named[0].end :]).strip(" \n()[]\"'.!"):
+    move = move_in(plain(text[start:]))
+    if move is None:
         return None
-    cell = None if label and label["verb"] == "flag" else named[0].cell
-    is_bare = not (label and label["verb"])
-    return _Declared(_unless_flagged(cell, text, start) if is_bare else cell, len(text))
+    cell = move.cell if move.has_verb else _unless_flagged(move.cell, text, start)
+    return _Declared(cell, len(text))
 
 
 def _last_answer(text: str) -> _Answer | None:
     """An echo of the prompt's template, such as `\\boxed{row, column}`, counts only if there is no other."""
-    answer, position = None, 0
-    while opening := _ANSWER_START.search(text, position):
+    answer = None
+    opening = _ANSWER_START.search(text)
+    while opening is not None:
         kind = str(opening.lastgroup)
-        if kind == "tag":  # Its end may be missing, since servers cut off a stop sequence.
-            closing = _TAG_END.search(text, opening.end())
-            end = closing.start() if closing else len(text)
-        elif (end := _closing_brace(text, opening.end(), _BRACE if kind == "boxed" else _BRACE_OR_STRING)) < 0:
-            return _Answer(kind, opening.start(), len(text), None)
-        content, position = text[opening.end() : end], end
-        if answer is None or re.search(r"\d", content) or not _PLACEHOLDER.search(content):
+        end = _end_of(kind, text, opening.end())
+        if end is None:
+            return _Answer(kind, opening.start(), len(text), content=None)
+        content = text[opening.end() : end]
+        is_echo = _PLACEHOLDER.search(content) and not re.search(r"\d", content)
+        if answer is None or not is_echo:
             answer = _Answer(kind, opening.start(), end, content)
+        opening = _ANSWER_START.search(text, end)
     return answer
 
 
-def _closing_brace(text: str, start: int, tokens: re.Pattern[str]) -> int:
+def _end_of(kind: str, text: str, start: int) -> int | None:
+    """Where the content of an answer ends. None if it is cut off."""
+    if kind == "tag":  # Its end may be missing, since servers cut off a stop sequence.
+        closing = _TAG_END.search(text, start)
+        return len(text) if closing is None else closing.start()
+    tokens = _BRACE if kind == "boxed" else _BRACE_OR_STRING
     depth = 1
     for token in tokens.finditer(text, start):
-        depth += (token[0] == "{") - (token[0] == "}")
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}":
+            depth -= 1
         if depth == 0:
             return token.start()
-    return -1
+    return None
 
 
 def _read_object(members: str, depth: int) -> Cell | None:
-    with suppress(ValueError, RecursionError):
-        return cell_of_object(json.loads(f"{{{members}}}", strict=False), lambda text: _read(text, depth + 1))
-    # Nearly JSON, such as a Python dict. Its parts cannot be told apart, so any word of a flag is a doubt.
-    return None if "flag" in members.lower() else only_cell(list(mentions(plain(members))), is_answer=False)
+    members = _TRAILING_COMMA.sub("", members)
+    as_python_writes_it = members.replace("'", '"').replace("True", "true").replace("False", "false")
+    for spelling in (members, as_python_writes_it):
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(f"{{{spelling}}}", strict=False)
+            return cell_of_object(fields, lambda text: _read_content(text, depth + 1))
+    return None
 
 
 def _unless_flagged(cell: Cell | None, text: str, start: int) -> Cell | None:
     """None if the words before an answer make it a move to flag: "I flag:", or "I flag (1, 1)."."""
-    lead_in = plain(f"{text[max(start - _LEAD_IN, 0) : start]} {cell}")
-    last_two = deque((mention for mention in mentions(lead_in) if mention.cell == cell), maxlen=2)
-    return None if any(mention.intent is Intent.FLAG for mention in last_two) else cell
+    lead_in = plain(text[max(start - LONGEST_TEXT, 0) : start] + "|").removesuffix("|")  # The mark keeps a line's end.
+    for found in _FLAGS_WHAT_FOLLOWS.finditer(lead_in):
+        if found["first"] is None or cell == (int(found["first"]), int(found["second"])):
+            return None
+    return cell

@@ -4,26 +4,28 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from mines_env.text.prose import COLUMN_LABELS, ROW_LABELS, Cell
+from mines_env.text.cells import COLUMN_LABELS, ROW_LABELS, Cell
 
-Reader = Callable[[str], Cell | None]
+ReadText = Callable[[str], Cell | None]
 
 _ACTION_KEY = re.compile(r"(?:action|name|type|tool|function|command|move|op|operation|kind)$")
-_FLAG = re.compile(r"(?<![a-z])(?:un)?(?:flag|mark|right.?click)|^f$|Flag", re.ASCII)
+_FLAG = re.compile(r"(?<![a-z])(?:un)?(?:flag|mark|chord|right.?click)|^f$|Flag", re.ASCII)
 _MOVE_KEY = re.compile(
     r"(?:move|cell|answer|action|open|reveal|click|pos|position|coord|coords|coordinates?|location|target|square|tile"
     r"|choice|guess|arguments|args|parameters|input)$"
 )
-_ASIDE_KEY = re.compile(r"flag|mark|mine(?!sweeper)|avoid|alternat|reject|previous|last|candidate|reason|analysis")
+_ASIDE_KEY = re.compile(
+    r"flag|mark|chord|mine(?!sweeper)|avoid|alternat|reject|previous|last|candidate|reason|analysis"
+)
 
 
-def cell_of_object(value: dict[str, Any], read_text: Reader) -> Cell | None:
+def cell_of_object(value: dict[str, Any], read_text: ReadText) -> Cell | None:
     """The one cell that it names as its move. `read_text` reads the strings that hold a move."""
     cells = _cells(value, read_text)
     return cells.pop() if len(cells) == 1 else None
 
 
-def _cells(value: Any, read_text: Reader) -> set[Cell | None]:
+def _cells(value: Any, read_text: ReadText) -> set[Cell | None]:
     """The moves in a value. None stands for one that is no cell to open."""
     if isinstance(value, str):
         return {read_text(value)} if re.search(r"\d", value) else set()
@@ -48,7 +50,7 @@ def _cells(value: Any, read_text: Reader) -> set[Cell | None]:
 
 def _is_flag(key: str, value: Any) -> bool:
     if value is True:
-        return key in ("flag", "is_flag", "mark")
+        return key in ("flag", "is_flag", "mark", "chord", "unflag", "unmark")
     return isinstance(value, str) and bool(
         _ACTION_KEY.search(key) and (_FLAG.search(value) or _FLAG.search(value.lower()))
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, GameStatus
+from mines_env.counts import refuse_padding
 from mines_env.game import Minesweeper
 from mines_env.rendering.text import labelled_board_text
 from mines_env.shared.checks import check_choice, check_grid, check_integer
@@ -20,7 +21,6 @@ _TOOL_REQUEST = "Call open_cell with the row and the column of the safest unopen
 _PROMISES = {"any": "", "safe": " Your first move is safe."}
 _ZERO_PROMISE = " Your first move is safe, and so are its neighbours."
 _FLAGS = ' An "F" is an unopened cell with a flag, which may be wrong.'
-_REQUEST_V0 = "Which cell do you open? End your reply with its row and then its column, as two numbers."
 _REQUEST = r"Which unopened cell do you open? Choose the safest, and end your reply with \boxed{row, column}."
 _ENDINGS = {GameStatus.WON: "You have won.", GameStatus.LOST: "You opened a mine (*), and have lost."}
 
@@ -58,22 +58,12 @@ def tool_prompt(game: Minesweeper) -> str:
 
 def _facts(grid: np.ndarray, mines: int, first_click: str) -> tuple[int, str, GameStatus]:
     """The mines, what the rules must add for this position, and its status."""
+    refuse_padding(grid[None], "give the board alone, as state[:height, :width]")
     mines, unopened = check_integer("mines", mines, 0, grid.size), np.isin(grid, (UNOPENED, FLAG)).sum()
     promise = _PROMISES.get(check_choice("first_click", first_click, FIRST_CLICKS), _ZERO_PROMISE)
     notes = promise * bool(unopened == grid.size) + _FLAGS * (FLAG in grid)
     status = GameStatus.LOST if OPENED_MINE in grid else GameStatus.WON if unopened == mines else GameStatus.PLAYING
     return mines, notes, status
-
-
-def prompt_for(game: Minesweeper, complaint: str = "") -> str:
-    """The prompt that `Minesweeper-Text-v0` gives for a game: the rules, the labelled board, and a request.
-
-    Args:
-        game: Any game. For one that is over, the prompt says how it ended, and asks for nothing.
-        complaint: A line before the request, such as why the last reply opened nothing.
-    """
-    promise = _PROMISES.get(game.config.first_click, _ZERO_PROMISE)
-    return _prompt(game.state_layer, game.config.mines, promise, game.status, f"{complaint}\n{_REQUEST_V0}")
 
 
 def _prompt(state: np.ndarray, mines: int, promise: str, status: GameStatus, request: str) -> str:

@@ -4,6 +4,8 @@ import os
 import uuid
 from typing import Any, Unpack
 
+from gymnasium.error import ResetNeeded
+
 from mines_env.keywords import TextKeywords, with_keywords
 from mines_env.shared.checks import check_integer
 from mines_env.shared.extras import needs_extra
@@ -12,13 +14,14 @@ from mines_env.version import __version__
 
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")  # OpenEnv imports Gradio, which would report its use.
 with needs_extra("openenv", "serving the game"):
+    from fastapi.responses import JSONResponse
     from openenv.core.env_server.http_server import create_fastapi_app
     from openenv.core.env_server.interfaces import Environment
     from openenv.core.env_server.types import Action, EnvironmentMetadata, Observation, State
 
 
 class Reply(Action):
-    """A model's text, which the strict rule reads."""
+    """A model's text, which `read_move` reads."""
 
     reply: str
 
@@ -40,7 +43,7 @@ class ServedGame(Environment):
 
     def __init__(self, keywords: TextKeywords) -> None:
         super().__init__()
-        self._env, self._state = MinesweeperTextEnvV1(strict=True, **keywords), State()
+        self._env, self._state = MinesweeperTextEnvV1(**keywords), State()
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **_: Any) -> Position:
         prompt, info = self._env.reset(seed=seed)
@@ -70,4 +73,12 @@ class ServedGame(Environment):
 def make_app(*, most_games: int = 64, **keywords: Unpack[TextKeywords]) -> Any:
     """An ASGI application that gives each connection a game of its own, and serves `most_games` at once."""
     MinesweeperTextEnvV1(**keywords)  # A bad keyword fails here, and not in a client.
-    return create_fastapi_app(lambda: ServedGame(keywords), Reply, Position, check_integer("most_games", most_games, 1))
+    app = create_fastapi_app(lambda: ServedGame(keywords), Reply, Position, check_integer("most_games", most_games, 1))
+    app.add_exception_handler(ResetNeeded, _ask_for_a_websocket)
+    return app
+
+
+def _ask_for_a_websocket(_request: Any, _error: Exception) -> JSONResponse:
+    """OpenEnv makes a new environment for each plain HTTP call, so a step there finds no game."""
+    detail = "A game needs a WebSocket: connect to /ws, as OpenEnv's clients do. A plain HTTP call keeps no game."
+    return JSONResponse({"detail": detail}, status_code=400)

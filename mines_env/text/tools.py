@@ -9,6 +9,7 @@ from typing import Any, TypeVar, Unpack
 from mines_env.config import GameStatus
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
+from mines_env.fixed import FixedKeywords
 from mines_env.keywords import TextKeywords, with_keywords
 from mines_env.text.prompts import board_and_request, complaint_about, tool_prompt
 
@@ -32,7 +33,7 @@ def _taking_any_arguments(tool: Tool) -> Tool:
     return call  # type: ignore[return-value]
 
 
-class ToolGame:
+class ToolGame(FixedKeywords):
     """The game as TRL's `environment_factory` wants it. Its one tool is `open_cell`.
 
     A bad call is answered in words, and earns `repeat_reward`. Three in a row end the game. The keywords are those
@@ -42,7 +43,12 @@ class ToolGame:
     @with_keywords(TextKeywords)
     def __init__(self, **keywords: Unpack[TextKeywords]) -> None:
         self._env = MinesweeperEnv(**keywords)
-        self._reward, self._bad_calls, self._is_over, self._is_won = 0.0, 0, True, False
+        self._made_with = self._env._made_with
+        self._reward = 0.0
+        self._bad_calls = 0
+        self._is_over = True
+        self._is_won = False
+        self._is_unfinished = False
 
     @property
     def is_over(self) -> bool:
@@ -60,7 +66,11 @@ class ToolGame:
         TRL passes each column of its dataset. Give that a column `seed`, so that a group's rollouts share a game.
         """
         self._env.reset(seed=seed)
-        self._reward, self._bad_calls, self._is_over, self._is_won = 0.0, 0, False, False
+        self._reward = 0.0
+        self._bad_calls = 0
+        self._is_over = False
+        self._is_won = False
+        self._is_unfinished = True
         return tool_prompt(self._env.game)
 
     @_taking_any_arguments
@@ -84,13 +94,20 @@ class ToolGame:
         self._reward, self._bad_calls = self._reward + reward, self._bad_calls + 1 if complaint else 0
         self._is_over = terminated or truncated or self._bad_calls == _MOST_BAD_CALLS
         self._is_won = game.status == GameStatus.WON
+        self._is_unfinished = not terminated
         said = complaint or f"You opened row {y}, column {x}."
         request = _OVER if self._is_over else "Open another cell."
         return f"{said}\n\n{board_and_request(game.state_layer, game.status, request)}"
 
     def get_reward(self) -> float:
-        """The sum of the rewards so far."""
-        return self._reward
+        """The sum of the rewards. A game that is neither won nor lost also pays for the worst loss at this point.
+
+        Otherwise a model would learn to give up.
+        """
+        if not self._is_unfinished:
+            return self._reward
+        most_for_excess_risk = min(self._made_with["risk_reward"], 0.0)  # A move's excess risk is at most 1.
+        return self._reward + self._made_with["mine_reward"] + most_for_excess_risk
 
 
 def _whole(value: Any) -> int | None:

@@ -166,3 +166,20 @@ def test_the_command_remakes_a_shipped_card_and_the_page_shows_them_all(mines):
 def test_version_1_of_a_card_opens():
     card = benchmark.load_card(ROOT / "tests" / "fixtures" / "card-v1")
     assert card.scores["tiny"].win_rate == evaluate(load_agent("random"), SMALL, 50).win_rate > 0
+
+
+def test_a_model_behind_a_wrapper_is_followed_only_with_wrap():
+    trial = Trial(TINY, 0)
+    model = PPO("MlpPolicy", gymnasium.wrappers.FlattenObservation(trial.make()))
+    with pytest.raises(ValueError, match="as wrap"):
+        trial.follow(model)
+    trial.follow(model, wrap=gymnasium.wrappers.FlattenObservation)
+
+
+def test_a_changed_learner_does_not_resume_and_no_card_replaces_another(tmp_path):
+    card = benchmark.run(wander, "mine", tmp_path, [TINY], seeds=1)
+    with pytest.raises(ValueError, match="has changed"):
+        benchmark.run(lambda trial: wander(trial, "random"), "mine", tmp_path, [TINY], seeds=2, resume=True)
+    with pytest.raises(ValueError, match="is not the card of 'random'"):
+        benchmark.baselines()["random"].save(tmp_path)
+    assert benchmark.load_card(tmp_path) == card

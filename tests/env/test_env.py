@@ -173,15 +173,15 @@ def test_bad_keywords(keywords):
         gymnasium.make("Minesweeper-v0", **keywords)
 
 
-def test_a_bad_reset_changes_nothing_and_unknown_options_warn():
+def test_a_bad_reset_changes_nothing_and_unknown_options_are_refused():
     env = on_layout(".*.")
     for bad in ({"seed": -1}, {"seed": 2**64}, {"seed": 1, "options": {"layout": np.zeros((3, 1), bool)}}):
         with pytest.raises(ValueError):
             env.reset(**bad)
     assert env.unwrapped.game.mine_layer.tolist() == [[False, True, False]]
-    with pytest.warns(UserWarning, match="layuot") as caught:
-        env.reset(options={"layuot": 1, "minari_autoseed": False})
-    assert "minari" not in str(caught[0].message)
+    with pytest.raises(ValueError, match="layuot"):
+        env.reset(options={"layuot": 1})
+    assert not env.reset(options={"minari_autoseed": False})[0].any()
 
 
 def test_mask_in_observation():

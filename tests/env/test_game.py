@@ -140,7 +140,7 @@ def test_mines_wait_for_the_first_click_that_opens():
     game = Minesweeper.create_game(Configuration(width=3, height=3, mines=8), 0)
     game.toggle_flag(0, 0)
     game.open(0, 0)
-    assert not game.mine_layer.any() and not game.check_mine(1, 1)
+    assert not game.mines_placed
     game.open(2, 2)
     assert game.check_mine(0, 0) and not game.check_mine(-1, 0) and not game.check_mine(3, 0)
 

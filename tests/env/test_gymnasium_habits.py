@@ -19,7 +19,7 @@ def next_layout(env, **reset):
 
 
 @pytest.mark.parametrize("first_seed", [None, 3, 2**64 - 1])
-@pytest.mark.parametrize(("env_id", "rule"), [("Minesweeper-v0", "no_guess"), ("Minesweeper-Text-v0", "safe")])
+@pytest.mark.parametrize(("env_id", "rule"), [("Minesweeper-v0", "no_guess"), ("Minesweeper-Text-v1", "safe")])
 def test_np_random_seed_replays_the_present_game_and_those_after_it(env_id, rule, first_seed):
     env, twin = (gymnasium.make(env_id, first_click=rule) for _ in range(2))
     layout = next_layout(env, seed=first_seed)
@@ -29,7 +29,7 @@ def test_np_random_seed_replays_the_present_game_and_those_after_it(env_id, rule
         assert next_layout(twin) == (layout := next_layout(env))
 
 
-@pytest.mark.parametrize("env_id", ["Minesweeper-v0", "Minesweeper-Text-v0"])
+@pytest.mark.parametrize("env_id", ["Minesweeper-v0", "Minesweeper-Text-v1"])
 def test_a_generator_that_is_set_decides_the_games(env_id):
     def layouts(seed):
         env = gymnasium.make(env_id)
@@ -98,7 +98,7 @@ def test_a_batchs_threads_end_with_it():
 
 def test_prompts_cross_processes():
     def prompts(mode):
-        envs = gymnasium.make_vec("mines_env:Minesweeper-Text-v0", 2, vectorization_mode=mode, **SMALL)
+        envs = gymnasium.make_vec("mines_env:Minesweeper-Text-v1", 2, vectorization_mode=mode, **SMALL)
         seen = [envs.reset(seed=0)[0], envs.step(("0 0", "no idea"))[0], envs.step(("3 4", "1 1"))[0]]
         envs.close()
         return seen

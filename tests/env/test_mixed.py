@@ -75,14 +75,14 @@ def test_its_own_observation_is_a_start(observation):
             assert np.array_equal(again["observation"], seen["observation"]) and again["mines"] == config.mines
 
 
-def test_the_solver_is_told_of_padding_or_warns():
+def test_the_solver_is_told_of_padding_or_refuses():
     own = state("1...", "....", "....")
     padded = np.pad(own, [(0, 1), (0, 1)], constant_values=11)
     assert np.array_equal(mine_probabilities(padded, 2, shape=(3, 4)), np.pad(mine_probabilities(own, 2), (0, 1)))
     expected = np.pad(sample_layouts(own, 2, 5, seed=0), [(0, 0), (0, 1), (0, 1)])
     assert np.array_equal(sample_layouts(padded, 2, 5, seed=0, shape=(3, 4)), expected)
     for solve in (mine_probabilities, sample_layouts):
-        with pytest.warns(UserWarning, match="shape="):
+        with pytest.raises(ValueError, match="shape="):
             solve(padded, 10)
         with pytest.raises(ValueError, match="not padding"):
             solve(padded, 2, shape=(4, 3))

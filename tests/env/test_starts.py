@@ -62,7 +62,7 @@ def test_samples_do_not_show_the_mines_of_the_same_seeds_game():
             assert not (samples == env.unwrapped.game.mine_layer).all(axis=(1, 2)).any()
 
 
-def test_mines_that_are_not_placed_yet_warn(recwarn):
+def test_mines_that_are_not_placed_yet_are_an_error(recwarn):
     envs = gymnasium.make_vec("Minesweeper-v0", 2, autoreset_mode="Disabled")
     envs.reset(seed=0)
     envs.step(np.zeros(2, int))
@@ -71,8 +71,8 @@ def test_mines_that_are_not_placed_yet_warn(recwarn):
     assert envs.mines_placed.tolist() == [False, True] and envs.placed_mine_layers.shape == (1, 9, 9)
     game = envs.get_attr("game")[0]
     for read in (lambda: envs.mine_layers[0], lambda: game.mine_layer, lambda: game.check_mine(0, 0)):
-        with pytest.warns(UserWarning, match="before the first click"):
-            assert not np.any(read())
+        with pytest.raises(ValueError, match="before the first click"):
+            read()
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,10 @@ def test_each_slot_starts_as_a_single_env_and_later_games_are_ordinary(states, w
         env = gymnasium.make("Minesweeper-v0", **BOARD)
         observation, _ = env.reset(seed=7 + slot, options={"state": own, "layout": mines if with_layouts else None})
         assert np.array_equal(observations[slot], observation)
-        assert np.array_equal(envs.mine_layers[slot], env.unwrapped.game.mine_layer)
-    assert envs.step(envs.mine_layers.reshape(3, -1).argmax(axis=1))[2][0]
+        assert envs.mines_placed[slot] == env.unwrapped.game.mines_placed
+        if envs.mines_placed[slot]:
+            assert np.array_equal(envs.get_attr("game")[slot].mine_layer, env.unwrapped.game.mine_layer)
+    assert envs.step(np.full(3, envs.placed_mine_layers[0].argmax()))[2][0]
     assert not envs.step(np.zeros(3, int))[0][0].any()
     again = envs.reset(options={"state": states, "reset_mask": np.array([True, False, False])})[0]
     assert np.array_equal(again[0], UNFLAGGED)

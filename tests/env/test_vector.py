@@ -73,13 +73,13 @@ def test_a_finished_slot_stays_finished_without_autoreset():
     )
 
 
-def test_mine_layers_are_empty_until_placed():
+def test_mine_layers_wait_until_placed():
     envs = gymnasium.make_vec("Minesweeper-v0", 3)
     envs.reset(seed=0)
     envs.step([0, 1, 2])
     assert envs.unwrapped.mine_layers.sum(axis=(1, 2)).tolist() == [10] * 3
     envs.reset()
-    assert not envs.unwrapped.mine_layers.any()
+    assert envs.unwrapped.placed_mine_layers.shape == (0, 9, 9)
 
 
 def threaded_rewards(envs):

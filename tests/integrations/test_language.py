@@ -10,6 +10,7 @@ from pathlib import Path
 
 import datasets
 import gymnasium
+import httpx
 import pandas
 import psutil
 import pyarrow.parquet
@@ -61,16 +62,16 @@ def test_inspect_scores_the_puzzles(tmp_path, monkeypatch):
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
     def respond(messages, *_):
-        reply = greedy_reply(prompt := messages[-1].text)
-        is_declared = prompt in easy
-        output = ModelOutput.from_content("mockllm", "{} {}".format(*read_move(reply)) if is_declared else reply)
+        prompt = messages[-1].text
+        reply = greedy_reply(prompt) if prompt in easy else "I open ({}, {}).".format(*read_move(greedy_reply(prompt)))
+        output = ModelOutput.from_content("mockllm", reply, stop_reason="unknown")  # As local models end.
         output.usage = ModelUsage()  # Or Inspect would fetch a tokenizer to count with.
         return output
 
     monkeypatch.chdir(EXAMPLES)
     easy = [
         row["prompt"][0]["content"]
-        for row in make_puzzles(Configuration.from_level("beginner"), 10)
+        for row in make_puzzles(Configuration.from_level("beginner"), 10, split="test")
         if row["grade"] < 3
     ]
     model = get_model("mockllm/model", custom_outputs=respond)
@@ -84,13 +85,13 @@ def test_openenv_clients_play_at_once_and_see_only_their_own_boards(monkeypatch)
     from openenv.core.generic_client import GenericEnvClient
 
     def play(seed):
-        env = gymnasium.make("Minesweeper-Text-v1", width=4, height=4, mines=3, strict=True)
+        env = gymnasium.make("Minesweeper-Text-v1", width=4, height=4, mines=3)
         with GenericEnvClient(f"http://127.0.0.1:{port}").sync() as client:
             result, (prompt, _), steps = client.reset(seed=seed), env.reset(seed=seed), 0
             together.wait()
             while not result.done:
                 assert result.observation["prompt"] == prompt
-                reply = greedy_reply(prompt) if steps == 1 else "{} {}".format(*read_move(greedy_reply(prompt)))
+                reply = "I open (3, 3)." if steps == 1 else greedy_reply(prompt)
                 result, (prompt, reward, *_, info), steps = client.step({"reply": reply}), env.step(reply), steps + 1
                 assert (result.reward, result.observation["why"]) == (reward, "no_cell" if steps == 2 else "")
             assert result.observation.keys() == {"prompt", "state", "mines", "why", "is_success", "metadata"}
@@ -102,6 +103,8 @@ def test_openenv_clients_play_at_once_and_see_only_their_own_boards(monkeypatch)
     with listening("mines", "serve", *BOARD.split()) as (process, port), ThreadPoolExecutor(6) as pool:
         assert {one.laddr.ip for one in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
         assert any(list(pool.map(play, range(6))))
+        answer = httpx.post(f"http://127.0.0.1:{port}/step", json={"action": {"reply": "0 0"}}, trust_env=False)
+        assert answer.status_code == 400 and "WebSocket" in answer.text
 
 
 def test_a_real_model_plays_whole_games():
@@ -124,13 +127,13 @@ def server():
 
 def test_a_real_server_is_scored_and_its_replies_outlive_it(mines, server):
     process, model = server
+    model += " --replies kept.jsonl"
     mines(f"puzzles --out puzzles.jsonl --count 4 --grade 1 {BOARD}")
     commands = [f"eval {model} --puzzles puzzles.jsonl", f"eval {model} {BOARD} --games 2"]
     on_puzzles, on_games = (mines(command) for command in commands)
     assert (on_puzzles.code, on_games.code) == (0, 0), on_puzzles.err + on_games.err
     assert json.loads(on_puzzles.out)[-1]["puzzles"] == 4 and json.loads(on_games.out)[0]["games"] == 2
-    (kept,) = Path().glob("replies-*.jsonl")
-    assert all(json.loads(line)["text"] for line in kept.read_text().splitlines())
+    assert all(json.loads(line)["text"] for line in Path("kept.jsonl").read_text().splitlines())
 
     process.kill()
     process.wait()

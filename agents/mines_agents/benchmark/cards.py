@@ -17,6 +17,7 @@ from mines_agents.json_checks import checked
 from mines_env.files.decoding import decode_text
 from mines_env.shared.atomic import write_atomically
 from mines_env.shared.checks import InputError
+from mines_env.shared.outputs import Kind, check_output, opened_by
 
 CARD_FILE = "card.json"
 SHIPPED = Path(__file__).with_name("shipped")
@@ -107,8 +108,14 @@ class Card:
         return bool(self.scores) and all(score.is_standard for score in self.scores.values())
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write `card.json` into a folder that exists, atomically."""
+        """Write `card.json` into a folder that exists, atomically. It never replaces another learner's card."""
+        ours = Kind(f"the card of {self.name!r}", opened_by(self._require_same_learner))
+        check_output(Path(folder) / CARD_FILE, ours)
         write_atomically(Path(folder) / CARD_FILE, json.dumps(asdict(self), separators=(",", ":")).encode() + b"\n")
+
+    def _require_same_learner(self, path: Path) -> None:
+        if load_card(path.parent).name != self.name:
+            raise InputError(f"{path} is another learner's")
 
     def __repr__(self) -> str:
         rows, scores = [], self.scores

@@ -21,6 +21,7 @@ from mines_agents.benchmark.trial import Trial, outcome_of
 from mines_agents.evaluation.shipping import Parcel, pack
 from mines_agents.evaluation.workers import new_pool
 from mines_agents.progress import progress_bar
+from mines_env.shared.atomic import lock_beside
 from mines_env.shared.checks import InputError, check_integer
 from mines_env.version import __version__
 
@@ -62,7 +63,7 @@ def run(
     listed, folder = checked_tasks(tasks), Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        lock = filelock.FileLock(lock_beside(folder / CARD_FILE)).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"out is in use: another process is running the benchmark in {folder}") from None
     with lock, progress_bar(name) as update:
@@ -98,7 +99,7 @@ def _card_in(folder: Path, new: Card, resume: bool) -> Card:
         held.learner_hash, held.versions = new.learner_hash, new.versions
     if (held.learner_hash, held.versions) != (new.learner_hash, new.versions):
         what = "the learner's code" if held.versions == new.versions else "a package's version"
-        warnings.warn(f"{what} has changed since {folder} was begun, so its card may mix two learners", stacklevel=3)
+        raise InputError(f"cannot go on from {folder}: {what} has changed since it was begun. Give another out")
     held.tasks = list(tasks.values())
     return held
 

@@ -19,7 +19,6 @@ from mines_agents.benchmark.tasks import CURVE_POINTS, FIRST_SCORED_SEED, Task
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.players import is_sb3
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.network.agent import NetworkAgent
 from mines_env.config import Configuration
 from mines_env.keywords import RewardKeywords
 from mines_env.shared.checks import InputError
@@ -87,13 +86,18 @@ class Trial:
 
         Args:
             player: Whatever `evaluate` takes. On a memory task, it must have `predict`.
-            wrap: For a player with `predict`: puts your wrappers around an environment.
+            wrap: For a player with `predict`: puts your wrappers around an environment. A Stable-Baselines3 model
+                that trains behind wrappers is refused without it.
             observation: For the same: by default the one that this trial's environments were made with.
             mask: As in `evaluate`.
         """
         if not has_method(player, "predict") and (self.task.is_memory or wrap):
             why = "wrap needs" if wrap else "the memory task takes only"
             raise InputError(f"{why} a player with predict, since one with act is shown the whole board")
+        if is_sb3(player) and wrap is None:
+            from mines_agents.sb3.harmless import require_plain_env
+
+            require_plain_env(player, allows_memory_task=self.task.is_memory)
         self._player, self._wrap, self._observation, self._mask = player, wrap, observation, mask
 
     def _keywords(self, given: dict[str, Any], *further: str) -> dict[str, Any]:
@@ -129,14 +133,10 @@ class Trial:
         if not has_method(player, "predict"):
             return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         if is_sb3(player) and not (self._wrap or self.task.is_memory):
-            from mines_agents.sb3.policy import MinesweeperPolicy
-            from mines_agents.sb3.vec_env import MinesweeperVecEnv
+            from mines_agents.sb3.transfer import network_that_plays
 
-            # Its network takes any size, which `predict` would refuse.
-            if type(policy := getattr(player, "policy", player)) is MinesweeperPolicy:
-                return evaluate(NetworkAgent(policy.network), board, games, FIRST_SCORED_SEED)
-            # With no wrapper to miss, the native batch plays the same games much faster.
-            if self._kind == "plain" and type(getattr(player, "env", None)) is MinesweeperVecEnv:
+            # Our network takes any size. Another model of mixed boards is shown each at its own size, below.
+            if self._kind == "plain" or network_that_plays(player) is not None:
                 return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         observation, *others = [self._observation] if self._observation else self._observations or ["state"]
         if others:

@@ -32,8 +32,9 @@ def load_network(name: str) -> Any:
         return load_trained(name)
     player = load_agent(name)
     if is_sb3(player):
-        from mines_agents.sb3.transfer import network_of
+        from mines_agents.sb3.transfer import network_that_plays
 
-        if (network := network_of(player)) is not None:
+        network = network_that_plays(player)
+        if network is not None:
             return NetworkAgent(network, name)
     return player

@@ -20,16 +20,17 @@ def analyze(
     as_json: options.Json = False,
     png: Annotated[Path | None, Option(help="Also write the board to this PNG file.")] = None,
     effort: options.Effort = None,
+    first_click: options.FirstClick = None,
 ) -> None:
     """Show a position's certain cells, its probabilities and the solver's move."""
     import mines_agents
     from mines_env import load_position
-    from mines_env.shared.atomic import check_writable
+    from mines_env.shared.outputs import PNG, check_output
 
     state, mines = load_position(file, mines)
     if png is not None:
-        check_writable(png)
-    analysis = mines_agents.analyze(state, mines, **options.given(effort=effort))
+        check_output(png, PNG, [file])
+    analysis = mines_agents.analyze(state, mines, **options.given(effort=effort, first_click=first_click))
     if png is not None:
         _write_png(analysis, png)
     if as_json:

@@ -7,19 +7,22 @@ from typer import Option
 
 def compile(workers: Annotated[int, Option(min=1, help="Processes that compile side by side.")] = 2) -> None:
     """Compile everything now and keep it in the cache, as for a container image or a cluster's node."""
-    import multiprocessing
+    from concurrent.futures import as_completed
 
     from mines_agents.cli import options
     from mines_agents.cli.warming import PARTS, warm
+    from mines_agents.evaluation.workers import new_pool
     from mines_agents.progress import progress_bar, tell
     from mines_env.engine.stepping import step_single
 
     if hasattr(step_single, "stats") and step_single.stats.cache_path is None:
         raise options.mistake("no folder for compiled code can be written: set NUMBA_CACHE_DIR to one that can")
-    with (
-        progress_bar("Compiling") as update,
-        multiprocessing.get_context("spawn").Pool(min(workers, len(PARTS))) as pool,
-    ):
-        for done, part in enumerate(pool.imap_unordered(warm, PARTS), 1):
-            update(done / len(PARTS), f"{part} done")
+    pool = new_pool(min(workers, len(PARTS)), sharing=workers)
+    try:
+        with progress_bar("Compiling") as update:
+            futures = [pool.submit(warm, part) for part in PARTS]
+            for done, future in enumerate(as_completed(futures), 1):
+                update(done / len(PARTS), f"{future.result()} done")
+    finally:
+        pool.shutdown(kill_workers=True)
     tell("Everything is compiled for this kind of processor.")

@@ -35,7 +35,9 @@ def evaluate(
     layouts: Annotated[Path | None, Option(help="Play each board file in this folder once.")] = None,
     start: Annotated[Path | None, Option(help="Start every game from the position in this file.")] = None,
     records: Annotated[Path | None, Option(help="Add a row to this CSV file for each game, as it finishes.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the games in --records.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the games in --records, and a model's newest replies.")
+    ] = False,
     ray: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Play on this Ray cluster; ray://HOST:PORT from outside it.")
     ] = None,
@@ -61,8 +63,9 @@ def evaluate(
         raise options.mistake("--puzzles fixes the positions, so it takes no --agent, --records or options for games")
     boards, total = _boards(board, layouts, start, games, 10_000 if served.model is None else 100)
     players = _entrants(names, effort, device, mask, quick)
-    how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, resume=resume, ray=ray)
-    with serving(served, records, context.obj.stop) as model:
+    how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, ray=ray)
+    how["resume"] = resume and (records is not None or served.model is None)  # A model may resume its replies alone.
+    with serving(served, repr((board, layouts, start, seed)), records, resume, context.obj.stop) as model:
         if model is not None and served.puzzles is not None:
             return score_on_puzzles(model, served.puzzles, served.reading(), as_json)
         keys: list[Any] = [*names, model] if model else names

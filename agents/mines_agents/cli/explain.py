@@ -30,9 +30,14 @@ def explain(
     from mines_env.rendering.heat import heat_map
     from mines_env.rendering.image import png_bytes
     from mines_env.shared.atomic import write_atomically
+    from mines_env.shared.outputs import HTML, PNG, check_output
 
     if png is None and html is None:
         raise options.mistake("give --png or --html: the file to write")
+    if png is not None:
+        check_output(png, PNG, [records, html])
+    if html is not None:
+        check_output(html, HTML, [records])
     results, given = load_records(records), None if layouts is None else load_layouts(layouts)
     result, index = _row(results, _recorded_name(agent, results), seed)
     record, game = result.records[index], result.game(index, given)

@@ -19,11 +19,14 @@ def export(
     from mines_agents.progress import tell
     from mines_env.shared.atomic import write_atomically
     from mines_env.shared.extras import needs_extra
+    from mines_env.shared.outputs import ONNX, check_output
 
     with needs_extra("onnx", "mines export"):
         from mines_agents.network.export import onnx_model
+    check_output(onnx, ONNX)
     network = load_network(agent)
-    if getattr(type(network), "act", None) is not NetworkAgent.act or not network.weights_hash:
+    choosing = [getattr(getattr(network, name, None), "__func__", None) for name in ("act", "outputs")]
+    if choosing != [NetworkAgent.act, NetworkAgent.outputs] or not network.weights_hash:
         raise options.mistake(
             f"only our own network can be exported, as MinesweeperPolicy has it, and {agent} plays by other code"
         )

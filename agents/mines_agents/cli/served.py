@@ -1,8 +1,8 @@
 """The part of `mines eval` that scores a model behind a server."""
 
-import hashlib
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +29,6 @@ class Served(NamedTuple):
     concurrency: Annotated[int | None, Option(help="Requests at a time; 8 by default.")] = None
     temperature: Annotated[float | None, Option(help="The model's; by default the server's own.")] = None
     max_tokens: Annotated[int | None, Option(help="The most in a reply; by default the server's limit.")] = None
-    strict: Annotated[bool | None, Option("--strict", help="Read only an answer that the reply declares.")] = None
     timeout: Annotated[float | None, Option(help="Seconds to wait for one reply; 600 by default.")] = None
     system: Annotated[str | None, Option(help="A system message to put before each prompt.")] = None
     option: Annotated[
@@ -38,57 +37,95 @@ class Served(NamedTuple):
     prompt: Annotated[
         str | None, Option(metavar="MODULE:NAME", help="Your own prompt: a function of (state, mines).")
     ] = None
+    reader: Annotated[
+        str | None, Option(metavar="MODULE:NAME", help="Your own way to read a reply: it gives (row, column) or None.")
+    ] = None
     picture: Annotated[bool | None, Option("--picture", help="Show the board as a picture, to a vision model.")] = None
 
     def reading(self) -> dict[str, Any]:
         """The arguments that `LanguageAgent` and `score_puzzles` share."""
-        from mines_agents.importing import import_reference
+        prompt = "mines_env.text:picture_prompt" if self.picture else self.prompt
+        return {"prompt": _function("--prompt", prompt), "reader": _function("--reader", self.reader)}
 
-        reference = "mines_env.text:picture_prompt" if self.picture else self.prompt
-        prompt = None if reference is None else import_reference(reference)
-        if reference is not None and not callable(prompt):
-            raise options.mistake(f"--prompt must name a function of (state, mines), got {prompt!r:.80}")
-        return {"strict": bool(self.strict), "prompt": prompt}
+    def question(self) -> str:
+        """The options that decide what the model is asked."""
+        return repr(self._replace(concurrency=None, timeout=None, reader=None))
 
     def check(self) -> None:
         if self.model is None and (named := options.given(**self._asdict())):
             raise options.mistake(f"--{next(iter(named)).replace('_', '-')} needs --model")
         if self.picture and self.prompt:
             raise options.mistake("give --picture or --prompt, not both")
-        if self.prompt is not None and ":" not in self.prompt:
-            raise options.mistake(f"--prompt must name a function as module:name, got {self.prompt!r:.80}")
         if self.model is not None and self.base_url is None:
             raise options.mistake("--model needs --base-url, such as http://localhost:8000/v1; there is no default")
 
 
+def _function(flag: str, reference: str | None) -> Any:
+    from mines_agents.importing import import_reference, is_reference
+
+    if reference is None:
+        return None
+    found = import_reference(reference) if is_reference(reference) else None
+    if not callable(found):
+        raise options.mistake(f"{flag} must name a function as module:name, got {reference!r:.80}")
+    return found
+
+
 @contextmanager
-def serving(served: Served, records: Path | None, stop: Stop) -> Iterator["ServedModel | None"]:
-    """The model, if one is named. However the block ends, the user hears what became of its replies."""
+def serving(
+    served: Served, games: str, records: Path | None, resume: bool, stop: Stop
+) -> Iterator["ServedModel | None"]:
+    """The model, if one is named. However the block ends, the user hears what became of its replies.
+
+    `games` describes the games, so that a run that did not finish is known again.
+    """
     if served.model is None or served.base_url is None:
         yield None
         return
     from mines_agents import ServedModel
-    from mines_agents.progress import tell
+    from mines_agents.cli import reply_files
+    from mines_env.shared.outputs import is_same_file
 
-    path = served.replies or _usual_file(served.model, served.base_url, records)
+    run = served.question() + games
+    path = served.replies
+    if path is None:
+        path = reply_files.file_for(run, reply_files.usual_file(served.model, served.base_url, records), resume)
+    if records is not None and is_same_file(path, records):
+        raise options.mistake(f"--replies and --records must be two files, got {path} for both")
     names = ("concurrency", "temperature", "max_tokens", "timeout", "system")
     settings = options.given(**{name: getattr(served, name) for name in names})
     model = ServedModel(served.model, served.base_url, replies=path, options=_fields(served.option or []), **settings)
     stop.waits_for_command = True  # Requests that are under way are paid for.
+    was_unfinished = reply_files.is_unfinished(path, run)
+    if served.replies is None:
+        reply_files.mark_as_unfinished(path, run)
+    is_finished = False
     try:
         yield model
+        is_finished = True
     finally:
-        if model.reused:
-            tell(f"{model.reused:,} replies were reused from {path}. If the model has changed, delete that file.")
-        if model.received:
-            tell(f"The replies are kept in {path}. The same command goes on from them.")
-        if model.cut_off:
-            fate = "are invalid" if served.strict else "count only if they declare an answer"
-            tell(f"{model.cut_off:,} replies were cut off by the limit on tokens, and {fate}: see --max-tokens.")
-        if model.only_thought:
-            tell(f"{model.only_thought:,} replies were only a thought, and count only if a declared answer ends it.")
-        if any(model.usage):
-            tell("The server reported {:,} input tokens and {:,} output tokens.".format(*model.usage))
+        if served.replies is None and (is_finished or not (was_unfinished or model.received)):
+            reply_files.remove_mark(path)
+        _tell_of_replies(model, path, is_finished)
+
+
+def _tell_of_replies(model: "ServedModel", path: Path, is_finished: bool) -> None:
+    from mines_agents.progress import tell
+
+    if model.reused:
+        tell(f"{model.reused:,} replies were reused from {path}.")
+    if model.received and is_finished:
+        tell(f"The replies are kept in {path}. To score them again, add: --replies {shlex.quote(str(path))}")
+    elif model.received:
+        tell(f"The replies are kept in {path}. The same command goes on from them.")
+    if model.cut_off:
+        tell(f"{model.cut_off:,} replies were cut off by the limit on tokens, and are invalid: see --max-tokens.")
+    if model.only_thought:
+        tell(f"{model.only_thought:,} replies were only a thought, and count only if a declared answer ends it.")
+    if model.unparsed:
+        tell(f"The server could not parse {model.unparsed:,} of the model's replies, so they count as naming no cell.")
+    if any(model.usage):
+        tell("The server reported {:,} input tokens and {:,} output tokens.".format(*model.usage))
 
 
 def _fields(given: list[str]) -> dict[str, Any]:
@@ -121,18 +158,8 @@ def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
         tell(f"Of the invalid replies of {name}, {', '.join(counts)}.")
 
 
-def _usual_file(model: str, base_url: str, records: Path | None) -> Path:
-    from mines_env.shared.atomic import is_stream
-
-    if records is not None and not is_stream(records):
-        return records.with_name(f"{records.stem}-replies.jsonl")
-    # Two servers may give one name to different models.
-    server = hashlib.sha256(base_url.rstrip("/").encode(errors="replace")).hexdigest()[:6]
-    return Path(f"replies-{re.sub(r'[^A-Za-z0-9.]+', '-', model)[-80:]}-{server}.jsonl")
-
-
 def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], as_json: bool) -> None:
-    from mines_agents import ModelError, load_puzzles, score_puzzles
+    from mines_agents import load_puzzles, score_puzzles
     from mines_agents.cli.tables import puzzle_table
     from mines_agents.progress import console, printable, progress_bar, tell
 
@@ -140,8 +167,6 @@ def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], 
     with progress_bar(model.name) as update:
         model.progress = lambda done: update(done / len(puzzles), f"{done:,} replies")
         scores = score_puzzles(model, puzzles, **reading)
-    if not scores[-1].puzzles:
-        raise ModelError(f"{model.name} refused all {len(puzzles):,} puzzles")
     if as_json:
         print(json.dumps([{"agent": model.name} | score._asdict() for score in scores], indent=2))
     else:
@@ -149,4 +174,4 @@ def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], 
         console().print(puzzle_table(scores))
     tell_of_invalid_replies(model.name, scores[-1].invalid_reasons)
     if refused := scores[-1].refused:
-        tell(f"{model.name} refused {refused:,} puzzles, which are left out. The same command asks those again.")
+        tell(f"{model.name} refused {refused:,} puzzles, which count as wrong. --resume asks those again.")

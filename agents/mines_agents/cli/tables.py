@@ -60,9 +60,9 @@ def puzzle_table(scores: list[PuzzleScore]) -> Table:
     rows = []
     for score in scores:
         row = {"Grade": str(score.grade or "all"), "Puzzles": f"{score.puzzles:,}"}
-        row["Accuracy"] = f"{score.accuracy:.1%}" if score.puzzles else ""
-        row["95% interval"] = _range(score.interval) if score.interval else ""
-        row["Chance"] = f"{score.chance:.1%}" if score.puzzles else ""
+        row["Accuracy"] = f"{score.accuracy:.1%}"
+        row["95% interval"] = _range(score.interval)
+        row["Chance"] = f"{score.chance:.1%}"
         row["Invalid replies"] = f"{score.invalid_replies:,}"
         rows.append(row | ({"Refused": f"{score.refused:,}"} if scores[-1].refused else {}))
     return _table(rows)

@@ -48,7 +48,7 @@ def _networks() -> None:
 
 
 def _planning() -> None:
-    mines_env.sample_layouts(_UNTOUCHED, 1)
+    mines_env.sample_layouts(_UNTOUCHED, 1, first_click="any")
     mines_agents.action_values(_UNTOUCHED, 1)
     mines_agents.make_puzzles(_SMALL, 1, grade=2)
 

@@ -42,7 +42,7 @@ def watch(
     from mines_agents.cli.scenes import scenes_of
     from mines_agents.progress import tell
     from mines_env import Minesweeper
-    from mines_env.shared.atomic import check_writable
+    from mines_env.shared.outputs import GIF, HTML, check_output
 
     config, seed = board.config(), secrets.randbelow(10**6) if seed is None else seed
     if html is not None:
@@ -50,7 +50,7 @@ def watch(
 
         if gif is not None:
             raise options.mistake("give --gif or --html, not both")
-        check_writable(html)
+        check_output(html, HTML)
         show(load_player(agent, effort, device, quick), config, seed).save(html)
         tell(f"Wrote {html}, with the game of seed {seed}")
         return
@@ -59,7 +59,7 @@ def watch(
             raise options.mistake(
                 f"--gif takes boards of at most {_MOST_CELLS_IN_A_GIF:,} cells (128x128), got {config}"
             )
-        check_writable(gif)
+        check_output(gif, GIF)
     moves = evaluate(load_player(agent, effort, device, quick), config, games=1, seed=seed).records[0].moves
     tell(f"{agent} on {config}, first click {config.first_click}, seed {seed}")
     scenes = scenes_of(Minesweeper.create_game(config, seed), moves, heat)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mines_agents.agent import Agent, Model, Replies, agent_name, weights_hash_of
+from mines_agents.agent import Agent, Model, Replies, agent_name, gives_replies, weights_hash_of
 from mines_agents.evaluation.cluster import play_on_ray
 from mines_agents.evaluation.own_env import InOwnEnv, MakeEnv
-from mines_agents.evaluation.players import is_sb3, player_in, player_of
+from mines_agents.evaluation.players import advice_on, player_in, player_of
 from mines_agents.evaluation.playing import Deal, Player
 from mines_agents.evaluation.record_rows import as_kept
 from mines_agents.evaluation.records_file import RecordsFile
@@ -63,8 +63,8 @@ def evaluate(
     """Play games to their ends. Game `k` is the game of `reset(seed=seed + k)`.
 
     Args:
-        agent: An object with `act(states, config)`, such a function, or a Stable-Baselines3 model. With `make_env`,
-            it is any object with the `predict` of Stable-Baselines3.
+        agent: An object with `act(states, config)`, such a function, or a Stable-Baselines3 model of the plain game.
+            With `make_env`, it is any object with the `predict` of Stable-Baselines3.
         config: The board, or a level's name or id.
         games: How many to play.
         seed: The first game's seed.
@@ -117,10 +117,10 @@ def evaluate(
         __version__,
         weights_hash_of(player),
         start_text(begin),
-        isinstance(player, Replies),
+        gives_replies(player),
         bool(diagnose) and not given and check_config(config).first_click != "no_guess",
         bool(diagnose),
-        isinstance(player, Replies),
+        gives_replies(player),
     )
 
     def deals(first: int, last: int, most: int = _MOST_GAMES_A_DEAL) -> Iterator[Deal]:
@@ -161,8 +161,8 @@ def evaluate(
             raise EvaluationInterrupted(Evaluation(setup, finished)) from None
         raise
     result = Evaluation(setup, finished)
-    if is_sb3(agent) and not mask and result.stalls:
-        warnings.warn(f"{result.agent}: {result.truncation_note}", stacklevel=2)
+    for advice in advice_on(agent, mask, result):
+        warnings.warn(f"{result.agent}: {advice}", stacklevel=2)
     return result
 
 

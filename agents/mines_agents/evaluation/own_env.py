@@ -10,17 +10,34 @@ import numpy as np
 from gymnasium.vector.utils import batch_space, iterate
 
 from mines_agents.agent import Model, agent_name, has_method, move_seeds, takes, weights_hash_of
+from mines_agents.evaluation.normalisers import Statistics, freeze
 from mines_env.config import Configuration
 from mines_env.engine.randomness import first_game_seed
 from mines_env.env import MinesweeperEnv
 from mines_env.game import RecordedGame
 from mines_env.mixed import MinesweeperMixedEnv
 from mines_env.shared.checks import InputError
-from mines_env.text.env import MinesweeperTextEnv
+from mines_env.text.env import MinesweeperTextEnvV1
 
 MakeEnv = Callable[[], Any]
 
 _IDLE_STEPS_A_CELL = 16  # So many steps that open nothing end a game, in case a wrapper swallows moves.
+
+
+class UsersEnvs:
+    """Makes the environments of `make_env`, with their normalisers frozen."""
+
+    def __init__(self, make_env: MakeEnv, board: Configuration, statistics: list[Statistics]) -> None:
+        self._make_env = make_env
+        self._board = board
+        self._statistics = statistics
+
+    def __call__(self, _: Configuration) -> gymnasium.Env:
+        env = new_env(self._make_env)
+        if board_of(env) != self._board:
+            raise InputError(f"make_env must always give the same board, got {self._board!r} and {board_of(env)!r}")
+        freeze(env, self._statistics)
+        return env
 
 
 class InOwnEnv:
@@ -28,30 +45,39 @@ class InOwnEnv:
 
     batch_size = 250  # A wrapper may hold a file open, and systems limit those.
 
-    def __init__(self, model: Model, make_env: MakeEnv, board: Configuration) -> None:
-        self._model, self._make_env, self._board = model, make_env, board
-        self.name, self.weights_hash = agent_name(model), weights_hash_of(model)
+    def __init__(self, model: Model, env_for: Callable[[Configuration], gymnasium.Env]) -> None:
+        self._model = model
+        self._env_for = env_for
+        self.name = agent_name(model)
+        self.weights_hash = weights_hash_of(model)
 
     def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[RecordedGame]:
         with ExitStack() as stack:
-            envs = [stack.enter_context(closing(new_env(self._make_env))) for _ in resets]
+            envs = [stack.enter_context(closing(self._env_for(config))) for _ in resets]
             if len({id(env.unwrapped) for env in envs}) < len(envs):
                 raise InputError("make_env must make a new environment at each call, and it gave the same one twice")
-            if others := {board_of(env) for env in envs} - {self._board}:
-                raise InputError(f"make_env must always give the same board, got {self._board!r} and {others.pop()!r}")
             return self._play(envs, resets)
 
     def _play(self, envs: list[gymnasium.Env], resets: list[dict[str, Any]]) -> list[RecordedGame]:
         """The batch keeps its size to the end, since a model's memory has a row for each slot."""
-        predict, actions_space = self._model.predict, batch_space(envs[0].action_space, len(envs))
+        predict = self._model.predict
+        actions_space = batch_space(envs[0].action_space, len(envs))
         has_masks = takes(predict, "action_masks") and envs[0].has_wrapper_attr("action_masks")
+        takes_seeds = takes(predict, "seeds")
+        takes_repeats = takes(predict, "opened_nothing")
         slots = [_Slot(env, reset, has_masks) for env, reset in zip(envs, resets, strict=True)]
-        seeds = np.array([reset["seed"] for reset in resets], np.uint64) if takes(predict, "seeds") else None
-        memory, move = None, 0
+        seeds = np.array([reset["seed"] for reset in resets], np.uint64)
+        memory = None
+        move = 0
         while not all(slot.is_over for slot in slots):
             observations, masks = zip(*(slot.view for slot in slots), strict=True)
-            extra = {"action_masks": np.stack(masks)} if has_masks else {}
-            extra |= {} if seeds is None else {"seeds": move_seeds(seeds, move)}
+            extra = {}
+            if has_masks:
+                extra["action_masks"] = np.stack(masks)
+            if takes_seeds:
+                extra["seeds"] = move_seeds(seeds, move)
+            if takes_repeats:
+                extra["opened_nothing"] = np.array([slot.opened_nothing for slot in slots])
             starts = np.array([move == 0 or slot.is_over for slot in slots])
             answer = predict(_stacked(observations), state=memory, episode_start=starts, deterministic=True, **extra)
             actions, memory = self._checked(answer, actions_space)
@@ -88,17 +114,23 @@ class _Slot:
         if not self._history:
             raise InputError("a wrapper in make_env does not pass reset on to the environment")
         self.game = next((game for game in self._history if game.moves), self._history[-1])
-        self._patience = self._steps_left = _IDLE_STEPS_A_CELL * self.game.config.cells
+        self._patience = _IDLE_STEPS_A_CELL * self.game.config.cells
+        self._idle_steps = 0
         self._settle(is_ended=False)
+
+    @property
+    def opened_nothing(self) -> bool:
+        """Whether the last step left a running game with the same cells open."""
+        return self._idle_steps > 0 and not self.is_over
 
     def step(self, action: Any) -> None:
         if self.is_over:
             return
-        before = self.game.state_layer.tobytes()
+        before = self.game.safe_cells_left
         observation, _, terminated, truncated, _ = self._env.step(action)
         self.view = observation, self._masks()
-        self._steps_left = self._steps_left - 1 if self.game.state_layer.tobytes() == before else self._patience
-        self._settle(terminated or truncated or self._steps_left == 0)
+        self._idle_steps = self._idle_steps + 1 if self.game.safe_cells_left == before else 0
+        self._settle(terminated or truncated or self._idle_steps == self._patience)
 
     def _settle(self, is_ended: bool) -> None:
         self.is_over = is_ended or self.game.is_over
@@ -112,13 +144,10 @@ class _VecEnvOfOne(gymnasium.Env):
     """A `DummyVecEnv` of one environment, behind wrappers such as `VecNormalize`, as a single environment."""
 
     def __init__(self, envs: Any) -> None:
-        self.envs, layer = envs, envs
-        self.observation_space, self.action_space = envs.observation_space, envs.action_space
-        self.is_normalised = False
-        while "venv" in vars(layer):
-            if has_method(type(layer), "normalize_obs"):
-                layer.training, self.is_normalised = False, True  # Scoring must not move its statistics.
-            layer = layer.venv
+        self.venv = envs
+        self.observation_space = envs.observation_space
+        self.action_space = envs.action_space
+        layer = envs.unwrapped
         if not (isinstance(getattr(layer, "envs", None), list) and len(layer.envs) == 1):
             raise InputError(f"a VecEnv from make_env must be a DummyVecEnv of one environment, got {layer!r}")
         (self.wrapped_env,) = (inner,) = layer.envs
@@ -129,16 +158,16 @@ class _VecEnvOfOne(gymnasium.Env):
         return self.wrapped_env.unwrapped
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self.envs.seed(seed)
-        self.envs.set_options(options)
-        return _first(self.envs.reset()), {}
+        self.venv.seed(seed)
+        self.venv.set_options(options)
+        return _first(self.venv.reset()), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observations, _, dones, _ = self.envs.step(np.array([action]))
+        observations, _, dones, _ = self.venv.step(np.array([action]))
         return _first(observations), 0.0, bool(dones[0]), False, {}
 
     def close(self) -> None:
-        self.envs.close()
+        self.venv.close()
 
 
 def new_env(make_env: MakeEnv) -> gymnasium.Env:
@@ -146,7 +175,7 @@ def new_env(make_env: MakeEnv) -> gymnasium.Env:
         raise TypeError(f"make_env must be a function that makes an environment, such as a lambda, got {make_env!r}")
     env = make_env()
     env = _VecEnvOfOne(env) if has_method(env, "env_method") else env
-    if not isinstance(getattr(env, "unwrapped", None), MinesweeperEnv | MinesweeperMixedEnv | MinesweeperTextEnv):
+    if not isinstance(getattr(env, "unwrapped", None), MinesweeperEnv | MinesweeperMixedEnv | MinesweeperTextEnvV1):
         raise TypeError(f"make_env must return one Minesweeper environment, behind any wrappers, got {env!r}")
     return env
 

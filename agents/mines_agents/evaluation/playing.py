@@ -5,11 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.agent import Agent, PlaysAlone, Replies, agent_name, has_method, move_seeds, takes, takes_seeds
+from mines_agents.agent import (
+    Agent,
+    PlaysAlone,
+    agent_name,
+    gives_replies,
+    move_seeds,
+    stands_in_for_act,
+    takes,
+    takes_seeds,
+)
 from mines_agents.evaluation.diagnosis import excess_risks, judge_moves, loss_class
 from mines_agents.evaluation.luck import Guess
 from mines_agents.evaluation.results import INVALID_REASONS, STALLED, GameRecord
-from mines_agents.search.agents import GreedyAgent
+from mines_agents.search.agents import GreedyAgent, SolverAgent
 from mines_agents.search.obvious import open_certain
 from mines_env.config import FLAG, LOST, PLAYING, UNOPENED, WON, Configuration
 from mines_env.engine.boards import NO_MOVE, Boards, consecutive_seeds
@@ -41,7 +50,7 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     played: list[RecordedGame] = []
     if isinstance(agent, PlaysAlone):
         choose = _replaying(played := agent.play_alone(config, _resets(deal, seeds)))
-    elif has_method(agent, "act_several"):
+    elif stands_in_for_act(agent, "act_several"):
         choose = _queueing(agent, config, seeds)
     else:
         choose = _asking(agent, config, seeds, invalid)
@@ -51,7 +60,7 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     boards.seed(seeds)
     deal.start.begin(boards)
     history: list[tuple[np.ndarray, np.ndarray]] = []  # Games, and their moves.
-    is_search = getattr(getattr(agent, "act", None), "__func__", None) is GreedyAgent.act
+    is_search = _is_our_search(agent)
     guesses, last_risks = np.zeros(deal.games, int), np.zeros((deal.games, 2))
     excess = np.zeros(deal.games)
     risks: list[list[Guess]] = [[] for _ in range(deal.games)]
@@ -93,6 +102,12 @@ def play_games(agent: Player, deal: Deal, diagnose: bool) -> list[GameRecord]:
     return records
 
 
+def _is_our_search(agent: Player) -> bool:
+    """Whether it is sure to open every certain cell before it guesses. A subclass may not."""
+    act = getattr(agent, "act", None)
+    return type(getattr(act, "__self__", None)) in (GreedyAgent, SolverAgent)
+
+
 def _as_kept(risk: float) -> float:
     """Rounded as records keep it, so that they give the same figures."""
     return float(f"{risk:.7g}")
@@ -107,7 +122,8 @@ def _by_game(history: list[tuple[np.ndarray, np.ndarray]], count: int) -> list[n
 
 def _asking(agent: Agent, config: Configuration, seeds: np.ndarray, invalid: np.ndarray) -> Chooser:
     """Each game's invalid replies are added up in `invalid`, by their reason."""
-    needs_seeds, replier = takes_seeds(agent), agent if isinstance(agent, Replies) else None
+    replier = agent if gives_replies(agent) else None
+    needs_seeds = takes_seeds(agent)
 
     def choose(states: np.ndarray, games: np.ndarray, move: int) -> np.ndarray:
         extra = {"seeds": move_seeds(seeds[games], move)} if needs_seeds else {}

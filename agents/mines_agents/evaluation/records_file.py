@@ -12,7 +12,7 @@ import filelock
 from mines_agents.evaluation.records import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
 from mines_env.files.decoding import decode_text
-from mines_env.shared.atomic import FilePath, check_writable, is_stream, naming, write_atomically
+from mines_env.shared.atomic import FilePath, check_writable, is_stream, lock_beside, naming, write_atomically
 from mines_env.shared.checks import InputError
 
 _SET_BY_THE_RELEASE = ("package_version", "has_risks", "has_excess_risk")
@@ -79,8 +79,7 @@ class RecordsFile:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        target = self._path.resolve()
-        with naming(self._path), filelock.FileLock(target.with_name(f".{target.name[:200]}.lock")):
+        with naming(self._path), filelock.FileLock(lock_beside(self._path.resolve())):
             yield
 
     def _is_as_we_left_it(self) -> bool:

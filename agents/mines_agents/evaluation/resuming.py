@@ -1,13 +1,12 @@
 """Whether the games in a file are this agent's. A name does not tell, and two agents must never share a result."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from mines_agents.agent import has_method
+from mines_agents.agent import has_method, weights_hash_of
 from mines_agents.evaluation.results import Evaluation, GameRecord
 from mines_agents.evaluation.workers import Played
 from mines_env.shared.checks import InputError
@@ -21,7 +20,7 @@ def require_same_agent(agent: Any, held: Evaluation, play: Callable[[int, int], 
     """`play(games, at_once)` plays the first games again, with at most so many side by side."""
     if held.setup.by_replies:  # To ask a language model again would be dear, and would prove nothing.
         if not getattr(agent, "is_named", True):
-            _warn(held, path, "it has no name to know it by")
+            raise _unproven(held, path, "it has no name", "give the LanguageAgent a name, or reply_to a weights_hash")
         return
     is_other_release = held.setup.package_version != __version__
     if held.setup.weights_hash and not has_method(agent, "predict") and not is_other_release:
@@ -31,8 +30,9 @@ def require_same_agent(agent: Any, held: Evaluation, play: Callable[[int, int], 
     if (game := _first_difference(held.records, again)) is None:
         return
     if _first_difference(again, list(chain.from_iterable(play(games, games // 2 + 1)))) is not None:
-        _warn(held, path, "it does not repeat its own games")
-        return
+        if weights_hash_of(agent):
+            return
+        raise _unproven(held, path, "it does not repeat its own games", "give it a weights_hash")
     release = f" (its package_version is {held.setup.package_version}, and this is {__version__})" * is_other_release
     raise InputError(
         f"cannot go on from {path}{release}: this {held.agent!r} plays the game of seed {held.seeds[game]} "
@@ -47,9 +47,8 @@ def _first_difference(first: Sequence[GameRecord], second: Sequence[GameRecord])
     return None
 
 
-def _warn(held: Evaluation, path: object, reason: str) -> None:
-    warnings.warn(
-        f"going on from the {held.games:,} games in {path}, but nothing shows that this {held.agent!r} played them: "
-        f"{reason}. If another agent did, the win rate mixes the two",
-        stacklevel=4,
+def _unproven(held: Evaluation, path: object, reason: str, cure: str) -> InputError:
+    return InputError(
+        f"cannot go on from {path}: nothing shows that this {held.agent!r} played its {held.games:,} games, because "
+        f"{reason}. For an evaluation that can resume, {cure}, and begin in another file"
     )

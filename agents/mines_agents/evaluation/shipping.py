@@ -8,7 +8,6 @@ import os
 import pickle
 import sys
 import sysconfig
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -27,7 +26,7 @@ _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}"
 
 class Parcel(NamedTuple):
     by_name: bytes
-    by_value: bytes | None  # None where it would be the same, or cannot be had.
+    by_value: bytes | None  # None where it would be the same.
 
 
 def pack(agent: Player) -> Parcel:
@@ -42,12 +41,10 @@ def pack(agent: Player) -> Parcel:
     try:
         by_value = cloudpickle.dumps(agent)
     except Exception as error:  # A module's globals may be anything, and fail in any way.
-        warnings.warn(
-            f"the code of {agent_name(agent)} cannot be sent to the workers ({error}), so they import it from its "
-            "files. If those differ from what this process has loaded, use workers=1",
-            stacklevel=4,
-        )
-        by_value = by_name
+        raise InputError(
+            f"the code of {agent_name(agent)} cannot be sent to other processes ({error}), and its files may hold "
+            "other code than this process runs: use workers=1"
+        ) from error
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

@@ -6,9 +6,10 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
+from multiprocessing import resource_tracker
 from typing import Any
 
 from mines_agents.evaluation.playing import Deal, Player, play_games
@@ -22,6 +23,8 @@ DEALS_AHEAD_A_WORKER = 2
 _MOST_DEATHS_IN_A_ROW = 3
 _IDLE_SECONDS = 300  # Workers wait this long for the next evaluation, with their code loaded.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Without this, a new Python looks in the current folder first, and would run a random.py that lies there.
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 class WorkerError(OSError):
@@ -70,12 +73,38 @@ def _pool(workers: int, _surroundings: tuple[Any, ...]) -> Any:
 
 def new_pool(workers: int, sharing: int) -> Any:
     """Processes that end with this one. Each limits its threads to its share of the cores, among `sharing`."""
+    import joblib
+
     # joblib's own `Parallel` can neither start a worker's watch nor go on after a death.
     from joblib.externals.loky import ProcessPoolExecutor
 
-    threads = str(max(1, (os.cpu_count() or 1) // sharing))
-    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
-    return ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=limits)
+    threads = str(max(1, joblib.cpu_count() // sharing))  # It heeds the limits of Slurm and Docker.
+    variables = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+    variables[_SAFE_PATH] = "1"
+    arguments = (os.getpid(), os.environ.get(_SAFE_PATH))
+    with _safe_path():  # The processes that clean up after workers start here, and take no variables from us.
+        if os.name == "posix":
+            resource_tracker.ensure_running()
+        return ProcessPoolExecutor(
+            workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=arguments, env=variables
+        )
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    before = os.environ.get(_SAFE_PATH)
+    _set_safe_path("1")
+    try:
+        yield
+    finally:
+        _set_safe_path(before)
+
+
+def _set_safe_path(value: str | None) -> None:
+    if value is None:
+        os.environ.pop(_SAFE_PATH, None)
+    else:
+        os.environ[_SAFE_PATH] = value
 
 
 def _await_dispatch(futures: Iterable[Any]) -> None:
@@ -91,7 +120,7 @@ def _end_workers(key: tuple[int, tuple[Any, ...]]) -> None:
     _pool.cache_clear()
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, safe_path: str | None) -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it ends."""
     import psutil
 
@@ -102,5 +131,6 @@ def _serve(parent: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
+    _set_safe_path(safe_path)  # For any program that the user's agent starts.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

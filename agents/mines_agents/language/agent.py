@@ -1,6 +1,7 @@
 """A language model as an agent."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +13,8 @@ from mines_agents.language.replies import checked_replies, understand
 from mines_env.config import Configuration
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.randomness import derive_seeds
-from mines_env.shared.checks import check_boolean, check_integer
+from mines_env.shared.checks import check_integer
+from mines_env.text.moves import Reader, check_reader
 from mines_env.text.prompts import complaint_about
 
 _NO_NAME, _TRIES = "language model", 3
@@ -25,7 +27,7 @@ class ModelError(OSError):
 class LanguageAgent:
     """Plays by the prompts and the `read_move` of `Minesweeper-Text-v1`. No move is ever made up for the model.
 
-    A reply with no legal move is *invalid*: it opens nothing, and the next prompt says why.
+    A reply that is cut off, or has no legal move, is *invalid*: it opens nothing, and the next prompt says why.
 
     Args:
         reply_to: From a list of prompts to a list of replies. If it has an argument `seeds`, it gets an int for
@@ -33,9 +35,10 @@ class LanguageAgent:
         name: For tables and records. By default that of `reply_to`, if it has a `name`.
         tries: The invalid replies in a row after which a game is truncated.
         batch_size: The games that `evaluate` plays side by side, and so the most prompts in one call.
-        strict: Read only a declared answer, as `read_move` explains. A reply that is cut off is then invalid.
         prompt: Your own, as a function of `(state, mines)` that gives a string or chat messages. It should say how
             to declare an answer. `picture_prompt` is one, for vision models.
+        reader: In place of `read_move`, if your prompt asks for another form: a function from a reply without its
+            thoughts to (row, column), or None.
     """
 
     may_pass = True
@@ -47,26 +50,31 @@ class LanguageAgent:
         *,
         tries: int = _TRIES,
         batch_size: int = 100,
-        strict: bool = False,
         prompt: Prompt | None = None,
+        reader: Reader | None = None,
     ) -> None:
         if not callable(reply_to):
             raise TypeError(f"reply_to must be a function from a list of prompts to their replies, got {reply_to!r}")
         self.name = name or getattr(reply_to, "name", _NO_NAME)
         self.tries, self.batch_size = check_integer("tries", tries, 1), check_integer("batch_size", batch_size, 1)
-        self._reply_to, self.strict, self._prompt = reply_to, check_boolean("strict", strict), check_prompt(prompt)
+        self._reply_to = reply_to
+        self._prompt = check_prompt(prompt)
+        self._reader = check_reader(reader)
 
     @property
     def is_named(self) -> bool:
-        """Whether the name says which model this is."""
-        return self.name != _NO_NAME
+        """Whether a name or a `weights_hash` says which model this is."""
+        return self.name != _NO_NAME or bool(weights_hash_of(self._reply_to))
 
     @property
     def weights_hash(self) -> str:
         """Identifies what the name leaves out, so that an evaluation resumes only with the same model and options."""
         model = getattr(self._reply_to, "name", self.name)
         identity: tuple[Any, ...] = (str(model), self.tries, weights_hash_of(self._reply_to))
-        identity += ("strict",) * self.strict + (() if self._prompt is None else (identity_of(self._prompt),))
+        if self._prompt is not None:
+            identity += (identity_of(self._prompt),)
+        if self._reader is not None:
+            identity += (_source_of(self._reader),)
         return "" if identity == (self.name, _TRIES, "") else hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def act(self, states: np.ndarray, config: Configuration, seeds: np.ndarray | None = None) -> np.ndarray:
@@ -95,7 +103,7 @@ class LanguageAgent:
                 for game, complaint in complaints.items()
             ]
             for game, reply in zip(asked, self._ask(prompts, derive_seeds(seeds[asked], attempt)), strict=True):
-                cell, why = understand(reply, states[game], self.strict)
+                cell, why = understand(reply, states[game], self._reader)
                 if cell is None or why:
                     complaints[game] = complaint_about(cell, states[game])
                     reasons[game].append(why)
@@ -110,3 +118,10 @@ class LanguageAgent:
         if refused := len(prompts) - len(replies):
             raise ModelError(f"{self.name} refused {refused} of {len(prompts)} prompts, so those games cannot go on")
         return replies
+
+
+def _source_of(reader: Reader) -> str:
+    try:
+        return inspect.getsource(reader)
+    except (OSError, TypeError):  # It was typed at a prompt, or is no plain function.
+        return getattr(reader, "__qualname__", type(reader).__name__)

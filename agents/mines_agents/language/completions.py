@@ -31,6 +31,7 @@ class _Choice:
 class _Tokens:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
 
 
 def reply_in(body: Any) -> Reply | None:
@@ -50,5 +51,15 @@ def reply_in(body: Any) -> Reply | None:
 def usage_in(body: Any) -> Usage:
     with suppress(LookupError, TypeError, ValueError):
         tokens = checked(_Tokens, body["usage"])
-        return Usage(tokens.prompt_tokens or 0, tokens.completion_tokens or 0)
+        asked = tokens.prompt_tokens or 0
+        beyond_the_prompt = (tokens.total_tokens or 0) - asked  # xAI counts thoughts only in the total.
+        return Usage(asked, max(tokens.completion_tokens or 0, beyond_the_prompt))
     return Usage()
+
+
+def status_in(body: Any) -> int | None:
+    """The HTTP status of an error that came inside an answer of HTTP 200, if it names one."""
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        error = body.get("error") or body["choices"][0]["error"]
+        return int(error["code"])
+    return None

@@ -1,18 +1,20 @@
 """Requests to an OpenAI-compatible server, and the waits between their tries."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from itertools import count
 from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
 
 from mines_agents.language.agent import ModelError
-from mines_agents.language.completions import Usage, reply_in, usage_in
-from mines_agents.language.replies import Reply
+from mines_agents.language.completions import Usage, reply_in, status_in, usage_in
+from mines_agents.language.replies import Reply, Unparsed
 from mines_env.shared.checks import InputError
 from mines_env.shared.extras import needs_extra
 
@@ -27,6 +29,8 @@ _STATUSES = {
     404: "knows no such model or path; a base URL usually ends in /v1",
     429: "keeps to a rate limit or quota; wait, or lower the concurrency",
 }
+# What llama.cpp says, with HTTP 500, of one reply that it cannot parse. That must not end the whole run.
+_UNPARSED = ("Failed to parse input at pos", "output that does not match the expected")
 
 
 class _FailedTryError(Exception):
@@ -39,12 +43,14 @@ class Connection:
 
     def __init__(self, base_url: str, timeout: float, count_usage: Callable[[Usage], None]) -> None:
         with needs_extra("openai", "a model behind a server"):
-            from openai import OpenAI
+            from openai import AsyncOpenAI
         self._address, self._timeout, self._count_usage = _checked_address(base_url), timeout, count_usage
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has")
-        self._client = OpenAI(base_url=base_url, api_key=self._key or "none", max_retries=0, timeout=timeout)
+        self._new_client = partial(
+            AsyncOpenAI, base_url=base_url, api_key=self._key or "none", max_retries=0, timeout=timeout
+        )
         self._limit_field = "max_tokens"
 
     def ask(self, request: dict[str, Any], stopped: Event) -> Reply | None:
@@ -54,6 +60,8 @@ class Connection:
                 return self._try(request)
             except _FailedTryError as failure:
                 first = failure.asked_wait or _FIRST_WAIT
+                if retry >= failure.retries and any(words in str(failure.detail) for words in _UNPARSED):
+                    return Unparsed("")
                 if retry >= failure.retries or first > _LONGEST_ASKED_WAIT:
                     said = f": {self.without_key(str(failure.detail))[:_LONGEST_DETAIL]}" if failure.detail else ""
                     raise ModelError(f"the server at {self._address} {failure.what}{said}") from None
@@ -67,6 +75,8 @@ class Connection:
 
     def _try(self, request: dict[str, Any]) -> Reply | None:
         response = self._post(request)
+        if not response.content.strip():  # A server that has kept the request alive may give up so.
+            raise _FailedTryError("closed the connection without an answer", None, _RETRIES, response.headers)
         try:
             body = response.json()
         except ValueError:
@@ -75,6 +85,8 @@ class Connection:
         try:
             reply = reply_in(body)
         except ValueError:
+            if status_in(body) == 429:
+                raise _failure_of(429, body, response.headers) from None
             raise _FailedTryError("answered without a finished reply", body, _RETRIES, response.headers) from None
         return (
             None if reply is None else Reply(self.without_key(reply), reply.is_cut_off, self.without_key(reply.thought))
@@ -86,8 +98,8 @@ class Connection:
         fields = {self._limit_field if name == "max_tokens" else name: value for name, value in request.items()}
         named = {name: fields.pop(name) for name in ("model", "messages")}
         try:
-            return self._client.chat.completions.with_raw_response.create(**named, extra_body=fields).http_response
-        except openai.APITimeoutError:  # Not tried again, since the server may go on working, and charge for it.
+            return asyncio.run(self._whole_response(named, fields))
+        except (TimeoutError, openai.APITimeoutError):  # Not tried again: the server may go on, and charge for it.
             raise _FailedTryError(f"timed out after {self._timeout:g} seconds: raise the timeout") from None
         except openai.APIConnectionError as error:
             raise _FailedTryError("cannot be reached, or dropped the connection", error.__cause__, _RETRIES) from None
@@ -96,10 +108,24 @@ class Connection:
             if status == 400 and "max_tokens" in fields and "max_completion_tokens" in said and "too large" not in said:
                 self._limit_field = "max_completion_tokens"  # As OpenAI's reasoning models ask.
                 return self._post(request)
-            retries = _RETRIES * (status >= 500 or status in (408, 409))
-            retries = _RETRIES_OF_A_LIMIT if status == 429 and "insufficient_quota" not in said else retries
-            what = _STATUSES.get(status, "failed" if status >= 500 else "refused a request")
-            raise _FailedTryError(f"{what} (HTTP {status})", error.body, retries, error.response.headers) from None
+            raise _failure_of(status, error.body, error.response.headers) from None
+
+    async def _whole_response(self, named: dict[str, Any], fields: dict[str, Any]) -> Any:
+        """The client's own timeout is for each read, so a server that sends blank lines would never meet it."""
+        async with self._new_client() as client:
+            create = client.chat.completions.with_raw_response.create
+            response = await asyncio.wait_for(create(**named, extra_body=fields), self._timeout)
+        return response.http_response
+
+
+def _failure_of(status: int, body: object, headers: Mapping[str, str]) -> _FailedTryError:
+    retries = 0
+    if status == 429 and "insufficient_quota" not in str(body):
+        retries = _RETRIES_OF_A_LIMIT
+    elif status >= 500 or status in (408, 409):
+        retries = _RETRIES
+    what = _STATUSES.get(status, "failed" if status >= 500 else "refused a request")
+    return _FailedTryError(f"{what} (HTTP {status})", body, retries, headers)
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float:

@@ -13,12 +13,17 @@ from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.files.decoding import decode_text
 from mines_env.shared.atomic import FilePath, open_atomically
 from mines_env.shared.checks import InputError, check_grid, check_integer
+from mines_env.shared.outputs import Kind, check_output, opened_by
 from mines_env.solver.grades import GRADES
 from mines_env.text.prompts import complaint_about
 
 
 def save_puzzles(path: FilePath, puzzles: Iterable[Puzzle]) -> None:
-    """Write one JSON object a line, atomically, as Hugging Face `datasets` reads them."""
+    """Write one JSON object a line, atomically, as Hugging Face `datasets` reads them.
+
+    It replaces a file of other puzzles, and no file of another kind.
+    """
+    check_output(path, PUZZLES)
     with open_atomically(path) as file:
         file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows_of(puzzles))
 
@@ -37,6 +42,9 @@ def load_puzzles(path: FilePath) -> list[Puzzle]:
     if not puzzles:
         raise InputError(f"{path} holds no puzzles")
     return puzzles
+
+
+PUZZLES = Kind("a file of puzzles", opened_by(load_puzzles))
 
 
 def rows_of(puzzles: Any) -> Iterator[Any]:

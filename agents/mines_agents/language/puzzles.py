@@ -1,5 +1,6 @@
 """Positions with exact answers, from the games of `greedy`."""
 
+import hashlib
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import count, islice, zip_longest
@@ -15,13 +16,15 @@ from mines_env.config import PLAYING, UNOPENED, Configuration, check_config
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
-from mines_env.shared.checks import InputError, check_integer, check_seed
+from mines_env.shared.checks import InputError, check_choice, check_integer, check_seed
 from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
 
 PUZZLES_FORMAT = 1
 MOST_PUZZLES = 10**6
 MOST_CELLS = 64 * 64
+SPLITS = ("train", "test")
+_ONE_TEST_POSITION_IN = 5
 
 Puzzle = dict[str, Any]
 
@@ -36,6 +39,7 @@ def make_puzzles(
     seed: int = 0,
     grade: int | None = None,
     *,
+    split: str | None = None,
     prompt: Prompt | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Puzzle]:
@@ -46,6 +50,8 @@ def make_puzzles(
         n: How many to make.
         seed: Fixes the puzzles, within one package version. Different seeds play unrelated games.
         grade: From 1 to 5. By default the grades that the board can give take turns, in equal shares.
+        split: `"train"` or `"test"`, or None for both. A position belongs to one of them whatever the seed, and so
+            do its turns and mirror images.
         prompt: Your own, as in `LanguageAgent`.
         progress: Called with the number found so far.
 
@@ -59,7 +65,9 @@ def make_puzzles(
     check_integer("the cells of a puzzle's board", check_config(config).cells, 1, MOST_CELLS)
     n, seed, prompt = check_integer("n", n, 1, MOST_PUZZLES), check_seed(seed), check_prompt(prompt)
     grades = GRADES if grade is None else (check_integer("grade", grade, min(GRADES), max(GRADES)),)
-    found = _find(config, n, seed, grades, progress or (lambda _: None))
+    if split is not None:
+        check_choice("split", split, SPLITS)
+    found = _find(config, n, seed, grades, split, progress or (lambda _: None))
     turns = zip_longest(*([(own, state) for state in states] for own, states in found.items()))
     chosen = list(islice((entry for turn in turns for entry in turn if entry), n))
     kind = "puzzles" if grade is None else f"puzzles of grade {grade}"
@@ -78,8 +86,21 @@ def make_puzzles(
     return [_puzzle(state, config.mines, own, prompt) for own, state in layers]
 
 
+def split_of(state: np.ndarray) -> str:
+    """Stored puzzles were split by this, so it must never change."""
+    images = [np.rot90(side, turns) for side in (state, state.T) for turns in range(4)]
+    first = min(f"{image.shape[0]}:".encode() + image.tobytes() for image in images)
+    number = int.from_bytes(hashlib.sha256(first).digest())
+    return "test" if number % _ONE_TEST_POSITION_IN == 0 else "train"
+
+
 def _find(
-    config: Configuration, n: int, seed: int, grades: tuple[int, ...], progress: Callable[[int], None]
+    config: Configuration,
+    n: int,
+    seed: int,
+    grades: tuple[int, ...],
+    split: str | None,
+    progress: Callable[[int], None],
 ) -> dict[int, dict[bytes, None]]:
     """Each grade's states, in order. A grade is given up once many games in a row have brought it nothing new."""
     batch_size = int(np.clip(_WORK_A_BATCH // config.cells**2, *_GAMES_A_BATCH))
@@ -97,6 +118,8 @@ def _find(
         for grade in wanting:
             in_vain[grade] += batch_size
         for grade, state in _positions(config, int(derive_seeds(seed, batch)[0]), batch_size, wanting):
+            if split is not None and split_of(np.frombuffer(state, np.uint8).reshape(config.shape)) != split:
+                continue
             if state not in found[grade]:
                 found[grade][state], in_vain[grade] = None, 0
     return found

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from mines_env.shared.checks import InputError
-from mines_env.text.moves import read_final_move, read_move
+from mines_env.text.cells import Cell
+from mines_env.text.moves import Reader, read_final_move, read_with
 from mines_env.text.prompts import fault_of
-from mines_env.text.prose import Cell
 
 _OTHER_ROLES = ("user", "system", "developer", "tool")
 
@@ -35,15 +35,20 @@ class Reply(str):
         return bool(self.thought.strip()) and not self.strip() and not self.is_cut_off
 
 
-def understand(reply: str, state: np.ndarray, strict: bool) -> tuple[Cell | None, str]:
+class Unparsed(Reply):
+    """A reply that the server could not parse, and so did not pass on. It names no cell."""
+
+
+def understand(reply: str, state: np.ndarray, reader: Reader | None) -> tuple[Cell | None, str]:
     """The cell that a reply names, and why that is no legal move: one of `INVALID_REASONS`, or nothing."""
     if isinstance(reply, Reply) and reply.is_cut_off:
-        cell, unread = None if strict else read_move(reply, strict=True), "cut_off"
-    elif isinstance(reply, Reply) and reply.is_only_a_thought:  # A server's parser may miss where a thought ends.
-        cell, unread = read_final_move(reply.thought), "only_thought"
-    else:
-        cell, unread = read_move(reply, strict), "no_cell"
-    return cell, unread if cell is None else fault_of(cell, state)
+        return None, "cut_off"
+    if isinstance(reply, Reply) and reply.is_only_a_thought:
+        # A server's parser may miss where a thought ends. A user's reader is never given one.
+        cell = read_final_move(reply.thought) if reader is None else None
+        return cell, "only_thought" if cell is None else fault_of(cell, state)
+    cell = read_with(reader, reply)
+    return cell, fault_of(cell, state)
 
 
 def checked_replies(replies: Any, count: int) -> list[str | None]:

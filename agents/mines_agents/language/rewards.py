@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,35 +14,31 @@ from mines_agents.language.puzzle_files import checked_puzzle, rows_of
 from mines_agents.language.puzzles import Puzzle
 from mines_agents.language.replies import as_plain, checked_replies, text_of, understand
 from mines_env.config import OPENED_MINE
-from mines_env.shared.checks import InputError, check_boolean, check_grid
-from mines_env.text.moves import read_final_move, read_move
+from mines_env.shared.checks import InputError, check_grid
+from mines_env.text.cells import Cell
+from mines_env.text.moves import Reader, check_reader, read_final_move, read_with
 from mines_env.text.prompts import fault_of
-from mines_env.text.prose import Cell
 
 RIGHT, WRONG, INVALID = 1.0, 0.0, -1.0
 _CORRECT, _REFUSED = "correct", "refused"
 
 
-def move_reward(completions: Sequence[Any], *, state: Sequence[Any], answers: Sequence[Any], **_: Any) -> list[float]:
+def move_reward(
+    completions: Sequence[Any], *, state: Sequence[Any], answers: Sequence[Any], reader: Reader | None = None, **_: Any
+) -> list[float]:
     """1 for an answer, 0 for another unopened cell, and -1 for no legal move. TRL takes it as a reward function.
+
+    A reply counts only if it ends with a declared answer. Only punctuation, closing marks and end tokens may follow
+    that. So a draft in a thought that was cut off earns -1, as any other invalid reply does.
 
     Args:
         completions: Each a string, or a list of chat messages, of which the assistant's last counts.
         state: The puzzles' column of that name, one for each completion.
         answers: The same. Other columns, and TRL's own keywords, are ignored.
+        reader: As in `LanguageAgent`.
     """
-    return _rewards(read_move, completions, state, answers)
-
-
-def strict_move_reward(
-    completions: Sequence[Any], *, state: Sequence[Any], answers: Sequence[Any], **_: Any
-) -> list[float]:
-    """As `move_reward`, for training: a reply counts only if it ends with a declared answer.
-
-    Only punctuation, closing marks and end tokens may follow that answer. So a draft in a thought that was cut off
-    earns -1, as any other invalid reply does.
-    """
-    return _rewards(read_final_move, completions, state, answers)
+    read = read_final_move if check_reader(reader) is None else partial(read_with, reader)
+    return _rewards(read, completions, state, answers)
 
 
 def _rewards(read: Callable[[str], Cell | None], completions: Any, states: Any, answers: Any) -> list[float]:
@@ -63,33 +60,33 @@ class PuzzleScore(NamedTuple):
 
     Attributes:
         grade: None for all grades together.
-        puzzles: Those that it replied to.
+        puzzles: How many there were.
         correct: Replies that chose an answer.
-        accuracy: Their share. This and the next two are None if it refused every puzzle.
+        accuracy: Their share of the puzzles.
         interval: Wilson's 95% interval.
         chance: The accuracy of opening any unopened cell.
         invalid_replies: Replies with no legal move. They count as wrong.
-        refused: Puzzles that it refused. They are in no other figure.
+        refused: Puzzles that it refused. They count as wrong too, since a model may refuse just the hard ones.
         invalid_reasons: The invalid replies for each reason, as in `Evaluation.invalid_reasons`.
     """
 
     grade: int | None
     puzzles: int
     correct: int
-    accuracy: float | None
-    interval: Interval | None
-    chance: float | None
+    accuracy: float
+    interval: Interval
+    chance: float
     invalid_replies: int
     refused: int
-    invalid_reasons: dict[str, int] | None = None
+    invalid_reasons: dict[str, int]
 
 
 def score_puzzles(
     reply_to: Callable[[list[Any]], Sequence[str | None]],
     puzzles: Iterable[Puzzle],
     *,
-    strict: bool = False,
     prompt: Prompt | None = None,
+    reader: Reader | None = None,
 ) -> list[PuzzleScore]:
     """A model's score on each grade, and last on all.
 
@@ -97,10 +94,11 @@ def score_puzzles(
         reply_to: From a list of prompts to their replies, with None for a refusal. A prompt is a string, unless
             the puzzle has other messages than one from the user.
         puzzles: As from `make_puzzles` or `load_puzzles`, or a table of them from pandas or `datasets`.
-        strict: As in `LanguageAgent`.
-        prompt: The same. It takes the place of each puzzle's own.
+        prompt: As in `LanguageAgent`. It takes the place of each puzzle's own.
+        reader: As in `LanguageAgent`.
     """
-    rows, strict = [checked_puzzle(puzzle) for puzzle in rows_of(puzzles)], check_boolean("strict", strict)
+    reader = check_reader(reader)
+    rows = [checked_puzzle(puzzle) for puzzle in rows_of(puzzles)]
     if not rows:
         raise InputError("puzzles must hold at least one puzzle, got none")
     states = [np.array(row["state"], np.uint8) for row in rows]
@@ -112,7 +110,7 @@ def score_puzzles(
         raise InputError("with prompt, each puzzle needs 'mines'")
     verdicts = []
     for reply, state, row in zip(checked_replies(reply_to(prompts), len(rows)), states, rows, strict=True):
-        cell, why = (None, _REFUSED) if reply is None else understand(reply, state, strict)
+        cell, why = (None, _REFUSED) if reply is None else understand(reply, state, reader)
         verdicts.append(why or (_CORRECT if list(cell or ()) in row["answers"] else "wrong"))
     grades = sorted({row["grade"] for row in rows})
     judged = list(zip(rows, verdicts, strict=True))
@@ -121,13 +119,19 @@ def score_puzzles(
 
 def _score(grade: int | None, judged: list[tuple[Puzzle, str]]) -> PuzzleScore:
     counts = Counter(verdict for _, verdict in judged)
-    replied, correct = len(judged) - counts[_REFUSED], counts[_CORRECT]
-    figures: Any = (None, None, None)
-    if replied:
-        chance = sum(row["chance"] for row, verdict in judged if verdict != _REFUSED) / replied
-        figures = correct / replied, wilson_interval(correct, replied), chance
+    correct = counts[_CORRECT]
     reasons = {why: counts[why] for why in INVALID_REASONS}
-    return PuzzleScore._make((grade, replied, correct, *figures, sum(reasons.values()), counts[_REFUSED], reasons))
+    return PuzzleScore(
+        grade=grade,
+        puzzles=len(judged),
+        correct=correct,
+        accuracy=correct / len(judged),
+        interval=wilson_interval(correct, len(judged)),
+        chance=sum(row["chance"] for row, _ in judged) / len(judged),
+        invalid_replies=sum(reasons.values()),
+        refused=counts[_REFUSED],
+        invalid_reasons=reasons,
+    )
 
 
 def _plain_prompt(prompt: Any) -> Any:

@@ -11,7 +11,7 @@ from mines_agents.language.completions import Usage
 from mines_agents.language.connection import KEY_VARIABLE as KEY_VARIABLE
 from mines_agents.language.connection import Connection
 from mines_agents.language.prompting import as_chat
-from mines_agents.language.replies import Reply, as_plain
+from mines_agents.language.replies import Reply, Unparsed, as_plain
 from mines_agents.language.reply_log import ReplyLog, key_of
 from mines_env.shared.atomic import FilePath
 from mines_env.shared.checks import InputError, check_finite, check_integer
@@ -30,7 +30,7 @@ class ServedModel:
         temperature: The server's own by default.
         max_tokens: The most in a reply; the server's own limit by default. It is sent as `max_completion_tokens` to
             a server that asks for that.
-        timeout: Seconds to wait for one reply.
+        timeout: Seconds to wait for one whole reply.
         system: A system message to put before each prompt.
         options: Any other fields of the request, such as `{"reasoning_effort": "low"}`.
         progress: Called with the number of replies so far.
@@ -43,6 +43,7 @@ class ServedModel:
         reused: Replies that came from the file instead.
         cut_off: Those of both that the limit on tokens ended.
         only_thought: Those whose text was all in the server's field for reasoning.
+        unparsed: Replies that the server itself could not parse, at any try. They are empty, and are not kept.
     """
 
     def __init__(
@@ -76,7 +77,7 @@ class ServedModel:
         self.name = model + (f" ({', '.join(f'{name} {value}' for name, value in settings.items())})" * bool(settings))
         self.weights_hash = key_of(self._as_kept(options), system or "").hex() if options or system else ""
         self.usage, self.progress, self._keeping = Usage(), progress, Lock()
-        self.received = self.reused = self.cut_off = self.only_thought = 0
+        self.received = self.reused = self.cut_off = self.only_thought = self.unparsed = 0
         self._log = None if replies is None else ReplyLog(replies)
 
     def __call__(self, prompts: Sequence[Any], seeds: Sequence[int] | None = None) -> list[str | None]:
@@ -116,6 +117,9 @@ class ServedModel:
             if stopped.is_set() or (reply := self._connection.ask(request, stopped)) is None:
                 return None
             with self._keeping:
+                if isinstance(reply, Unparsed):
+                    self.unparsed += 1
+                    return reply
                 if self._log:
                     self._log.add(self._as_kept(request), seed, reply)
                 self.received += 1

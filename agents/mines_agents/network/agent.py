@@ -1,6 +1,6 @@
 """A trained network as an agent."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from mines_agents.agent import check_states
 from mines_agents.network.architecture import MASKED
 from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, levelled, promised_starts
+from mines_agents.network.outputs import Outputs
 from mines_agents.network.storage import checksum
 from mines_agents.network.weights import Weights
 from mines_env.config import Configuration
@@ -61,25 +62,36 @@ class NetworkAgent:
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
-        return self.outputs(check_states(states, config), config)[0].argmax(axis=1)
+        return self.outputs(check_states(states, config), config).logits.argmax(axis=1)
 
     def policy(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """The probability that the network gives each move, as float32 (n, height, width)."""
         states = check_states(states, config)
-        logits = self.outputs(states, config)[0]
+        logits = self.outputs(states, config).logits
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return (odds / odds.sum(axis=1, keepdims=True)).reshape(states.shape)
 
-    def outputs(self, states: np.ndarray, config: Configuration) -> np.ndarray:
-        """The logits, values and risks for checked state layers, as float32 (3, n, cells). One of them may be noise."""
+    def outputs(self, states: np.ndarray, config: Configuration) -> Outputs:
+        """The `logits`, `values` and `risks` of checked state layers, each float32 (n, cells), or None if untrained."""
         source = self._source
-        if not isinstance(source, Weights) and len(states) and not (source.device.type == "cpu" and source.is_plain):
-            parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
-            outputs = np.hstack([source.arrays(part, config.mines, config.promises_zero) for part in parts])
+        if isinstance(source, Weights):
+            outputs = self._compiled_outputs(states, config).without(self._untrained)
+        elif not len(states) or (source.device.type == "cpu" and source.is_plain):
+            outputs = self._compiled_outputs(states, config).without(source.untrained)
         else:
-            promised = promised_starts(states, config.promises_zero)
-            outputs = judge(self._packed or pack(self.weights), states, config.mines, promised).swapaxes(0, 1)
-            if source.architecture.start == "fixed" and promised.any():
-                outputs[0][barred_by_fixed_start(states, promised)] = MASKED
-        outputs[0] = levelled(outputs[0])
+            parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
+            by_part = [source.arrays(part, config.mines, config.promises_zero) for part in parts]
+            outputs = Outputs(*map(_joined, zip(*by_part, strict=True)))
+        return outputs._replace(logits=levelled(outputs.logits))
+
+    def _compiled_outputs(self, states: np.ndarray, config: Configuration) -> Outputs:
+        promised = promised_starts(states, config.promises_zero)
+        judged = judge(self._packed or pack(self.weights), states, config.mines, promised)
+        outputs = Outputs(*judged.swapaxes(0, 1))
+        if self._source.architecture.start == "fixed" and promised.any():
+            outputs.logits[barred_by_fixed_start(states, promised)] = MASKED
         return outputs
+
+
+def _joined(parts: tuple[Any, ...]) -> np.ndarray | None:
+    return None if parts[0] is None else np.concatenate(parts)

@@ -14,8 +14,7 @@ from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKE
 from mines_agents.network.graph import Graph, Links, build_graph
 from mines_agents.network.inference import judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, promised_starts
-from mines_agents.network.outputs import OUTPUTS
-from mines_agents.network.outputs import Outputs as Outputs
+from mines_agents.network.outputs import Outputs
 from mines_agents.network.weights import Weights
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.shared.checks import InputError
@@ -104,7 +103,8 @@ class MinesweeperNetwork(nn.Module):
     """A network of the given `Architecture`, with random weights.
 
     Attributes:
-        untrained: `"values"` or `"risks"`, if training left that output as noise. Reading it then warns.
+        untrained: `"values"` or `"risks"`, if training left that output as noise. It is then None. To train it
+            yourself, set this to None.
     """
 
     untrained: str | None = None
@@ -173,12 +173,10 @@ class MinesweeperNetwork(nn.Module):
         return self._outputs(self._judge_compiled, states, mines, promises_zero)
 
     @torch.no_grad()
-    def arrays(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
-        """All three outputs as float32 (3, boards, cells), with no warning of the untrained one."""
-        return torch.stack(list(tuple.__iter__(self.infer(states, mines, promises_zero)))).float().cpu().numpy()
-
-    def logits(self, states: np.ndarray, mines: int, promises_zero: bool) -> np.ndarray:
-        return self.arrays(states, mines, promises_zero)[0]
+    def arrays(self, states: np.ndarray, mines: int, promises_zero: bool) -> Outputs:
+        """The outputs as NumPy arrays of float32."""
+        outputs = self.infer(states, mines, promises_zero)
+        return Outputs(*(None if one is None else one.float().cpu().numpy() for one in outputs))
 
     def _outputs(self, judging: Callable[..., Outputs], states: np.ndarray, mines: Any, promises_zero: Any) -> Outputs:
         if self.architecture.mine_count and mines is None:
@@ -189,7 +187,7 @@ class MinesweeperNetwork(nn.Module):
         if self.architecture.start == "fixed" and promised.any():
             barred = torch.from_numpy(barred_by_fixed_start(states, promised)).to(logits.device)
             logits = logits.masked_fill(barred, MASKED)
-        return OUTPUTS[self.untrained](logits, values, risks)
+        return Outputs(logits, values, risks).without(self.untrained)
 
     def _judge_compiled(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         return Outputs(*torch.from_numpy(judge(pack(self.weights()), states, mines, promised)).unbind(1))

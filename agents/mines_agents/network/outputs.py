@@ -1,52 +1,20 @@
 """What the network gives for each cell."""
 
-import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-from torch import Tensor
 
 
 class Outputs(NamedTuple):
-    """Each is (boards, cells)."""
+    """Each is (boards, cells): a tensor from the module, and an array from an agent.
 
-    logits: Tensor  # The policy. `MASKED` where a cell is not unopened.
-    values: Tensor  # What opening the cell is worth; PPO trains it.
-    risks: Tensor  # The logit of a mine; imitation trains it.
+    Attributes:
+        logits: The policy. It is `MASKED` where a cell is not unopened.
+        values: What opening the cell is worth. Only PPO trains it, so it is None after imitation.
+        risks: The logit of a mine. Only imitation trains it, so it is None after PPO.
+    """
 
+    logits: Any
+    values: Any
+    risks: Any
 
-class _WithoutValues(Outputs):
-    """Outputs that warn whoever reads the one that is noise, by its name or by its place."""
-
-    noise, reason = "values", "it learned from the solver's labels, and only PPO trains them"
-
-    def __getattribute__(self, name: str) -> Any:
-        if name == type(self).noise:
-            self._warn()
-        return super().__getattribute__(name)
-
-    def __getitem__(self, index: Any) -> Any:
-        if self.noise in self._fields[index]:
-            self._warn()
-        return super().__getitem__(index)
-
-    def __iter__(self) -> Iterator[Tensor]:
-        self._warn()
-        return super().__iter__()
-
-    def _warn(self) -> None:
-        warnings.warn(
-            f"the {self.noise} of this network mean nothing, because they were not trained: {self.reason}. "
-            "If you train them yourself, set network.untrained = None",
-            stacklevel=3,
-        )
-
-
-class _WithoutRisks(_WithoutValues):
-    noise, reason = (
-        "risks",
-        "it learned from reward, and only imitation trains them. mine_probabilities has the true ones",
-    )
-
-
-OUTPUTS: dict[str | None, type[Outputs]] = {None: Outputs, "values": _WithoutValues, "risks": _WithoutRisks}
+    def without(self, untrained: str | None) -> "Outputs":
+        return self if untrained is None else self._replace(**{untrained: None})

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from mines_env.config import Configuration
 from mines_env.engine.randomness import derive_seeds
+from mines_env.fixed import refuse_to_set
 from mines_env.padding import Padding, padded_shape
 from mines_env.shared.checks import InputError
 from mines_env.task import PLANES
@@ -37,7 +38,7 @@ class MixedBoards(VecEnv):
     def __init__(
         self, parts: Sequence[VecEnv], shape: tuple[int, int] | None = None, *, tell_rule: bool = False
     ) -> None:
-        self._parts = parts = list(parts)
+        self.parts = parts = list(parts)
         if not parts:
             raise InputError("parts must hold at least one VecEnv, got none")
         self._configs: list[Configuration] = [part.get_attr("config")[0] for part in parts]
@@ -64,15 +65,15 @@ class MixedBoards(VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""
-        seeds = [None if seed is None else int(derive_seeds(seed, index)[0]) for index in range(len(self._parts))]
-        return [used for part, one in zip(self._parts, seeds, strict=True) for used in part.seed(one)]
+        seeds = [None if seed is None else int(derive_seeds(seed, index)[0]) for index in range(len(self.parts))]
+        return [used for part, one in zip(self.parts, seeds, strict=True) for used in part.seed(one)]
 
     def reset(self) -> dict[str, np.ndarray]:
         """Start new games, with the options of `set_options`. A layout has the shape of its slot's own board."""
-        for part, first in zip(self._parts, [0, *self._splits], strict=True):
+        for part, first in zip(self.parts, [0, *self._splits], strict=True):
             part.set_options(self._options[first : first + part.num_envs])
         self._reset_options()
-        states = [part.reset() for part in self._parts]
+        states = [part.reset() for part in self.parts]
         self.reset_infos = [self._padded(slot, info) for slot, info in enumerate(self._parts_reset_infos())]
         return self._joined(states)
 
@@ -81,12 +82,12 @@ class MixedBoards(VecEnv):
         actions = np.asarray(actions)
         if len(stray := actions[(actions < 0) | (actions >= self._padding.cells)]):
             raise InputError(f"actions must be from 0 to {self._padding.cells - 1}, got {stray[0]}")
-        for part, config, own in zip(self._parts, self._configs, np.split(actions, self._splits), strict=True):
+        for part, config, own in zip(self.parts, self._configs, np.split(actions, self._splits), strict=True):
             part.step_async(self._padding.cells_of(own, config, to_nearest=True))
 
     def step_wait(self) -> VecEnvStepReturn:
         """Play the actions, and start the next game where one ends."""
-        states, rewards, dones, part_infos = zip(*(part.step_wait() for part in self._parts), strict=True)
+        states, rewards, dones, part_infos = zip(*(part.step_wait() for part in self.parts), strict=True)
         finished, reset_infos = np.concatenate(dones), self._parts_reset_infos()
         infos = [self._padded(slot, info) for slot, info in enumerate(chain.from_iterable(part_infos))]
         for slot in finished.nonzero()[0].tolist():
@@ -98,7 +99,7 @@ class MixedBoards(VecEnv):
         return self._joined(states), np.concatenate(rewards), finished, infos
 
     def _parts_reset_infos(self) -> list[dict[str, Any]]:
-        return [info for part in self._parts for info in part.reset_infos]
+        return [info for part in self.parts for info in part.reset_infos]
 
     def _padded(self, slot: int, info: dict[str, Any]) -> dict[str, Any]:
         """An info whose risks and mask count cells as actions do."""
@@ -117,13 +118,13 @@ class MixedBoards(VecEnv):
         """The unopened cells as bool (num_envs, padded cells)."""
         masks = [
             self._padding.masks(np.array(part.env_method("action_masks")), config)
-            for part, config in zip(self._parts, self._configs, strict=True)
+            for part, config in zip(self.parts, self._configs, strict=True)
         ]
         return np.concatenate(masks)
 
     def get_images(self) -> list[np.ndarray | None]:
         """Each slot's picture, on white of one size."""
-        images: list[Any] = [image for part in self._parts for image in part.get_images()]
+        images: list[Any] = [image for part in self.parts for image in part.get_images()]
         size = np.max([image.shape for image in images], axis=0)
         return [np.pad(image, [(0, gap) for gap in size - image.shape], constant_values=255) for image in images]
 
@@ -135,28 +136,28 @@ class MixedBoards(VecEnv):
 
     def close(self) -> None:
         """Close the parts."""
-        for part in self._parts:
+        for part in self.parts:
             part.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute of each slot."""
         if attr_name in ("action_masks", "observation_space", "action_space"):
             return [getattr(self, attr_name) for _ in self._get_indices(indices)]
-        return self._chosen([part.get_attr(attr_name) for part in self._parts], indices)
+        return self._chosen([part.get_attr(attr_name) for part in self.parts], indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Refused: boards keep what they were made with."""
-        raise AttributeError(f"{attr_name} cannot be set on mixed boards")
+        refuse_to_set(attr_name)
 
     def env_method(self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any) -> list[Any]:
         """Call `action_masks` or `render` for each slot."""
         if method_name == "action_masks":
             return self._chosen([list(self.action_masks())], indices)
-        return self._chosen([part.env_method(method_name) for part in self._parts], indices)
+        return self._chosen([part.env_method(method_name) for part in self.parts], indices)
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         """As each slot's part answers."""
-        return self._chosen([part.env_is_wrapped(wrapper_class) for part in self._parts], indices)
+        return self._chosen([part.env_is_wrapped(wrapper_class) for part in self.parts], indices)
 
     def _chosen(self, by_part: list[list[Any]], indices: VecEnvIndices) -> list[Any]:
         values = [value for part in by_part for value in part]

@@ -1,4 +1,4 @@
-"""The observations that our own environments and wrappers give, told apart by their space."""
+"""What a model's observation space, and its last observations, say of the game that it saw."""
 
 from typing import Any
 
@@ -6,16 +6,18 @@ import numpy as np
 from gymnasium import spaces
 from torch import Tensor
 
-from mines_agents.sb3.mixed_boards import RULE_KEY
-from mines_env.config import OPENED_MINE, UNOPENED, Configuration
-from mines_env.padding import Padding
+from mines_env.config import OPENED_MINE
+from mines_env.counts import impossible_counts
 from mines_env.shared.checks import InputError
-from mines_env.task import PLANES, one_hot
+from mines_env.task import PLANES
 
 SCALED_OBSERVATIONS = (
     "this network reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
 )
-ASK_FOR_ENV = "give evaluate make_env, a function that makes the model's env with all its wrappers"
+ASK_FOR_ENV = (
+    "give evaluate make_env, a function that makes the model's env with all its wrappers. "
+    "In a trial of the benchmark, give follow those wrappers as wrap"
+)
 
 
 def board_space(space: spaces.Space, reader: str) -> Any:
@@ -30,72 +32,93 @@ def board_space(space: spaces.Space, reader: str) -> Any:
 
 
 def codes_of(observed: Tensor) -> np.ndarray:
-    if not are_codes(values := observed.cpu().numpy()):
+    values = observed.cpu().numpy()
+    if not are_codes(values):
         raise InputError(SCALED_OBSERVATIONS)
     return values
-
-
-def padding_of(space: Any, config: Configuration) -> Padding:
-    """The room in which a model sees a board: that of mixed boards if it has their `Dict`, or else the board's own."""
-    is_mixed = isinstance(space, spaces.Dict) and space.spaces.keys() - {RULE_KEY} == {"observation", "mines"}
-    shape = (space["observation"].shape or ()) if is_mixed else ()
-    padding = Padding(*(shape[-2:] if len(shape) > 1 else config.shape))
-    padding.require_fit(config)
-    return padding
-
-
-def observations_for(space: spaces.Space, states: np.ndarray, config: Configuration) -> Any:
-    """State layers as a batch of observations of `space`."""
-    if not isinstance(space, spaces.Dict):
-        return _boards(space, states, config)
-    states = padding_of(space, config).boards(states)
-    extras = {  # From the wrappers in mines_env.wrappers, and from MixedBoards.
-        (np.dtype(np.int8), (config.cells,)): (states.reshape(len(states), -1) == UNOPENED).astype(np.int8),
-        (np.dtype(np.int32), (1,)): np.full((len(states), 1), config.mines, np.int32),
-        (np.dtype(np.uint8), (1,)): np.full((len(states), 1), config.promises_zero, np.uint8),
-    }
-    return {
-        key: extras[part.dtype, part.shape] if (part.dtype, part.shape) in extras else _boards(part, states, config)  # type: ignore[index]
-        for key, part in space.items()
-    }
-
-
-def _boards(space: Any, states: np.ndarray, config: Configuration) -> np.ndarray:
-    shape, cells = states.shape[1:], states[0].size
-    if space.shape in (shape, (cells,)):
-        boards, highest = states, OPENED_MINE
-    elif space.shape in ((PLANES, *shape), (PLANES * cells,)):
-        boards, highest = one_hot(states), 1
-    else:
-        raise InputError(
-            f"the model was trained on observations of shape {space.shape}, which a {config} board does not give; "
-            f"if a wrapper made them, {ASK_FOR_ENV}"
-        )
-    if not isinstance(space, spaces.Box) or space.low.any() or (space.high != highest).any():
-        raise InputError(f"the model was trained on observations in {space}, which a wrapper made: {ASK_FOR_ENV}")
-    return boards.reshape(len(states), *space.shape)
 
 
 def are_codes(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or bool((values == np.abs(values.round())).all())
 
 
-def last_observations_are_codes(model: Any) -> bool:
-    """A model keeps its last observations, also when it is saved. They betray a wrapper that we cannot see."""
-    last = getattr(model, "_last_obs", None)
-    return last is None or all(map(are_codes, last.values() if isinstance(last, dict) else [last]))
+def parts_of(observation: Any) -> list[np.ndarray]:
+    """The arrays in an observation, or in a batch of them."""
+    if observation is None:
+        return []
+    if isinstance(observation, dict):
+        return [part for value in observation.values() for part in parts_of(value)]
+    return [np.asarray(observation)]
+
+
+def shapes_in(space: Any) -> Any:
+    if isinstance(space, spaces.Dict):
+        return {key: shapes_in(part) for key, part in space.items()}
+    return space.shape
+
+
+def have_same_values(trained: Any, given: Any) -> bool:
+    """Whether two spaces are equal, but for their dtypes."""
+    if shapes_in(trained) != shapes_in(given):
+        return False
+    if isinstance(trained, spaces.Dict):
+        return all(have_same_values(trained[key], given[key]) for key in given)
+    if isinstance(trained, spaces.Box) and isinstance(given, spaces.Box):
+        return np.allclose(trained.low, given.low) and np.allclose(trained.high, given.high)
+    return trained == given
+
+
+def normaliser_of(model: Any) -> Any:
+    """The model's own `VecNormalize`, if it has one that scales observations."""
+    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+    return normaliser if normaliser is not None and normaliser.norm_obs else None
 
 
 def require_plain_observations(model: Any) -> None:
-    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
-    if normaliser is not None and normaliser.norm_obs:
+    if normaliser_of(model) is not None:
         raise InputError(SCALED_OBSERVATIONS)
 
 
-def require_unwrapped(model: Any) -> None:
-    """For a model that is about to be shown plain codes."""
-    # VecNormalize keeps integer types in its space, and a saved model has both forms of its last observations.
-    original, last = getattr(model, "_last_original_obs", None), getattr(model, "_last_obs", None)
-    was_changed = isinstance(original, np.ndarray) and isinstance(last, np.ndarray) and last.dtype != original.dtype
-    if was_changed or not last_observations_are_codes(model):
-        raise InputError(f"the model was trained on scaled observations, as VecNormalize gives them: {ASK_FOR_ENV}")
+def last_observations(model: Any) -> list[np.ndarray]:
+    """A model keeps these, also when it is saved. They can betray a wrapper that is gone."""
+    return parts_of(getattr(model, "_last_obs", None))
+
+
+def was_normalised(model: Any) -> bool:
+    """Whether a `VecNormalize` scaled the last observations. It leaves the space as it was, so only they show it."""
+    originals = parts_of(getattr(model, "_last_original_obs", None))
+    for original, last in zip(originals, last_observations(model), strict=False):
+        became_floats = original.dtype != last.dtype
+        became_negative = last.min() < 0 <= original.min() and _lowest_value(model.observation_space) >= 0
+        if became_floats or became_negative:
+            return True
+    return False
+
+
+def unknown_statistics() -> InputError:
+    return InputError(
+        "the model was trained behind VecNormalize, and its statistics are not here. Load them with "
+        "VecNormalize.load(path, DummyVecEnv([...])), and let make_env return that"
+    )
+
+
+def require_plain_last_observations(model: Any) -> None:
+    if was_normalised(model):
+        raise unknown_statistics()
+    if not all(map(_could_be_plain, last_observations(model))):
+        raise InputError(f"the model's last observations are not those of the plain game: {ASK_FOR_ENV}")
+
+
+def _lowest_value(space: Any) -> float:
+    flat: Any = spaces.flatten_space(space)
+    return float(flat.low.min())
+
+
+def _could_be_plain(batch: np.ndarray) -> bool:
+    if not are_codes(batch) or batch.min() < 0:
+        return False
+    if batch.ndim == 4:
+        return bool((batch.sum(axis=1) == 1).all()) and _could_be_plain(batch.argmax(axis=1))
+    if batch.ndim == 3:
+        return batch.max() <= OPENED_MINE and not any(impossible_counts(state).any() for state in batch)
+    return True

@@ -1,5 +1,6 @@
 """Moving a network's weights into a Stable-Baselines3 model."""
 
+import inspect
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +15,8 @@ from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
 from mines_env.config import Configuration
 from mines_env.shared.checks import InputError
 
+_STOCK_PACKAGES = ("mines_agents.", "sb3_contrib.", "stable_baselines3.")
+
 
 def network_of(source: Any) -> MinesweeperNetwork | None:
     """The network of a trained agent, of a `MinesweeperPolicy`, or of a model that uses one."""
@@ -21,6 +24,17 @@ def network_of(source: Any) -> MinesweeperNetwork | None:
         if isinstance(network := getattr(holder, "network", None), MinesweeperNetwork):
             return network
     return None
+
+
+def network_that_plays(model: Any) -> MinesweeperNetwork | None:
+    """The network of a model or a policy, if no code of the user's has a say in its moves. It can then play alone."""
+    policy = getattr(model, "policy", model)
+    if type(policy) is not MinesweeperPolicy:
+        return None
+    has_replaced_method = any(inspect.isfunction(getattr(MinesweeperPolicy, name, None)) for name in vars(policy))
+    predict = getattr(model.predict, "__func__", None)
+    has_stock_predict = predict is not None and predict.__module__.startswith(_STOCK_PACKAGES)
+    return policy.network if has_stock_predict and not has_replaced_method else None
 
 
 def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:

@@ -17,6 +17,7 @@ from mines_env.batch_env import BatchEnv
 from mines_env.engine.batch import Facts
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
+from mines_env.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
 from mines_env.keywords import Keywords, with_keywords
 from mines_env.mixed import MinesweeperMixedEnv
 from mines_env.mixed_vector import MixedVectorEnv
@@ -82,11 +83,16 @@ class _SingleEnvs(DummyVecEnv):
         self._seeds = [None] * self.num_envs if seed is None else training_seeds(seed, self.num_envs).tolist()
         return self._seeds
 
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name in FIXED_NAMES:  # It would land on the outermost wrapper, and change nothing.
+            refuse_to_set(attr_name)
+        super().set_attr(attr_name, value, indices)
+
     def set_boards(self, boards: Any, weights: Any = None) -> None:
         self.env_method("set_boards", boards, weights)
 
 
-class MinesweeperVecEnv(VecEnv):
+class MinesweeperVecEnv(FixedKeywords, VecEnv):
     """Its infos hold `is_success`, `episode`, `terminal_observation` and `TimeLimit.truncated` when a game ends.
 
     Where the environment adds keys such as `"risks"`, every info has all the keys of a single environment's.
@@ -94,7 +100,6 @@ class MinesweeperVecEnv(VecEnv):
 
     def __init__(self, envs: BatchEnv, own_seed: Callable[[int], int] = check_seed) -> None:
         self.envs, self._own_seed = envs, own_seed
-        self.config = getattr(envs, "config", None)
         self._has_masks = hasattr(envs, "action_masks")
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = {key: envs.metadata[key] for key in ("render_modes", "render_fps")}
@@ -102,6 +107,10 @@ class MinesweeperVecEnv(VecEnv):
         self._actions: Any = None
         self._next_seeds: np.ndarray | None = None
         self._created = time.time()
+
+    @property
+    def _made_with(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return self.envs._made_with
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""
@@ -185,7 +194,7 @@ class MinesweeperVecEnv(VecEnv):
         return [values[slot] for slot in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"{attr_name} cannot be set: the boards of a batch share what they were made with")
+        refuse_to_set(attr_name)
 
     def env_method(self, method_name: str, *given: Any, indices: VecEnvIndices = None, **named: Any) -> list[Any]:
         if method_name == "set_boards":

@@ -32,9 +32,14 @@ def is_affordable(layouts: int, cells: int, operations: int) -> bool:
 @compiled
 def solve_endgame(position: Position, layouts: int, operations: int) -> tuple[int, int]:
     """The best spot and the layouts that it wins, or `NO_SPOT` if that takes more than `operations`."""
-    if not is_affordable(layouts, len(spots_with(position.clues, int64(HIDDEN))), operations):
+    return solve_within(position, layouts, np.full(1, operations, np.int64))
+
+
+@compiled
+def solve_within(position: Position, layouts: int, budget: np.ndarray) -> tuple[int, int]:
+    """The same, paid for from `budget[0]`, which several searches can share."""
+    if not is_affordable(layouts, len(spots_with(position.clues, int64(HIDDEN))), budget[0]):
         return NO_SPOT, 0
-    budget = np.full(1, operations, np.int64)
     spots, shown = list_layouts(position, layouts, budget)
     members = np.empty(len(shown), np.uint16)
     for layout in range(len(members)):

@@ -45,4 +45,6 @@ def _win_rate(config: Configuration, cell: int, operations: int) -> float:
     y, x = divmod(cell, config.width)
     clear = kept_clear(config.shape, x, y, "opening" if config.first_click == "opening" else "safe")
     layouts = math.comb(config.cells - int(clear.sum()), config.mines)
-    return (wins_if_safe(np.zeros(config.shape, np.uint8), config.mines, clear, layouts, operations) or 0) / layouts
+    untouched = np.zeros(config.shape, np.uint8)
+    wins = wins_if_safe(untouched, config.mines, clear, layouts, np.full(1, operations, np.int64))
+    return (wins or 0) / layouts

@@ -110,11 +110,12 @@ class Loop:
     def _save(self, folder: Path, is_last: bool = False) -> None:
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):
             raise InputError("training diverged; the last checkpoint is kept. Try a lower learning rate")
-        for name in run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last):
-            if name in (CHECKPOINT_FILE, WEIGHTS_FILE) and is_last:
-                warnings.warn(f"another program holds {folder / name}: put latest-{name} in its place", stacklevel=1)
-            else:
-                warnings.warn(
-                    f"another program holds {folder / name}, which is stale until the next save or --resume",
-                    stacklevel=1,
-                )
+        held = run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last)
+        for name in held:
+            warnings.warn(f"another program holds {folder / name}, so it is stale until the next save", stacklevel=1)
+        stale = [name for name in held if name in (CHECKPOINT_FILE, WEIGHTS_FILE)]
+        if is_last and stale:
+            names = " and ".join(f"latest-{name}" for name in stale)
+            raise InputError(
+                f"{folder} still holds an earlier network: close the program, and put {names} in its place"
+            )

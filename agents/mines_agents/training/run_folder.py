@@ -17,15 +17,26 @@ from torch import Tensor
 from mines_agents.network.module import MinesweeperNetwork, as_arrays
 from mines_agents.network.storage import load_tensors, save_tensors
 from mines_agents.network.weights import save_weights
-from mines_agents.training.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe
-from mines_env.shared.atomic import PARTIAL_SUFFIX, check_writable, write_atomically
+from mines_agents.training.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
+from mines_env.shared.atomic import check_writable, delete_partials_of, lock_beside, write_atomically
 from mines_env.shared.checks import InputError
+from mines_env.shared.outputs import Kind, beginning_with, check_output, has_content, opened_by
 
-_RUN_FILES = (CHECKPOINT_FILE, WEIGHTS_FILE, RECIPE_FILE, CURVE_FILE)
+_RUN_FILES = {
+    CHECKPOINT_FILE: Kind("a run's checkpoint", opened_by(load_tensors)),
+    WEIGHTS_FILE: Kind("a run's weights", opened_by(load_tensors)),
+    RECIPE_FILE: Kind("a run's recipe", opened_by(lambda path: load_recipe(path.parent))),
+    CURVE_FILE: Kind("a run's curve", beginning_with(rb"steps,seconds,")),
+}
 
 
-def refuse_existing_run(folder: Path) -> None:
-    if any((folder / name).exists() for name in _RUN_FILES):
+def check_new_run(folder: Path, overwrite: bool) -> None:
+    """Refuse to replace a run without `overwrite`, and a user's own file of the same name even with it."""
+    holds_run = any(has_content(folder / name) and kind.recognises(folder / name) for name, kind in _RUN_FILES.items())
+    if not holds_run:
+        for name, kind in _RUN_FILES.items():
+            check_output(folder / name, kind)
+    elif not overwrite:
         raise InputError(
             f"{folder} already holds a run: go on with --resume, replace it with --overwrite, or pick another"
         )
@@ -39,12 +50,12 @@ def claim(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / CHECKPOINT_FILE)
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        lock = filelock.FileLock(lock_beside(folder / CHECKPOINT_FILE)).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"another process is training in {folder}") from None
     with lock:
-        for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink()
+        for name in _RUN_FILES:
+            delete_partials_of(folder / name)
         yield
 
 

@@ -16,6 +16,7 @@ from mines_agents.training.settings import MOST_BOARDS, checked_settings
 from mines_agents.training.trained import TrainedAgent, load_trained
 from mines_env.config import Configuration, check_config
 from mines_env.shared.checks import InputError, check_integer
+from mines_env.shared.outputs import is_same_file
 
 DEFAULT_MINUTES = 5.0
 _DEFAULT_ARCHITECTURE = Architecture(mine_count=True, start="learned")
@@ -72,6 +73,10 @@ def train(
     """
     all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None, steps=steps)
     parent = None if start_from is None else load_trained(start_from)
+    if parent is not None and is_same_file(out, parent.folder):
+        raise InputError(
+            f"out is the run that this one starts from, {start_from}: give another out, or train on with --resume"
+        )
     sizes = {"rounds": rounds, "channels": channels, "blocks": blocks, "last_rounds": last_rounds}
     architecture = _architecture(parent, {name: size for name, size in sizes.items() if size is not None})
     curriculum = default_curriculum(method, check_config(config), from_scratch=parent is None)
@@ -94,8 +99,7 @@ def train(
     weights = None if parent is None else parent.network.state_dict()
     loop = Loop(recipe, weights, {}, tensorboard)  # Fails before a folder is made.
     with run_folder.claim(Path(out)):
-        if not overwrite:
-            run_folder.refuse_existing_run(Path(out))
+        run_folder.check_new_run(Path(out), overwrite)
         loop.run(Path(out), command, observer)
     return recipe
 

@@ -25,9 +25,11 @@ class TrainedAgent(NetworkAgent):
 
     Attributes:
         recipe: How it was trained.
+        folder: Where it was loaded from.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
+        self.folder = folder
         self.recipe: Recipe = load_recipe(folder)
         super().__init__(load_weights(folder / WEIGHTS_FILE), name, METHODS[self.recipe.method].untrained_output)
 

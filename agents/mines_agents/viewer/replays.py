@@ -16,6 +16,7 @@ from mines_env.game import Minesweeper
 from mines_env.rendering.heat import heat_map
 from mines_env.rendering.image import png_bytes
 from mines_env.shared.atomic import FilePath, write_atomically
+from mines_env.shared.outputs import HTML, check_output
 from mines_env.solver.chances import SAME_CHANCE
 
 Policy = Callable[[np.ndarray], np.ndarray]  # From state layers to the chance of each move.
@@ -85,6 +86,7 @@ class Replay:
 
     def save(self, path: FilePath) -> None:
         """Write one HTML file, which opens in any browser and loads nothing else."""
+        check_output(path, HTML)
         page = _PAGE.format(title=html.escape(self.title), body=self._repr_html_())
         write_atomically(path, page.encode(errors="backslashreplace"))
 

@@ -86,9 +86,10 @@ def network_that_played(result: Evaluation) -> NetworkAgent | None:
 def _with_policy(player: Any, is_needed: bool = False) -> Any:
     player = load_agent(player) if isinstance(player, str) else player
     if is_sb3(player):
-        from mines_agents.sb3.transfer import network_of
+        from mines_agents.sb3.transfer import network_that_plays
 
-        player = (network := network_of(player)) and NetworkAgent(network)
+        network = network_that_plays(player)
+        player = None if network is None else NetworkAgent(network)
     if has_method(player, "policy"):
         return player
     if is_needed:

@@ -1,6 +1,8 @@
 """A user's own agent: as a function, behind wrappers, from a module, in workers, and when resuming."""
 
 import importlib
+import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -11,6 +13,7 @@ import pytest
 from gymnasium import wrappers
 
 from mines_agents import as_model, compare, evaluate, load_agent, load_records, replay
+from mines_agents.evaluation.workers import new_pool
 from mines_env import Configuration, GameStatus
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 from references import layout, state
@@ -195,12 +198,13 @@ def test_a_weights_hash_is_taken_at_its_word_unless_wrappers_may_differ(tmp_path
     assert evaluate(model, make_env=lambda: recorded(plain()), games=30, records=path, resume=True).games == 30
 
 
-def test_an_agent_that_does_not_repeat_itself_resumes_with_a_warning(tmp_path):
+def test_an_agent_that_does_not_repeat_itself_cannot_resume(tmp_path):
     random = np.random.default_rng(0)
     agent = Mine(lambda states, config: random.integers(config.cells, size=len(states)))
     evaluate(agent, CONFIG, 20, records=tmp_path / "games.csv")
-    with pytest.warns(UserWarning, match="does not repeat its own games"):
-        assert evaluate(agent, CONFIG, 30, records=tmp_path / "games.csv", resume=True).games == 30
+    with pytest.raises(ValueError, match=r"does not repeat its own games.*weights_hash"):
+        evaluate(agent, CONFIG, 30, records=tmp_path / "games.csv", resume=True)
+    assert load_records(tmp_path / "games.csv")[0].games == 20
 
 
 MODULE = """
@@ -257,6 +261,38 @@ def test_workers_play_the_code_that_this_process_has(module):
     assert wins() < good / 4
     sys.modules["own_module"].KIND = "good"
     assert wins() == good
+
+
+def test_code_that_cannot_be_sent_is_refused_because_its_file_may_differ(module):
+    locked = MODULE.format(kind="good").replace('if KIND == "good"', 'if LOCK and KIND == "good"')
+    module.write_text(f"import threading\nLOCK = threading.Lock()\n{locked}")
+    agent = load_agent("own_module:Mine")
+    module.write_text(MODULE.format(kind="bad"))
+    with pytest.raises(ValueError, match="workers=1"):
+        evaluate(agent, CONFIG, 1100, workers=2)
+
+
+def test_workers_run_no_file_of_the_current_folder_but_the_users_agent(module):
+    for name in ("random", "pickle", "signal"):
+        module.with_stem(name).write_text("open('was-run', 'w')")
+    command = "eval --agent own_module:make --width 5 --height 4 --mines 3 --games 1100 --workers 2 --json"
+    said = subprocess.check_output([sys.executable, "-P", "-m", "mines_agents.cli", *command.split()])
+    assert json.loads(said)[0]["wins"] == evaluate(load_agent("greedy"), CONFIG, 1100).wins
+    assert not module.with_name("was-run").exists()
+
+
+def test_workers_share_the_cores_that_the_process_may_use(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr("joblib.cpu_count", lambda: 6)
+    monkeypatch.setattr("os.cpu_count", lambda: 128)
+    with new_pool(1, sharing=2) as pool:
+        assert pool.submit(os.getenv, "OMP_NUM_THREADS").result() == "3"
+
+
+def test_a_subclass_that_changes_act_plays_by_it():
+    quick = load_agent("ppo", quick=True)
+    quick.__class__ = type("Own", (type(quick),), {"act": lambda self, states, config: first_unopened(states, config)})
+    assert moves(evaluate(quick, CONFIG, 10)) == moves(evaluate(first_unopened, CONFIG, 10))
 
 
 @pytest.mark.parametrize("name", ["Mine", "make", "function", "instance"])

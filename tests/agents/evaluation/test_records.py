@@ -86,13 +86,13 @@ def test_what_would_give_a_wrong_figure_is_named(path, change, message):
 
 def test_one_name_twice_is_two_evaluations(path, results):
     shorter = evaluate(load_agent("random"), SMALL, games=4).named("greedy")
-    save_records(path, [shorter, results[1]])
+    save_records(path, [shorter, results[1]], overwrite=True)
     assert [result.games for result in load_records(path)] == [4, 9]
 
 
 def test_long_moves_load_and_the_csv_module_is_left_alone(path, results):
     limit, game = csv.field_size_limit(), results[1].records[0]._replace(moves=np.full(200_000, 15))
-    save_records(path, type(results[1])(results[1].setup, [game]))
+    save_records(path, type(results[1])(results[1].setup, [game]), overwrite=True)
     assert len(load_records(path)[0].records[0].moves) == 200_000 and csv.field_size_limit() == limit
 
 

@@ -42,8 +42,8 @@ def test_invalid_replies_are_counted_and_kept_in_records_that_held_other_agents(
     path = tmp_path / "games.csv"
     greedy = evaluate(load_agent("greedy"), SMALL, 10, records=path)
     pandas.read_csv(path).assign(note="a;b").to_csv(path, sep=";", index=False)
-    evaluate(LanguageAgent(sloppy), SMALL, 4, records=path)
-    result = evaluate(LanguageAgent(sloppy), SMALL, 10, records=path, resume=True)
+    evaluate(LanguageAgent(sloppy, "sloppy"), SMALL, 4, records=path)
+    result = evaluate(LanguageAgent(sloppy, "sloppy"), SMALL, 10, records=path, resume=True)
     assert result.invalid_replies == sum(len(game.moves) for game in greedy.records)
     table = pandas.read_csv(path, sep=";")
     assert list(table["note"][:10]) == ["a;b"] * 10
@@ -73,3 +73,10 @@ def test_a_given_layout_promises_no_safe_first_move():
 def test_what_is_no_reply_is_an_error(replies, error, message):
     with pytest.raises(error, match=message):
         LanguageAgent(lambda prompts: replies).act(np.zeros((2, 5, 6), np.uint8), SMALL)
+
+
+def test_a_model_with_no_name_cannot_resume(tmp_path):
+    path = tmp_path / "games.csv"
+    evaluate(LanguageAgent(sloppy), SMALL, 2, records=path)
+    with pytest.raises(ValueError, match=r"no name.*weights_hash"):
+        evaluate(LanguageAgent(sloppy), SMALL, 4, records=path, resume=True)

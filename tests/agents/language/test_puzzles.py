@@ -7,7 +7,8 @@ import pandas
 import pytest
 
 from examples import ROOT
-from mines_agents import load_puzzles, make_puzzles, move_reward, save_puzzles, score_puzzles, strict_move_reward
+from mines_agents import load_puzzles, make_puzzles, move_reward, save_puzzles, score_puzzles
+from mines_agents.language.puzzles import split_of
 from mines_env import Configuration
 from mines_env.text import position_prompt
 from references import fitting_layouts, grade_of
@@ -75,16 +76,16 @@ def test_move_reward():
         move_reward(["0 0"], **columns)
 
 
-def test_scores_by_grade_leave_refusals_out():
+def test_a_refusal_counts_as_not_right():
     puzzles = make_puzzles(BEGINNER, 20)
     replies = [
         {1: str(row["answers"][0]), 2: "no", 3: None}.get(row["grade"], str(row["answers"][-1])) for row in puzzles
     ]
     *grades, total = score_puzzles(lambda prompts: replies, puzzles)
-    assert [score.accuracy for score in grades] == [1, 0, None, 1, 1]
-    assert (total.puzzles, total.correct, total.invalid_replies, total.refused) == (16, 12, 4, 4)
-    assert total.chance == pytest.approx(np.mean([row["chance"] for row in puzzles if row["grade"] != 3]))
-    assert total.interval == pytest.approx((0.5050, 0.8982), abs=1e-4)
+    assert [score.accuracy for score in grades] == [1, 0, 0, 1, 1]
+    assert (total.puzzles, total.correct, total.invalid_replies, total.refused) == (20, 12, 4, 4)
+    assert total.chance == pytest.approx(np.mean([row["chance"] for row in puzzles]))
+    assert total.interval == pytest.approx((0.3866, 0.7812), abs=1e-4)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -119,10 +120,10 @@ def test_version_1_opens():
     assert [puzzle["grade"] for puzzle in puzzles] == [grade_of(np.array(one["state"]), 4) for one in puzzles]
 
 
-def test_the_strict_reward_wants_a_declared_answer_at_the_end():
+def test_the_reward_wants_a_declared_answer_at_the_end():
     replies = [r"So \boxed{1, 2}.<|im_end|>", "Move: 1 1", r"Maybe \boxed{1, 2}, or maybe", "I open (1, 2)."]
     columns = {"state": [[[0, 2, 0], [0, 0, 0]]] * 4, "answers": [[[1, 2]]] * 4}
-    assert strict_move_reward(replies, **columns) == [1, 0, -1, -1] and move_reward(replies, **columns) == [1, 0, 1, 1]
+    assert move_reward(replies, **columns) == [1, 0, -1, -1]
 
 
 def test_puzzles_with_a_prompt_of_ones_own_come_back_from_a_table_of_arrays(tmp_path):
@@ -139,8 +140,39 @@ def test_puzzles_with_a_prompt_of_ones_own_come_back_from_a_table_of_arrays(tmp_
     puzzles = make_puzzles(BEGINNER, 5, prompt=prompt)
     table = pandas.DataFrame([{key: as_parquet_gives_it(value) for key, value in row.items()} for row in puzzles])
     for given in (table, [row for _, row in table.iterrows()]):
-        assert score_puzzles(reply_to, given, strict=True)[-1].correct == 5
+        assert score_puzzles(reply_to, given)[-1].correct == 5
     assert score_puzzles(reply_to, make_puzzles(BEGINNER, 5), prompt=prompt)[-1].correct == 5
-    assert strict_move_reward([str(row["answers"][0]) for row in puzzles], **table) == [1] * 5
+    assert move_reward([str(row["answers"][0]) for row in puzzles], **table) == [1] * 5
     save_puzzles(tmp_path / "p.jsonl", table)
     assert load_puzzles(tmp_path / "p.jsonl") == puzzles
+
+
+def test_no_test_puzzle_is_a_training_puzzle_of_any_seed_in_any_turn_or_mirror_image():
+    def images(puzzles):
+        states = [np.array(puzzle["state"]) for puzzle in puzzles]
+        return {str(np.rot90(side, turns)) for state in states for side in (state, state.T) for turns in range(4)}
+
+    board = Configuration(width=5, height=5, mines=4)
+    assert images(make_puzzles(board, 100, seed=0)) & images(make_puzzles(board, 100, seed=1))
+    test = images(make_puzzles(board, 100, seed=0, split="test"))
+    for seed in range(3):
+        assert not test & images(make_puzzles(board, 200, seed, split="train"))
+    with pytest.raises(ValueError, match="split"):
+        make_puzzles(board, 1, split="validation")
+
+
+def test_the_split_of_a_position_never_changes():
+    splits = [split_of(np.array([[code, 0, 0], [0, 0, other]], np.uint8)) for code in (2, 3, 4) for other in range(5)]
+    assert [place for place, split in enumerate(splits) if split == "test"] == [3, 4, 5, 7, 10, 11, 12]
+
+
+def test_a_users_reader_scores_and_rewards():
+    def reader(reply):
+        return int(reply[1:]), "ABCDEFGHI".index(reply[0])
+
+    puzzles = make_puzzles(BEGINNER, 5)
+    cells = [puzzle["answers"][0] for puzzle in puzzles]
+    replies = [f"<think>Hm.</think>{'ABCDEFGHI'[column]}{row}" for row, column in cells]
+    assert score_puzzles(lambda prompts: replies, puzzles)[-1].correct == 0
+    assert score_puzzles(lambda prompts: replies, puzzles, reader=reader)[-1].correct == 5
+    assert move_reward(replies, reader=reader, **pandas.DataFrame(puzzles)) == [1] * 5

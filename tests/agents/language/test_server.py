@@ -45,15 +45,30 @@ def test_games_beside_an_agent(mines, server):
     assert "Invalid replies" in mines(f"{server.command} {BOARD} --games 1").out
 
 
-def test_puzzles_are_asked_at_once_and_only_once(mines, server):
+def test_puzzles_are_asked_at_once(mines, server):
     together = threading.Barrier(4, timeout=60)
-    server.respond = lambda prompt: (together.wait(), completion(declared(prompt) + " And", "length"))[1]
-    first, again = (mines(f"{server.command} --puzzles p.jsonl --concurrency 4") for _ in range(2))
-    assert first.out == again.out and first.out.count("100.0%") >= 6 and "Chance" in first.out
-    assert len(server.requests) == 20 and "20 replies were reused" in again.err and "limit on tokens" in first.err
+    server.respond = lambda prompt: (together.wait(), completion(declared(prompt)))[1]
+    first = mines(f"{server.command} --puzzles p.jsonl --concurrency 4")
+    assert first.out.count("100.0%") >= 6 and "Chance" in first.out
     changed = mines(f"{server.command} --puzzles p.jsonl --temperature 0 --max-tokens 9 --json")
     assert json.loads(changed.out)[0]["agent"] == "org/tiny (temperature 0.0, max_tokens 9)"
     assert len(server.requests) == 40 and server.requests[-1]["max_tokens"] == 9
+
+
+@pytest.mark.parametrize("what", ["--puzzles p.jsonl", f"{BOARD} --games 2"])
+def test_a_finished_run_asks_the_new_model_behind_the_name_and_keeps_the_old_replies(mines, server, what):
+    command = f"{server.command} {what} --json"
+    good = mines(command).out
+    (first,) = Path().glob("replies-*")
+    kept = first.read_bytes()
+    server.respond = lambda prompt: completion("No idea.")
+    bad = mines(command).out
+    assert bad != good and first.read_bytes() == kept
+    server.requests.clear()
+    assert mines(f"{command} --resume").out == bad
+    assert mines(f"{command} --replies {first}").out == good
+    assert not server.requests
+    assert not list(Path().glob(".*"))
 
 
 @pytest.mark.parametrize(
@@ -70,6 +85,8 @@ def test_puzzles_are_asked_at_once_and_only_once(mines, server):
         (completion("The 2 in", "insufficient_system_resource"), "insufficient_system_resource"),
         (completion(None, None), "without a finished reply"),
         ((200, {"choices": [completion("0 0")[1]["choices"][0] | {"error": {"code": 500}}]}), "500"),
+        ((200, "\n\n"), "without an answer"),
+        ((200, {"error": {"code": 429}}), "rate limit"),
         (None, "dropped the connection"),
     ],
 )
@@ -98,15 +115,14 @@ def test_a_brief_rate_limit_is_waited_out(mines, server):
         (200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}),
     ],
 )
-def test_a_refusal_is_reported_and_left_out(mines, server, refusal):
+def test_a_refusal_is_reported_and_counts_as_not_right(mines, server, refusal):
     working, calls = server.respond, count()
     server.respond = lambda prompt: working(prompt) if next(calls) in range(3, 20) else refusal
     _, out, err = mines(f"{server.command} --puzzles p.jsonl --json")
     total = json.loads(out)[-1]
-    assert (total["puzzles"], total["accuracy"], total["refused"]) == (17, 1, 3) and "refused 3" in err
-    for games in ("--games 2", "--puzzles p.jsonl --replies new.jsonl"):
-        code, out, err = mines(f"{server.command} {games}")
-        assert (code, out) == (2, "") and "refused" in err
+    assert (total["puzzles"], total["accuracy"], total["refused"]) == (20, 17 / 20, 3) and "refused 3" in err
+    code, out, err = mines(f"{server.command} --games 2")
+    assert (code, out) == (2, "") and "refused" in err
 
 
 def test_ctrl_c_keeps_the_replies_that_were_under_way(mines, server):
@@ -148,7 +164,9 @@ def test_version_1_of_the_replies_opens_and_a_cut_line_is_asked_again(server):
         ("{} --temperature 1 --option temperature=2", "another argument"),
         ("{} --timeout 0", "timeout"),
         ("{} --prompt math:pi", "must name a function"),
-        ("eval --agent greedy --strict", "--strict needs --model"),
+        ("eval --agent greedy --reader math:sqrt", "--reader needs --model"),
+        ("{} --reader math:pi", "must name a function"),
+        ("{} --replies g.csv --records ./g.csv", "two files"),
         ("{} --workers 2", "--concurrency"),
         ("{} --replies p.jsonl", "line 1 is not a reply"),
     ],
@@ -159,25 +177,22 @@ def test_a_mistake_costs_nothing(mines, server, words, message):
 
 
 @pytest.mark.parametrize(
-    ("respond", "strict", "correct", "why", "said"),
+    ("respond", "correct", "why", "said"),
     [
-        (lambda text: completion(text, role=None), True, 20, None, ""),
-        (lambda text: completion(text, role="model"), True, 20, None, ""),
-        (lambda text: completion(None, reasoning_content=text), True, 20, None, "20 replies were only a thought"),
-        (lambda text: completion(None, reasoning=f"{text}? Or"), False, 0, "only_thought", "20 were only a thought"),
-        (lambda text: completion(None, "length", reasoning=text), False, 0, "cut_off", "20 were cut off"),
-        (lambda text: completion(text, "length"), True, 0, "cut_off", "are invalid"),
-        (lambda text: completion(f"I open ({text[7:-1]}) so", "length"), False, 0, "cut_off", "declare an answer"),
-        (lambda text: completion(f"I open ({text[7:-1]})."), True, 0, "no_cell", "20 named no cell"),
-        (lambda text: completion(r"\boxed{7, 7}"), True, 0, "off_board", "off the board"),
+        (lambda text: completion(text, role=None), 20, None, ""),
+        (lambda text: completion(text, role="model"), 20, None, ""),
+        (lambda text: completion(None, reasoning_content=text), 20, None, "20 replies were only a thought"),
+        (lambda text: completion(None, reasoning=f"{text}? Or"), 0, "only_thought", "20 were only a thought"),
+        (lambda text: completion(None, "length", reasoning=text), 0, "cut_off", "20 were cut off"),
+        (lambda text: completion(text, "length"), 0, "cut_off", "are invalid"),
+        (lambda text: completion(f"I open ({text[7:-1]})."), 0, "no_cell", "20 named no cell"),
+        (lambda text: completion(r"\boxed{7, 7}"), 0, "off_board", "off the board"),
     ],
 )
-def test_each_kind_of_reply_is_read_and_reported_alike_from_the_file(
-    mines, server, respond, strict, correct, why, said
-):
+def test_each_kind_of_reply_is_read_and_reported_alike_from_the_file(mines, server, respond, correct, why, said):
     server.respond = lambda prompt: respond(declared(prompt))
     for _ in range(2):
-        _, out, err = mines(f"{server.command} --puzzles p.jsonl --json {'--strict' * strict}")
+        _, out, err = mines(f"{server.command} --puzzles p.jsonl --json --resume")
         total = json.loads(out)[-1]
         assert total["correct"] == correct and said in err and len(server.requests) == 20
         assert total["invalid_reasons"] == NONE_INVALID | ({why: 20} if why else {})
@@ -191,7 +206,7 @@ def test_options_reach_the_server_and_tokens_are_counted_once(mines, server):
 
     server.respond = respond
     words = f"--concurrency 1 --max-tokens 9 --system Think --option effort=low --option stop=[1] --option key={KEY}"
-    first, again = (mines(f"{server.command} --puzzles p.jsonl --picture {words}") for _ in range(2))
+    first, again = (mines(f"{server.command} --puzzles p.jsonl --picture --resume {words}") for _ in range(2))
     assert "140 input tokens and 40 output" in first.err and "reported" not in again.err and len(server.requests) == 21
     (system, user), request = server.requests[-1].pop("messages"), server.requests[-1]
     assert request == {"model": "org/tiny", "max_completion_tokens": 9, "effort": "low", "stop": [1], "key": KEY}
@@ -236,17 +251,41 @@ def test_a_timeout_is_not_asked_again(server):
     assert len(server.requests) <= 1
 
 
-def test_games_resume_only_with_the_same_rule_prompt_and_options(server):
+def test_blank_lines_do_not_outlast_the_timeout(server):
+    given_up = threading.Event()
+    server.respond = lambda prompt: (200, iter(lambda: given_up.wait(0.05) or "\n", True))
+    with pytest.raises(ModelError, match="raise the timeout"):
+        ServedModel("tiny", server.url, timeout=0.5)(["a"])
+    given_up.set()
+
+
+def test_one_reply_that_the_server_cannot_parse_is_invalid_and_the_run_goes_on(server):
+    unparsed = 500, {"error": {"message": "Failed to parse input at pos 12"}}
+    server.respond = lambda prompt: unparsed if prompt == "a" else completion("0 0")
+    model = ServedModel("tiny", server.url)
+    assert model(["a", "b"]) == ["", "0 0"]
+    assert model.unparsed == 1
+
+
+def test_thoughts_that_are_counted_apart_are_output_too(server):
+    usage = {"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 50}
+    server.respond = lambda prompt: (200, completion("0 0")[1] | {"usage": usage})
+    model = ServedModel("tiny", server.url)
+    model(["a"])
+    assert model.usage == (7, 43)
+
+
+def test_games_resume_only_with_the_same_reader_prompt_and_options(server):
     def play(options=None, **reading):
         agent = LanguageAgent(ServedModel("tiny", server.url, options=options), **reading)
         return evaluate(agent, "expert", 2, records="g.csv", resume=True)
 
     server.respond = lambda prompt: completion("0 0" if "opened nothing" in prompt else "Hm.")
-    own = {"strict": True, "prompt": lambda state, mines: f"{mines} mines"}
+    own = {"prompt": lambda state, mines: f"{mines} mines"}
     reasons = play(**own).invalid_reasons
     assert reasons == NONE_INVALID | {"no_cell": 4, "open": 4} == load_records("g.csv")[0].invalid_reasons
     assert server.requests[-1]["messages"][0]["content"].startswith("99 mines\n\nYour last reply opened nothing")
-    for other in ({"strict": False}, {"prompt": lambda state, mines: "Go"}, {"options": {"top_p": 0.5}}):
+    for other in ({"reader": read_move}, {"prompt": lambda state, mines: "Go"}, {"options": {"top_p": 0.5}}):
         with pytest.raises(ValueError, match="weights_hash"):
             play(**own | other)
     assert play(**own).games == 2 and len(server.requests) == 10

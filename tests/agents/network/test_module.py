@@ -62,12 +62,11 @@ def test_doubles_and_second_derivatives():
 
 
 @pytest.mark.parametrize(("name", "trained", "noise"), [("ppo", "values", "risks"), ("imitation", "risks", "values")])
-def test_an_output_that_was_never_trained_warns(name, trained, noise, recwarn):
-    network = load_agent(name).network
-    outputs = network(STATES, 5)
-    assert getattr(outputs, trained).shape == outputs[0].shape == outputs.logits.shape and not recwarn
-    for read in (lambda: getattr(outputs, noise), lambda: outputs[outputs._fields.index(noise)], lambda: [*outputs]):
-        with pytest.warns(UserWarning, match=f"the {noise} of this network mean nothing"):
-            read()
-    network.untrained = None
-    assert np.isfinite(getattr(network(STATES, 5), noise).detach().numpy()).all() and not recwarn
+def test_an_output_that_was_never_trained_is_none(name, trained, noise):
+    agent = load_agent(name)
+    config = Configuration(width=STATES.shape[2], height=STATES.shape[1], mines=5)
+    for outputs in (agent.outputs(STATES, config), agent.network(STATES, 5)):
+        assert getattr(outputs, trained).shape == outputs.logits.shape
+        assert getattr(outputs, noise) is None
+    agent.network.untrained = None
+    assert np.isfinite(getattr(agent.network(STATES, 5), noise).detach().numpy()).all()

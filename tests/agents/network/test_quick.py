@@ -34,7 +34,7 @@ def test_a_users_agent_offers_several_moves_and_wins_the_same_games():
         act = load_agent("greedy").act
 
         def act_several(self, states, config):
-            safe = (mine_probabilities(states, config.mines) == 0) & (states == 0)
+            safe = (mine_probabilities(states, config.mines, "any") == 0) & (states == 0)
             return [[move, *np.flatnonzero(cells)] for move, cells in zip(self.act(states, config), safe, strict=True)]
 
     several, single = (evaluate(agent, "beginner", 100) for agent in (AllSafeCells(), load_agent("greedy")))

@@ -17,13 +17,14 @@ FEATURES = {"policy_kwargs": {"features_extractor_class": BoardFeatures}}
 
 
 def moves_in_env(model, env, seed, to_cell):
+    """Up to the first move that opens nothing, after which the model draws."""
     observation, _ = env.reset(seed=seed)
     moves, finished = [], False
     while not finished:
         masks = {"action_masks": env.get_wrapper_attr("action_masks")()} if isinstance(model, MaskablePPO) else {}
         action = model.predict(observation, deterministic=True, **masks)[0]
-        observation, _, terminated, truncated, _ = env.step(action)
-        moves, finished = moves + to_cell(action), terminated or truncated
+        observation, reward, terminated, truncated, _ = env.step(action)
+        moves, finished = moves + to_cell(action), terminated or truncated or reward < 0
     return moves
 
 
@@ -38,9 +39,8 @@ def test_a_model_of_mixed_boards_is_scored_on_any_that_fits(algorithm, observati
     env, unseen = gymnasium.make("Minesweeper-Mixed-v0", **keywords), Configuration(width=3, height=4, mines=3)
     env.unwrapped.set_boards([unseen])
     for seed, game in enumerate(evaluate(model, unseen, 8, seed=0).records):
-        assert game.moves.tolist() == moves_in_env(
-            model, env, seed, lambda a: [a // 4 * 3 + a % 4] * int(a % 4 < 3 and a < 16)
-        )
+        expected = moves_in_env(model, env, seed, lambda a: [a // 4 * 3 + a % 4] * int(a % 4 < 3 and a < 16))
+        assert game.moves.tolist()[: len(expected)] == expected
     with pytest.raises(ValueError, match="does not fit the padding"):
         evaluate(model, Configuration(width=5, height=5, mines=2), 1)
 
@@ -66,7 +66,9 @@ def test_maskable_ppo_learns_with_our_network_on_mixed_boards():
 def test_a_model_without_masks_can_be_given_them(make):
     model = make(make_vec_env(n_envs=2, **BOARD))
     masked, plain = (evaluate(model, BOARDS[0], 40, mask=mask) for mask in (True, False))
-    assert plain.truncated.any() and not masked.truncated.any() and masked.agent == f"{plain.agent} (masked)"
+    assert any(len(set(game.moves)) < len(game.moves) for game in plain.records)
+    assert all(len(set(game.moves)) == len(game.moves) for game in masked.records)
+    assert masked.agent == f"{plain.agent} (masked)"
     assert all(ours.moves[0] == theirs.moves[0] for ours, theirs in zip(masked.records, plain.records, strict=True))
 
 
@@ -74,7 +76,8 @@ def test_a_model_with_row_and_column_actions():
     env = RowColumnActions(gymnasium.make("Minesweeper-v0", **BOARD))
     model = PPO("MlpPolicy", env, **QUICK).learn(32)
     for seed, game in enumerate(evaluate(model, BOARDS[0], 5, seed=0).records):
-        assert game.moves.tolist() == moves_in_env(model, env, seed, lambda action: [4 * action[0] + action[1]])
+        expected = moves_in_env(model, env, seed, lambda action: [4 * action[0] + action[1]])
+        assert game.moves.tolist()[: len(expected)] == expected
     with pytest.raises(ValueError, match="a score for each cell"):
         evaluate(model, BOARDS[0], 1, mask=True)
 

@@ -8,21 +8,13 @@ import pytest
 import torch
 from gymnasium import spaces, wrappers
 from sb3_contrib import MaskablePPO, RecurrentPPO
-from stable_baselines3 import PPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy as evaluate_with_masks
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from mines_agents import (
-    PPO_SETTINGS,
-    MinesweeperPolicy,
-    MixedBoards,
-    as_model,
-    evaluate,
-    load_agent,
-    make_vec_env,
-    to_sb3,
-)
+from mines_agents import PPO_SETTINGS, MinesweeperPolicy, as_model, evaluate, load_agent, make_vec_env, to_sb3
 from mines_env import Configuration
 from mines_env.env import MinesweeperEnv
 from mines_env.wrappers import MinesInObservation
@@ -32,6 +24,8 @@ BOARD = {"width": 4, "height": 3, "mines": 2}
 CONFIG = Configuration(**BOARD)
 GAMES = 12
 QUICK = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*rounded observations")
 
 
 def scaled(env):
@@ -67,48 +61,132 @@ class Noted(gymnasium.Wrapper):
         return self.env.step(action)
 
 
+def plain():
+    return gymnasium.make("Minesweeper-v0", **BOARD)
+
+
+def unchanged(env):
+    return env
+
+
+def moves_of(result):
+    return [game.moves.tolist() for game in result.records]
+
+
+def until_a_repeat(result):
+    """Each game's moves, up to the first that opens nothing. The model draws the one after that."""
+    games = []
+    for index, record in enumerate(result.records):
+        game = result.game(index)
+        games.append([])
+        for move in record.moves.tolist():
+            games[-1].append(move)
+            if game.state_layer.flat[move]:
+                break
+            game.open(move % 4, move // 4)
+    return games
+
+
 def moves_in_own_env(model, envs, noted, seed):
-    """The loop that a user would write."""
+    """The loop that a user would write, up to the first move that opens nothing."""
     envs.seed(seed)
     observation, memory, done = envs.reset(), None, np.ones(1, bool)
     game = noted.games[-1]
     while not (game and done[0]):
         masks = {"action_masks": np.stack(envs.env_method("action_masks"))} if isinstance(model, MaskablePPO) else {}
         action, memory = model.predict(observation, memory, done, deterministic=True, **masks)
+        before = noted.unwrapped.game.state_layer
         observation, _, done, _ = envs.step(action)
+        if before.flat[game[-1]]:
+            break
     return game
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "policy", "wrap", "wrap_batch"),
-    [
-        (MaskablePPO, "MlpPolicy", Monitor, VecNormalize),
-        (MaskablePPO, "MultiInputPolicy", MinesInObservation, VecNormalize),
-        (MaskablePPO, "MlpPolicy", Monitor, lambda envs: VecNormalize(VecFrameStack(envs, 3))),
-        (MaskablePPO, "MlpPolicy", Monitor, Negated),
-        (MaskablePPO, "MlpPolicy", scaled, None),
-        (MaskablePPO, "MlpPolicy", lambda env: wrappers.FrameStackObservation(env, 2), None),
-        (MaskablePPO, "MlpPolicy", wrappers.NormalizeObservation, None),
-        (PPO, "MlpPolicy", reversed_actions, None),
-        (RecurrentPPO, "MlpLstmPolicy", Monitor, None),
-    ],
-)
-def test_a_model_is_scored_as_it_plays(algorithm, policy, wrap, wrap_batch):
-    noted = Noted(gymnasium.make("Minesweeper-v0", **BOARD))
-    envs = DummyVecEnv([lambda: wrap(noted)])
-    envs = wrap_batch(envs) if wrap_batch else envs
-    model = algorithm(policy, envs, **QUICK).learn(64)
-    with torch.no_grad():  # So that its moves turn on what it sees and remembers.
+def scramble(model):
+    """So that its moves turn on what it sees and remembers."""
+    with torch.no_grad():
         for weights in model.policy.parameters():
             weights.normal_(std=0.5 * (weights.ndim > 1))
-    result = evaluate(model, CONFIG, GAMES, seed=0)
-    envs.training = envs.envs[0].update_running_mean = False
+    return model
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy", "wrap", "wrap_batch", "is_plain"),
+    [
+        (MaskablePPO, "MlpPolicy", Monitor, VecNormalize, True),
+        (MaskablePPO, "MultiInputPolicy", MinesInObservation, VecNormalize, True),
+        (MaskablePPO, "MlpPolicy", lambda env: wrappers.TransformReward(env, abs), unchanged, True),
+        (RecurrentPPO, "MlpLstmPolicy", Monitor, unchanged, True),
+        (MaskablePPO, "MlpPolicy", Monitor, lambda envs: VecNormalize(VecFrameStack(envs, 3)), False),
+        (MaskablePPO, "MlpPolicy", Monitor, Negated, False),
+        (MaskablePPO, "MlpPolicy", scaled, unchanged, False),
+        (MaskablePPO, "MlpPolicy", lambda env: wrappers.FrameStackObservation(env, 2), unchanged, False),
+        (MaskablePPO, "MlpPolicy", wrappers.NormalizeObservation, unchanged, False),
+        (PPO, "MlpPolicy", reversed_actions, unchanged, False),
+    ],
+)
+def test_a_model_is_scored_as_it_plays(algorithm, policy, wrap, wrap_batch, is_plain):
+    envs = wrap_batch(DummyVecEnv([lambda: wrap(plain())]))
+    model = scramble(algorithm(policy, envs, **QUICK).learn(64))
+    result = evaluate(model, make_env=lambda: wrap_batch(DummyVecEnv([lambda: wrap(plain())])), games=GAMES, seed=0)
+    if is_plain:
+        assert moves_of(evaluate(model, CONFIG, GAMES, seed=0)) == moves_of(result)
+    else:
+        with pytest.raises(ValueError, match="make_env"):
+            evaluate(model, CONFIG, GAMES)
+
+    (outermost,) = envs.unwrapped.envs
+    noted = Noted(outermost.env)
+    outermost.env = noted
+    envs.training = outermost.update_running_mean = False
     expected = [moves_in_own_env(model, envs, noted, seed) for seed in range(GAMES)]
-    assert [game.moves.tolist() for game in result.records] == expected
+    assert until_a_repeat(result) == expected
     assert len(set(map(tuple, expected))) > 3
-    if wrap_batch in (None, VecNormalize) and wrap is not wrappers.NormalizeObservation:
-        asked = evaluate(model, make_env=lambda: wrap(plain()), games=GAMES, seed=0)
-        assert [game.moves.tolist() for game in asked.records] == expected
+
+
+def test_a_normaliser_without_trained_statistics_is_refused(tmp_path):
+    def with_statistics():
+        env = wrappers.NormalizeObservation(plain())
+        env.obs_rms = trained.obs_rms
+        return env
+
+    trained = wrappers.NormalizeObservation(plain())
+    model = scramble(PPO("MlpPolicy", trained, **QUICK).learn(64))
+    expected = moves_of(evaluate(model, make_env=lambda: wrappers.NormalizeObservation(plain()), games=GAMES))
+    model.save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model")
+    with pytest.raises(ValueError, match=r"no trained statistics.*obs_rms"):
+        evaluate(loaded, make_env=lambda: wrappers.NormalizeObservation(plain()), games=GAMES)
+    count = trained.obs_rms.count
+    assert moves_of(evaluate(loaded, make_env=with_statistics, games=GAMES)) == expected
+    assert trained.obs_rms.count == count
+
+
+def test_a_loaded_vec_normalize_plays_frozen(tmp_path):
+    envs = VecNormalize(DummyVecEnv([plain]))
+    model = scramble(PPO("MlpPolicy", envs, **QUICK).learn(64))
+    model.save(tmp_path / "model")
+    envs.save(tmp_path / "statistics")
+    loaded = PPO.load(tmp_path / "model")
+    for make_env in (plain, lambda: VecNormalize(DummyVecEnv([plain]))):
+        with pytest.raises(ValueError, match=r"VecNormalize\.load"):
+            evaluate(loaded, make_env=make_env, games=GAMES)
+    result = evaluate(
+        loaded, make_env=lambda: VecNormalize.load(tmp_path / "statistics", DummyVecEnv([plain])), games=GAMES
+    )
+    assert moves_of(result) == moves_of(evaluate(model, CONFIG, GAMES))
+
+
+def test_rounded_training_is_named_with_a_cure_that_works(recwarn):
+    envs = VecNormalize(make_vec_env(n_envs=2, **BOARD))
+    with pytest.warns(UserWarning, match="rounded observations") as warned:
+        evaluate(PPO("MlpPolicy", envs, **QUICK).learn(32), CONFIG, 2)
+    exec(str(warned[0].message).rpartition("train again: ")[2], {"envs": envs, "gymnasium": gymnasium})
+    model = PPO("MlpPolicy", envs, **QUICK).learn(32)
+    stored = model.rollout_buffer.observations
+    assert (stored != stored.round()).any()
+    evaluate(model, CONFIG, 2)
+    assert not recwarn
 
 
 def test_a_normalised_model_on_our_batch_in_workers_on_layouts_and_once_saved(tmp_path):
@@ -144,10 +222,6 @@ class Shifted(gymnasium.Wrapper):
         return self.env.step((action + 1) % 12)
 
 
-def plain():
-    return gymnasium.make("Minesweeper-v0", **BOARD)
-
-
 @pytest.mark.parametrize(
     ("policy", "wrap", "in_process"),
     [
@@ -159,7 +233,7 @@ def plain():
         ("MlpPolicy", reversed_actions, False),
     ],
 )
-def test_a_wrapper_that_we_cannot_play_is_refused_and_make_env_plays_it(policy, wrap, in_process):
+def test_an_unknown_wrapper_is_refused_and_make_env_plays_it(policy, wrap, in_process):
     def make_env():
         return wrap(noted := Noted(plain())), noted
 
@@ -171,22 +245,54 @@ def test_a_wrapper_that_we_cannot_play_is_refused_and_make_env_plays_it(policy, 
     result = evaluate(model, make_env=lambda: make_env()[0], games=GAMES, seed=0)
     env, noted = make_env()
     expected = [moves_in_own_env(model, DummyVecEnv([lambda: env]), noted, seed) for seed in range(GAMES)]
-    assert [game.moves.tolist() for game in result.records] == expected
+    assert until_a_repeat(result) == expected
 
 
-def test_a_wrapper_that_may_be_harmless_warns_and_known_ones_do_not(tmp_path, recwarn):
+def test_known_wrappers_are_no_obstacle_and_a_loaded_model_plays_the_plain_game(tmp_path, recwarn):
     model = PPO(MinesweeperPolicy, Monitor(MinesInObservation(plain())))
-    evaluate(model, CONFIG, 1)
-    assert not recwarn
-    with pytest.warns(UserWarning, match=r"without Noted.*make_env"):
-        evaluate(PPO(MinesweeperPolicy, Noted(plain())), CONFIG, 1)
     model.save(tmp_path / "model")
-    with pytest.warns(UserWarning, match=r"has no env.*make_env"):
+    assert moves_of(evaluate(PPO.load(tmp_path / "model"), CONFIG, 5)) == moves_of(evaluate(model, CONFIG, 5))
+    assert not recwarn
+    envs = SubprocVecEnv([lambda: Monitor(plain())], "fork")
+    assert evaluate(PPO("MlpPolicy", envs), CONFIG, 2).games == 2
+    envs.close()
+    with pytest.raises(ValueError, match=r"Noted.*make_env"):
+        evaluate(PPO(MinesweeperPolicy, Noted(plain())), CONFIG, 1)
+
+
+@pytest.mark.parametrize("wrap", [scaled, lambda env: wrappers.FrameStackObservation(env, 2)])
+def test_a_loaded_model_of_another_game_is_refused(tmp_path, wrap):
+    PPO("MlpPolicy", wrap(plain()), **QUICK).learn(16).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="make_env"):
         evaluate(PPO.load(tmp_path / "model"), CONFIG, 1)
 
 
-def test_a_model_that_stalls_is_told_of_the_mask():
+def test_a_subclass_of_our_policy_plays_its_own_code():
+    class Stubborn(MinesweeperPolicy):
+        def _predict(self, observation, deterministic=False):
+            return torch.full((len(observation),), 5)
+
+    result = evaluate(PPO(Stubborn, plain()), CONFIG, 5)
+    assert {move for game in moves_of(result) for move in game} == {5}
+
+
+def test_after_a_repeat_a_model_draws_from_its_own_distribution_by_the_games_seed():
+    chances = np.array([0.5, 0.3, 0.2] + [1e-9] * 9)
     model = PPO("MlpPolicy", plain(), seed=0)
+    with torch.no_grad():
+        model.policy.action_net.weight.zero_()
+        model.policy.action_net.bias.copy_(torch.tensor(np.log(chances)))
+    torch_state = torch.get_rng_state()
+    games = moves_of(evaluate(model, CONFIG, 600, seed=0))
+    assert torch.equal(torch.get_rng_state(), torch_state)
+    assert all(game[:2] == [0, 0][: len(game)] for game in games)
+    third_moves = [game[2] for game in games if len(game) > 2]
+    assert np.bincount(third_moves) / len(third_moves) == pytest.approx(chances[:3], abs=0.06)
+    assert moves_of(evaluate(model, CONFIG, 7, seed=30)) == games[30:37]
+
+
+def test_a_model_with_no_distribution_is_told_of_the_mask():
+    model = DQN("MlpPolicy", plain(), buffer_size=10, seed=0)
     with pytest.warns(UserWarning, match="mask=True"):
         assert evaluate(model, CONFIG, 20).truncated.any()
     masked = evaluate(model, make_env=plain, games=20, mask=True)
@@ -195,21 +301,23 @@ def test_a_model_that_stalls_is_told_of_the_mask():
 
 def test_other_peoples_tools_play_our_agents():
     envs = make_vec_env(n_envs=4, seed=0, env_kwargs=BOARD | {"reveal_reward": 0}, mine_reward=0)
-    assert evaluate_policy(as_model(load_agent("solver"), CONFIG), envs, 200)[0] == pytest.approx(0.85, abs=0.1)
+    expected = evaluate(load_agent("solver"), CONFIG, 2000).win_rate
+    for tool in (evaluate_policy, evaluate_with_masks):
+        assert tool(as_model(load_agent("solver"), CONFIG), envs, 400)[0] == pytest.approx(expected, abs=0.05)
     with pytest.raises(ValueError, match="mines is given twice"):
         make_vec_env(env_kwargs=BOARD, mines=1)
 
 
-def test_a_subclass_may_change_rewards_but_not_what_the_model_sees():
-    def subclass(change):
-        return type("Own", (MinesweeperEnv,), {"step": lambda env, cell: change(*MinesweeperEnv.step(env, cell))})(
-            **BOARD
-        )
+def test_a_subclass_of_our_env_needs_make_env():
+    class Own(MinesweeperEnv):
+        def step(self, action):
+            state, *rest = super().step(action)
+            return state[::-1], *rest
 
-    with pytest.warns(UserWarning, match="without Own"):
-        assert evaluate(PPO("MlpPolicy", subclass(lambda state, _, *rest: (state, 0, *rest))), CONFIG, 2).games == 2
-    with pytest.raises(ValueError, match=r"Own changes.*make_env"):
-        evaluate(PPO("MlpPolicy", subclass(lambda state, *rest: (state[::-1], *rest))), CONFIG, 2)
+    model = PPO("MlpPolicy", Own(**BOARD))
+    with pytest.raises(ValueError, match=r"Own.*make_env"):
+        evaluate(model, CONFIG, 2)
+    assert evaluate(model, make_env=lambda: Own(**BOARD), games=2).games == 2
 
 
 def test_our_policy_refuses_scaled_or_stacked_observations():
@@ -234,46 +342,3 @@ def test_a_model_saved_by_version_0_1_plays_as_it_did(rule, wins):
     result = evaluate(model, Configuration(width=5, height=5, mines=3, first_click=rule), 300)
     assert (result.wins, result.records[0].moves.tolist()) == (wins, [0, 4, 24, 9, 14, 2])
     assert result.setup.weights_hash.startswith("c67c3772fb75836a")
-
-
-def mixed(**keywords):
-    return MixedBoards([make_vec_env(n_envs=2, width=w, height=h, mines=2, **keywords) for w, h in ((3, 4), (5, 2))])
-
-
-@pytest.mark.parametrize("observation", ["state", "one_hot"])
-def test_mixed_boards_mask_their_padding_and_train_maskable_ppo(observation):
-    envs = mixed(observation=observation)
-    envs.reset()
-    observed = envs.step(np.zeros(4, int))[0]
-    assert envs.observation_space.contains({key: rows[0] for key, rows in observed.items()})
-    codes = observed["observation"].argmax(axis=1) if observation == "one_hot" else observed["observation"]
-    assert np.array_equal(envs.env_method("action_masks"), codes.reshape(4, -1) == 0) and (codes[0, :, 3:] == 11).all()
-    assert MaskablePPO("MultiInputPolicy", envs, **QUICK).learn(64).num_timesteps == 64
-
-
-def test_the_risks_and_masks_of_mixed_boards_count_cells_as_actions_do():
-    envs, rng, ended = mixed(risks=True), np.random.default_rng(0), 0
-    envs.seed(0)
-    envs.reset()
-    infos = envs.reset_infos
-    for _ in range(20):
-        assert np.array_equal([info["action_mask"] for info in infos], envs.action_masks())
-        actions = [rng.choice(np.flatnonzero(info["action_mask"])) for info in infos]
-        risks = [info["risks"].ravel()[action] for info, action in zip(infos, actions, strict=True)]
-        _, _, dones, infos = envs.step(np.array(actions))
-        assert [info["cost"] for info in infos] == pytest.approx(risks)
-        infos, ended = list(np.where(dones, envs.reset_infos, infos)), ended + dones.sum()
-    assert ended > 4
-
-
-def test_mixed_boards_take_options_and_render():
-    envs = mixed(render_mode="rgb_array")
-    envs.set_options([{}, {}, {}, {"layout": layout("*....", ".....")}])
-    envs.reset()
-    assert envs.step(np.zeros(4, int))[1][3] == -1
-    assert envs.render().shape == (2 * 4 * 32, 2 * 5 * 32, 3)
-    texts = mixed(render_mode="ansi")
-    texts.reset()
-    assert texts.render()[3] == ". . . . .\n. . . . ."
-    with pytest.raises(ValueError, match="must all have observation="):
-        MixedBoards([make_vec_env(), make_vec_env(observation="one_hot")])

@@ -70,8 +70,8 @@ def test_stock_algorithms_train_and_can_be_evaluated(algorithm, settings, observ
     before = evaluate(model, CONFIG, games=1).setup.weights_hash
     result = evaluate(model.learn(200), CONFIG, games=30)
     assert result.setup.weights_hash != before
-    assert result.truncated.any() == (algorithm is not MaskablePPO)
-    with pytest.raises(ValueError, match="trained on observations of shape"):
+    assert (result.truncated.mean() > 0.3) == (algorithm is DQN)
+    with pytest.raises(ValueError, match="trained on observations in"):
         evaluate(model, Configuration.from_level("expert"), games=1)
 
 

@@ -47,12 +47,13 @@ def test_wrappers_need_single_envs_and_set_boards_works_either_way():
         assert envs.reset()["mines"].tolist() == [[3]] * 3 and envs.get_attr("boards") == [BOARDS[1:]] * 3
 
 
-@pytest.mark.filterwarnings("ignore:PPO. . of")
 def test_a_model_of_the_memory_task_is_scored_there_or_not_at_all():
     model = PPO("MlpPolicy", make_vec_env("Minesweeper-Memory-v0", 2, **SMALL))
-    with pytest.raises(ValueError, match=r"Memory-v0 changes .* make_env"):
+    with pytest.raises(ValueError, match=r"Memory-v0.* make_env"):
         evaluate(model, Configuration(**SMALL), 5)
     assert evaluate(model, make_env=lambda: gymnasium.make("Minesweeper-Memory-v0", **SMALL), games=5).games == 5
+    with pytest.raises(ValueError, match="would show the earlier moves"):
+        evaluate(model, make_env=lambda: gymnasium.make("Minesweeper-Memory-v0", **SMALL), mask=True)
 
 
 def test_an_environment_of_few_layouts_is_not_scored():

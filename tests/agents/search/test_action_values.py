@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from mines_agents import action_values
+from mines_agents.search.action_values import wins_if_safe
 from mines_env import SolverLimitError, outcomes
+from mines_env.solver.positions import kept_clear
 from references import best_win_rate, scattered_position, state
 
 
@@ -11,7 +13,7 @@ from references import best_win_rate, scattered_position, state
     [(2, 1, 1, 3), (3, 2, 24, 28), (3, 3, 33, 56), (4, 2, 102, 105), (4, 4, 961, 1365)],
 )
 def test_the_best_first_click_wins_the_known_optimal_counts(side, mines, won, layouts):
-    values = action_values(np.zeros((side, side), np.uint8), mines, "safe")
+    values = action_values(np.zeros((side, side), np.uint8), mines)
     assert values.max() == pytest.approx(won / layouts)
     assert layouts != 1365 or values[0, 0] < values[0, 1]  # There the best start is an edge.
 
@@ -31,7 +33,7 @@ def test_each_value_is_the_mean_of_perfect_play_over_what_the_cell_may_show(seed
 
 def test_rules_padding_and_limits():
     untouched = np.zeros((3, 4), np.uint8)
-    np.testing.assert_allclose(action_values(untouched, 2), action_values(untouched, 2, "safe") * 10 / 12)
+    np.testing.assert_allclose(action_values(untouched, 2, "any"), action_values(untouched, 2) * 10 / 12)
     assert action_values(untouched, 2, "opening")[0, 0] == pytest.approx(
         best_win_rate(state("0...", "....", "...."), 2)
     )
@@ -43,3 +45,13 @@ def test_rules_padding_and_limits():
     for message, arguments in ("no_guess", (untouched, 2, "no_guess")), ("lost", (state("*.", ".."), 1)):
         with pytest.raises(ValueError, match=message):
             action_values(*arguments)
+
+
+def test_all_cells_share_one_budget(monkeypatch):
+    """Each cell of this board alone fits the budget."""
+    monkeypatch.setattr("mines_agents.search.action_values._MOST_OPERATIONS", 10**6)
+    untouched = np.zeros((7, 7), np.uint8)
+    cell = kept_clear((7, 7), 3, 3, "safe")
+    assert wins_if_safe(untouched, 1, cell, 48, np.array([10**6])) == 48
+    with pytest.raises(SolverLimitError, match="budget"):
+        action_values(untouched, 1)

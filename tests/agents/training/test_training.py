@@ -3,6 +3,7 @@ import os
 import pickle
 import shutil
 import signal
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,7 +28,7 @@ RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
 
 
 @pytest.fixture
@@ -232,7 +233,7 @@ def test_a_curve_starts_at_step_0_and_has_enough_games_on_expert(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["curve.csv", "weights.safetensors"])
-def test_a_file_that_another_program_holds_does_not_end_the_run(run, monkeypatch, name):
+def test_a_file_that_another_program_holds_loses_no_training(run, monkeypatch, name):
     def as_on_windows(rename):
         def refuse(source, target):
             if Path(target).name == name:
@@ -245,7 +246,8 @@ def test_a_file_that_another_program_holds_does_not_end_the_run(run, monkeypatch
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match=f"another program holds.*{name}"):
         for function in ("rename", "replace"):
             patch.setattr(os, function, as_on_windows(getattr(os, function)))
-        resume(run, steps=before + 1)
+        with nullcontext() if name == "curve.csv" else pytest.raises(ValueError, match=f"put latest-{name} in"):
+            resume(run, steps=before + 1)
     assert load_recipe(run).steps_done > before and (run / f"latest-{name}").exists() == (name != "curve.csv")
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mines_env import load_layout, load_position, save_layout
+from mines_env import load_layout, load_position, save_layout, save_position
 from references import layout, state
 
 BOARD = layout("*...", "..*.", "....")
@@ -146,9 +146,29 @@ def test_readers_give_a_board_or_a_value_error(tmp_path_factory, content, start,
             assert codes.ndim == 2 and (codes >= 11).sum() <= 1 and codes.max() <= 11 and 0 <= count < codes.size
 
 
-def test_a_position_above_its_solution_warns_of_the_first_false_count(tmp_path, recwarn):
-    (path := tmp_path / "both.txt").write_text("1 1 0\n-1 1 0\n")
-    assert load_layout(path).sum() == 1 and not recwarn
-    path.write_text("0 0 0\n1 1 0\n. 1 0\n0 0 0\n1 1 0\n-1 1 0\n")
-    with pytest.warns(UserWarning, match="both.txt: line 2, cell 1: the count 1 contradicts the mines"):
-        assert load_layout(path).shape == (6, 3)
+def test_a_position_above_its_solution_is_refused_at_the_first_false_count(file):
+    assert load_layout(file("1 1 0\n-1 1 0\n")).sum() == 1
+    with pytest.raises(ValueError, match="line 2, cell 1: the count 1 contradicts the mines"):
+        load_layout(file("0 0 0\n1 1 0\n. 1 0\n0 0 0\n1 1 0\n-1 1 0\n"))
+
+
+def test_two_boards_are_refused_at_the_blank_line(file):
+    with pytest.raises(ValueError, match="line 4 is blank"):
+        load_layout(file(f"{GRID}\n{GRID}"))
+    with pytest.raises(ValueError, match="line 3 is blank"):
+        load_position(file("01H\n01H\n\n01H\n01H\n"), mines=2)
+
+
+def test_a_star_that_the_counts_rule_out_is_not_the_mine_that_was_hit(file):
+    assert np.array_equal(load_position(file("1 * H\n1 1 1\n"), mines=1)[0], state("1*.", "111"))
+    with pytest.raises(ValueError, match=r"x=2, y=0.*rule out a mine"):
+        load_position(file("1 F *\n1 1 1\n"), mines=1)
+
+
+def test_a_save_replaces_a_board_and_nothing_else(file):
+    save_layout(file(POSITION), BOARD)
+    notes = file("Buy milk.\n", "notes.txt")
+    for save in (lambda: save_layout(notes, BOARD), lambda: save_position(notes, STATE, 2)):
+        with pytest.raises(ValueError, match="is not a board"):
+            save()
+    assert notes.read_text() == "Buy milk.\n"

@@ -11,7 +11,7 @@ import pytest
 
 from mines_env import Configuration, Minesweeper, load_layout, load_position, save_layout, save_position
 from mines_env.rendering.text import board_text, labelled_board_text
-from mines_env.text import prompt_for
+from mines_env.text import position_prompt
 from references import counts, layout, state
 
 LABELS = [{"header": header, "index": index} for header in (True, False) for index in (True, False)]
@@ -83,7 +83,7 @@ def test_what_we_print_or_save_reads_back(tmp_path):
         for move in ((0, 0), np.argwhere(game.mine_layer)[-1, ::-1]):  # The second loses.
             game.open(*move)
             codes, mines = game.state_layer, game.config.mines
-            for text in (game, board_text(codes), labelled_board_text(codes), prompt_for(game), codes):
+            for text in (game, board_text(codes), labelled_board_text(codes), position_prompt(codes, mines), codes):
                 path.write_text(f"{text}\n")
                 assert np.array_equal(load_position(path, mines)[0], codes), text
             for name in ("a.mine", "a.txt", "a.csv", "a.TSV"):
@@ -123,10 +123,19 @@ def test_what_is_ambiguous_is_named(tmp_path, load, text, message):
         load(tmp_path / "a.csv")
 
 
-def test_bits_that_could_be_labels_are_cells_with_a_warning(tmp_path):
-    (tmp_path / "a.csv").write_text("0,1\n0,0\n0,0\n")
-    with pytest.warns(UserWarning, match="could be labels"):
-        assert np.array_equal(load_layout(tmp_path / "a.csv"), layout(".*", "..", ".."))
+@pytest.mark.parametrize("labels", [{"index": False}, {"header": False}], ids=str)
+def test_bits_that_could_be_labels_are_refused(tmp_path, labels):
+    mines = layout("..", "*.", "..")
+    pandas.DataFrame(1 * (mines if "index" in labels else mines.T)).to_csv(tmp_path / "a.csv", **labels)
+    with pytest.raises(ValueError, match=r"ambiguous.*save_layout"):
+        load_layout(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.tsv"])
+def test_our_own_files_are_never_in_that_doubt(tmp_path, name):
+    for mines in (layout(".*", "..", ".."), layout("...", "*..")):
+        save_layout(tmp_path / name, mines)
+        assert np.array_equal(load_layout(tmp_path / name), mines)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])

@@ -25,8 +25,8 @@ def positions_in_order(config, games):
 def test_a_batch_equals_the_loop_to_the_last_bit_in_any_order(level):
     config = Configuration.from_level(level)
     states = positions_in_order(config, 30 if level == "beginner" else 4)
-    singles = np.array([mine_probabilities(one, config.mines, "safe") for one in states])
-    assert not singles[0].any() and mine_probabilities(states[:1], config.mines).min() > 0
+    singles = np.array([mine_probabilities(one, config.mines) for one in states])
+    assert not singles[0].any() and mine_probabilities(states[:1], config.mines, "any").min() > 0
     for order, threads in (slice(None), 1), (slice(None), 3), (np.random.default_rng(0).permutation(len(states)), 1):
         assert np.array_equal(
             mine_probabilities(states[order], config.mines, "safe", num_threads=threads), singles[order]
@@ -48,14 +48,14 @@ def test_padded_observations_take_a_shape_for_each():
     risks = mine_probabilities(seen["observation"], seen["mines"], shape=shapes)
     assert np.array_equal(risks.astype(np.float32), info["risks"]) and len(set(shapes)) == 2
     assert np.array_equal(risks[3], mine_probabilities(seen["observation"][3], seen["mines"][3], shape=shapes[3]))
-    with pytest.warns(UserWarning, match="shape="):
+    with pytest.raises(ValueError, match="shape="):
         mine_probabilities(np.pad(np.zeros((2, 3, 3), np.uint8), [(0, 0), (0, 1), (0, 0)], constant_values=11), 5)
 
 
 def test_a_position_past_the_budget_is_nan_and_the_others_are_not(monkeypatch):
     monkeypatch.setattr(chances.chances_of, "__defaults__", (1,))
     hard, easy = state(".1..", "..1."), state("....", "....")
-    risks = mine_probabilities([hard, hard, easy], 2)
+    risks = mine_probabilities([hard, hard, easy], 2, "any")
     assert np.isnan(risks[:2]).all() and (risks[2] == 0.25).all()
 
 
@@ -88,7 +88,7 @@ def test_outcomes_equal_brute_force(seed):
     shown = np.array([np.where(one, 9, counts(one)) for one in fitting_layouts(codes, mines)])
     for y, x in np.ndindex(codes.shape):
         expected = np.bincount(shown[:, y, x], minlength=10) / len(shown)
-        np.testing.assert_allclose(found := outcomes(codes, mines, x, y), expected, atol=1e-12)
+        np.testing.assert_allclose(found := outcomes(codes, mines, x, y, "any"), expected, atol=1e-12)
         assert np.array_equal(found == 0, expected == 0)
 
 

@@ -58,3 +58,11 @@ def test_seeds_and_errors():
     for arguments, message in (((codes, 0), "no layout"), ((state("3."), 1), "no layout"), ((codes, 1, -1), "n must")):
         with pytest.raises(ValueError, match=message):
             sample_layouts(*arguments)
+
+
+def test_an_untouched_board_has_layouts_only_if_the_click_is_unprotected():
+    untouched = np.zeros((2, 2), np.uint8)
+    assert sample_layouts(untouched, 3, 50, seed=0, first_click="any").any(axis=0).all()
+    for rule in ({}, {"first_click": "opening"}):
+        with pytest.raises(ValueError, match="first_click='any'"):
+            sample_layouts(untouched, 3, **rule)

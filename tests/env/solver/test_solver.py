@@ -43,7 +43,7 @@ def test_probabilities_equal_brute_force(shape, seed, damage):
         with pytest.raises(ValueError, match="mines"):
             mine_probabilities(codes, mines)
         return
-    expected, found = np.mean(layouts, axis=0), mine_probabilities(codes, mines)
+    expected, found = np.mean(layouts, axis=0), mine_probabilities(codes, mines, "any")
     assert np.allclose(found, expected, rtol=0, atol=1e-12)
     assert np.array_equal(np.isin(found, (0, 1)), np.isin(expected, (0, 1)))
 
@@ -132,4 +132,4 @@ def test_a_hopeless_density_is_an_error_and_changes_nothing():
     envs.reset(seed=0)
     with pytest.raises(SolverLimitError, match=r"50\.0%"):
         envs.step([100, 200])
-    assert envs.action_masks().all() and not envs.unwrapped.mine_layers.any()
+    assert envs.action_masks().all() and not envs.unwrapped.mines_placed.any()

@@ -16,6 +16,7 @@ CHOSEN = [
     r"\boxed{\left(3{,}2\right)}",
     r"\boxed{3\ 2}",
     r"\boxed{x=2, y=3}",
+    r"\boxed{cell (3, 2)}",
     r"\boxed{\text{open}(3, 2)}",
     r"The risk is \frac{1}{5}. I could open (1, 1), but the answer is \boxed{3,2}.",
     r"I flag (1, 1) in my head. \boxed{3, 2}",
@@ -45,7 +46,7 @@ CHOSEN = [
     # Thoughts.
     "<think>\\boxed{1, 1}</think>3 2",
     "<think>a<think>open (1, 1)</think>open (0, 0)</think>\n\n(3, 2)",
-    "So open (1, 1), or not.\n</think>\n\nRow 3, column 2 is safe.",
+    "So open (1, 1), or not.\n</think>\n\nRow 3, column 2.",
     "(3, 2) <thinking>or open (1, 1)</thinking>",
     # Last lines.
     "3 2",
@@ -55,37 +56,24 @@ CHOSEN = [
     "(1, 1) is a mine.\n\n**Row:** 3\n**Column:** 2",
     "(0, 0) shows 1.\n[3, 2]<|im_end|>",
     "\uff083\uff0c2\uff09",
-    # Verbs.
-    "(1, 1) is a mine, so I open (3, 2), which touches a 1 and a 2.",
-    "I'll click on the cell at row 3, column 2, since (1, 1) shows 1.",
-    "Open (1, 1)? No. Reveal 3 2 now",
-    "Flag (1, 1) and open (3, 2).",
-    "Open (3, 2) and flag (1, 1).",
-    "Open (3, 2). Do not open (1, 1).",
-    "Open (3, 2); it isn't safe to click (1, 1).",
-    "Open (3, 2) rather than opening (1, 1).",
-    "Open (3, 2). If I open (1, 1), I lose.",
-    "Open (3, 2), which will reveal (4, 4).",
-    "Open (3, 2). Opening (1, 1) would be risky.",
-    "Open (3, 2). The open cell (1, 1) shows 1, and the revealed (0, 0) too.",
-    "The 1 at (0, 0) is satisfied. The best cell to open is (3, 2).",
-    "(0, 0) is a 1.\nAction: open\nCell: (3, 2)\nRisk: 5%",
-    "(1, 1) is a mine, so I could open (3, 2).",
+    "Revealing (1, 1) showed a 3.\n\n**Answer:** (3, 2)",
+    "Open (1, 1). Or no.\nFinal answer: (3, 2)",
     "open_cell(col=2, row=3)",
-    "reveal(3, 2) # 1, 1 is a mine",
     "<function=open><parameter=col>2</parameter><parameter=row>3</parameter></function>",
-    "I open (x, y) = (2, 3) now.",
-    "I open (2, 3) (column, row).",
-    "I open (row, column) = (3, 2).",
-    "Open board[3][2] next.",
-    # The only cell.
-    "Row 3, column 2 (risk 5%)",
-    "Column 2 of row 3 has a 1 in 10 chance.",
-    "My move: (3, 2). Yes, (3, 2) is not a mine.",
-    "- **Row:** 3\n- **Column:** 2\n\nGood luck!",
     "{row: 3, col: 2}",
-    "With 10 mines on 9x9, [3, 2] has a risk of 0.12.",
-    "0 | 1 1 0 0\n1 | . 1 0 0\nSo (3, 2) it is.",
+]
+PROSE = [
+    "I open (3, 2).",
+    "Row 3, column 2 is safe.",
+    "I'll click on the cell at row 3, column 2, since (1, 1) shows 1.",
+    "Open (3, 2). Do not open (1, 1).",
+    "Nothing would make me open (3, 2).",
+    "<answer>Nobody should open (3, 2).</answer>",
+    r"\boxed{I open (3, 2) because it is safe}",
+    '{"move": "it would be unwise to open (3, 2)"}',
+    "Never left-click (3, 2).\nACTION: F(3,2)",
+    "I meant to open (3, 2).\nNEW ACTION: flag 1 1",
+    "I may reveal (3, 2).\nMOVE: 1,1,true",
 ]
 NOTHING = [
     "",
@@ -143,7 +131,6 @@ NOTHING = [
     "Open row 3, column 2 or 4.",
     "Open the cell next to (1, 1).",
     "Open (1, 1). Wait, (1, 1) is a mine.",
-    "Open (1, 1). Or no.\nFinal answer: (3, 2)",
     "I could open (1, 1), but (3, 2) is safer.",
     "Open (1, 1)? No, (3, 2) is safer.",
     "Open (1, 1). No, open (-1, 2).",
@@ -160,7 +147,7 @@ def test_a_reply_opens_the_cell_that_it_chose(reply):
     assert read_move(reply) == (3, 2)
 
 
-@pytest.mark.parametrize("reply", NOTHING, ids=lambda reply: reply[:60])
+@pytest.mark.parametrize("reply", NOTHING + PROSE, ids=lambda reply: reply[:60])
 def test_in_doubt_it_opens_nothing(reply):
     assert read_move(reply) is None
 
@@ -170,7 +157,7 @@ FORMS = st.sampled_from(["({0}, {1})", "[{0},{1}]", "row {0}, column {1}", "col 
 ASIDES = st.sampled_from(
     ["{} shows a 2.", "Never click {}.", "I would flag {}.", "The risk of {} is 12.5%.", "<think>Open {}.</think>"]
 )
-CHOICES = st.sampled_from([r"\boxed{{{}}}", "<answer>{}</answer>", "I open {}.", "So we **reveal** the cell at {}."])
+CHOICES = st.sampled_from([r"\boxed{{{}}}", "<answer>{}</answer>"])
 
 
 @settings(max_examples=300)
@@ -217,9 +204,9 @@ def test_no_number_is_made_up(reply):
         ("<think></think>", "3 2", " "),
     ],
 )
-def test_any_depth_of_nesting_is_read(opening, core, closing):
+def test_deep_nesting_does_not_hide_the_answer_after_it(opening, core, closing):
     """Quadratic time would not end."""
-    assert read_move(opening * 100_000 + core + closing * 100_000) == (3, 2)
+    assert read_move(opening * 100_000 + core + closing * 100_000 + "\n\\boxed{4, 1}") == (4, 1)
 
 
 def test_a_reply_must_be_a_string():

@@ -4,35 +4,11 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mines_env.text import parse_reply, position_prompt, read_move
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*Minesweeper-Text-v0 is out of date")
-
-
-@pytest.mark.parametrize(
-    ("reply", "pair"),
-    [
-        ("2 7", (2, 7)),
-        ("(2, 7)", (2, 7)),
-        ("Row 2, Column 7.", (2, 7)),
-        (r"Not 1 1 but \boxed{2, 7}", (2, 7)),
-        ("2-7", (2, 7)),
-        ("2 -7", (2, -7)),
-        ("-12,07", (-12, 7)),
-        ("\u0662 \uff17", (2, 7)),
-        pytest.param("0" * 10**6 + "2 7", (2, 7), id="zeros"),
-        pytest.param("2 7" + "(" * 10**6, (2, 7), id="brackets"),
-        pytest.param("9" * 10**6, None, id="digits"),
-        ("", None),
-        ("\u00b2 \u2467 \ud800", None),
-    ],
-)
-def test_the_last_pair_of_integers_counts(reply, pair):
-    assert parse_reply(reply) == pair
+from mines_env.text import position_prompt, read_move
 
 
 def test_it_is_the_same_game():
-    text, plain = (gymnasium.make("Minesweeper-Text-v0", level="expert"), gymnasium.make("Minesweeper-Expert-v0"))
+    text, plain = (gymnasium.make("Minesweeper-Text-v1", level="expert"), gymnasium.make("Minesweeper-Expert-v0"))
     prompt, _ = text.reset(seed=5)
     plain.reset(seed=5)
     assert "16 rows and 30 columns with 99 hidden mines" in prompt and "\n15 |  ." in prompt
@@ -43,15 +19,15 @@ def test_it_is_the_same_game():
 @pytest.mark.parametrize(
     ("reply", "why"),
     [
-        ("pass", "two numbers"),
+        ("pass", "no one cell"),
         ("9 0", "off the board"),
-        ("0 -1", "off the board"),
-        pytest.param("1 " + "9" * 10**6, "off the board", id="huge"),
+        ("0 -1", "no one cell"),
+        pytest.param("1 " + "9" * 10**6, "no one cell", id="huge"),
     ],
 )
 @pytest.mark.parametrize("first_click", ["safe", "no_guess"])
 def test_a_bad_reply_is_a_step_that_opens_nothing(reply, why, first_click):
-    env = gymnasium.make("Minesweeper-Text-v0", max_steps=2, first_click=first_click)
+    env = gymnasium.make("Minesweeper-Text-v1", max_steps=2, first_click=first_click)
     env.reset(seed=0)
     prompt, reward, terminated, truncated, info = env.step(reply)
     assert why in prompt and info["invalid_reply"] and info["action_mask"].all()
@@ -60,19 +36,18 @@ def test_a_bad_reply_is_a_step_that_opens_nothing(reply, why, first_click):
 
 @given(st.text() | st.from_regex(r"[-\d ,()]{0,12}", fullmatch=True))
 def test_any_reply_is_safe(reply):
-    env = gymnasium.make("Minesweeper-Text-v0")
+    env = gymnasium.make("Minesweeper-Text-v1")
     env.reset(seed=0)
     assert reply in env.action_space
     assert env.step(reply)[0] in env.observation_space
 
 
 def test_check_env():
-    check_env(gymnasium.make("Minesweeper-Text-v0").unwrapped)
+    check_env(gymnasium.make("Minesweeper-Text-v1").unwrapped)
 
 
-def test_v1_reads_the_chosen_cell_and_gives_position_prompt():
+def test_it_reads_the_chosen_cell_and_gives_position_prompt():
     env, plain = gymnasium.make("Minesweeper-Text-v1"), gymnasium.make("Minesweeper-v0")
-    check_env(env.unwrapped)
     prompt, state = env.reset(seed=1)[0], plain.reset(seed=1)[0]
     assert prompt == position_prompt(state, 10) and "first move is safe" in prompt and read_move(prompt) is None
     prompt, reward, *_, info = env.step("flag 1 1")

@@ -1,7 +1,6 @@
-"""Declared answers, and the tool game. The replies are model-written and model-labelled."""
+"""Declared answers. The replies are model-written and model-labelled."""
 
 import base64
-import inspect
 import io
 
 import gymnasium
@@ -10,7 +9,7 @@ import pytest
 from PIL import Image
 
 from mines_env.rendering import board_image
-from mines_env.text import ToolGame, picture_prompt, read_move
+from mines_env.text import picture_prompt, read_move
 from mines_env.text.moves import read_final_move
 from references import state
 
@@ -35,7 +34,6 @@ FINAL = [
     "analysisWe could say \\boxed{1, 1}.assistantfinal(3, 2)",
 ]
 DECLARED_EARLIER = [r"\boxed{3, 2}, as \boxed{row, col} asks.", r"Maybe \boxed{3, 2}, but the", "3 2<think>Or?</think>"]
-ONLY_LENIENT = ["I open (3, 2).", "Row 3, column 2 is safe.", "Reveal (3, 2). Revealing (1, 1) is a gamble."]
 NEITHER = [
     "Later I will open (3, 2).\nMove: flag (1, 1)",
     "Open (3, 2) soon.\nACTION: chord 1 1",
@@ -55,17 +53,19 @@ NEITHER = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("reply", "rules"),
-    [
-        (reply, rules)
-        for rules, replies in enumerate([NEITHER, ONLY_LENIENT, DECLARED_EARLIER, FINAL])
-        for reply in replies
-    ],
-)
-def test_each_rule_reads_less_than_the_one_before(reply, rules):
-    read = [read_move(reply), read_move(reply, strict=True), read_final_move(reply)]
-    assert read == [(3, 2)] * rules + [None] * (3 - rules)
+@pytest.mark.parametrize("reply", FINAL)
+def test_an_answer_at_the_end_is_final(reply):
+    assert read_move(reply) == read_final_move(reply) == (3, 2)
+
+
+@pytest.mark.parametrize("reply", DECLARED_EARLIER)
+def test_an_earlier_answer_is_read_but_is_not_final(reply):
+    assert (read_move(reply), read_final_move(reply)) == ((3, 2), None)
+
+
+@pytest.mark.parametrize("reply", NEITHER)
+def test_what_declares_no_cell_to_open_is_not_read(reply):
+    assert (read_move(reply), read_final_move(reply)) == (None, None)
 
 
 @pytest.mark.parametrize("piece", ["opening 1 1 ", "Action: ", "\n", "<|a", "\\boxed{r}", "<function=", " ", "r1"])
@@ -75,12 +75,29 @@ def test_a_long_reply_is_read(piece):
 
 
 def test_the_text_env_says_why_a_reply_opened_nothing():
-    for strict in (False, True):
-        env = gymnasium.make("Minesweeper-Text-v1", level="expert", strict=strict)
-        assert env.reset(seed=0)[1]["why"] == ""
-        infos = [env.step(reply)[4] for reply in ("0 0", "pass", "16 0", "0 0", "I open (0, 0).")]
-        assert [info["why"] for info in infos] == ["", "no_cell", "off_board", "open", "no_cell" if strict else "open"]
-        assert [info["invalid_reply"] for info in infos] == [False, True, True, False, strict]
+    env = gymnasium.make("Minesweeper-Text-v1", level="expert")
+    assert env.reset(seed=0)[1]["why"] == ""
+    infos = [env.step(reply)[4] for reply in ("0 0", "pass", "16 0", "0 0", "I open (9, 9).")]
+    assert [info["why"] for info in infos] == ["", "no_cell", "off_board", "open", "no_cell"]
+    assert [info["invalid_reply"] for info in infos] == [False, True, True, False, True]
+
+
+def test_a_users_reader_gets_the_reply_without_its_thoughts():
+    heard = []
+
+    def reader(reply):
+        heard.append(reply)
+        return {"C4": (3, 2), "text": "32"}.get(reply)
+
+    env = gymnasium.make("Minesweeper-Text-v1", level="expert", reader=reader)
+    env.reset(seed=0)
+    assert env.step(r"\boxed{1, 1}")[4]["why"] == "no_cell"
+    assert env.step("<think>A1?</think> C4")[4]["action_mask"][3 * 30 + 2] == 0
+    assert heard[-1] == "C4"
+    with pytest.raises(TypeError, match="reader must return"):
+        env.step("text")
+    with pytest.raises(TypeError, match="reader must be a function"):
+        gymnasium.make("Minesweeper-Text-v1", reader="C4")
 
 
 def test_a_picture_is_the_board_with_a_label_for_each_row_and_column():
@@ -91,33 +108,3 @@ def test_a_picture_is_the_board_with_a_label_for_each_row_and_column():
     labels = [pixels[:32, 32 * x : 32 * x + 32] for x in range(1, 5)] + [pixels[96:, :32]]
     assert len({label.tobytes() for label in labels}) == 4 and np.array_equal(labels[2], labels[4])
     assert "\\boxed{row, column}" in request["text"] and '"."' not in rules["text"]
-
-
-def test_the_tool_game_is_the_environments_game():
-    board = {"width": 4, "height": 3, "mines": 2, "risk_reward": -1.0}
-    game, env, wins = ToolGame(**board), gymnasium.make("Minesweeper-v0", **board), 0
-    assert [name for name, _ in inspect.getmembers(ToolGame, inspect.isfunction) if name[0] != "_"] == [
-        "get_reward",
-        "open_cell",
-        "reset",
-    ]
-    for seed in range(20):
-        assert "open_cell" in game.reset(seed=seed, prompt=[], note="a column")
-        (codes, _), total = env.reset(seed=seed), 0
-        while not game.is_over:
-            row, column = np.argwhere(codes == 0)[0]
-            said = game.open_cell(row=str(row), column=float(column))
-            codes, reward, *_, info = env.step(4 * row + column)
-            total += reward
-        assert game.get_reward() == total and game.is_won == info["is_success"] == ("You have won" in said)
-        wins += game.is_won
-    assert 0 < wins < 20
-
-
-def test_bad_calls_are_answered_in_words_and_three_in_a_row_end_the_game():
-    game = ToolGame(level="expert", reveal_reward=0, repeat_reward=-1)
-    assert "over" in game.open_cell(0, 0) and game.reset(seed=1)
-    assert "whole numbers" in game.open_cell(x=1, y=2) and "off the board" in game.open_cell(-1, 0)
-    assert "You opened row 0" in game.open_cell(0, 0) and "not unopened" in game.open_cell(0, 0)
-    assert "whole numbers" in game.open_cell(True, [2]) and not game.is_over
-    assert "over" in game.open_cell(10**5000, 1.5) and "over" in game.open_cell(5, 5) and game.get_reward() == -5
