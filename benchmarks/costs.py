@@ -71,7 +71,8 @@ def start_up() -> Iterator[list[str]]:
 
 
 def memory() -> Iterator[list[str]]:
-    envs, random = gymnasium.make_vec("Minesweeper-Expert-v0", 1024), np.random.default_rng(0)
+    envs = gymnasium.make_vec("Minesweeper-Expert-v0", 1024)
+    random = np.random.default_rng(0)
     envs.reset(seed=0)
     peaks = []
     for steps in (100, 10_000):

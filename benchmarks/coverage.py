@@ -10,18 +10,28 @@ from mines_agents import Evaluation, GameRecord, aggregate, compare
 from mines_agents.evaluation.results import Setup
 from mines_env import Configuration
 
-STUDIES, GAMES = 4000, 1000
+STUDIES = 4000
+GAMES = 1000
 # The runs, the spread of their skill, and the share of a game's luck that is the same for all who play it.
 CASES = [(3, 0.0, 0.9), (3, 0.05, 0.9), (5, 0.02, 0.9), (10, 0.02, 0.9), (10, 0.1, 0.5), (5, 0.0, 0.0)]
-SETUP = Setup("simulated", Configuration.from_level("beginner"), 0, "", False, "", "")
-LOST_AND_WON = [GameRecord(won, False, np.zeros(0, int), 1.0) for won in (False, True)]
+SETUP = Setup(
+    agent="simulated",
+    config=Configuration.from_level("beginner"),
+    seed=0,
+    layouts_hash="",
+    diagnosed=False,
+    package_version="",
+    weights_hash="",
+)
+LOST_AND_WON = [GameRecord(won=won, truncated=False, moves=np.zeros(0, int), cleared=1.0) for won in (False, True)]
 
 
 def coverage(
     runs: int, spread: float, shared: float, studies: int = STUDIES, games: int = GAMES
 ) -> tuple[float, float]:
     """Of `aggregate`, and of `compare` between two arms. A run wins a game if its skill is above its bad luck."""
-    random, skills = np.random.default_rng(0), (0.5, 0.2)
+    random = np.random.default_rng(0)
+    skills = (0.5, 0.2)
     first, second = ndtr(np.array(skills) / np.hypot(1, spread))
     covered = []
     for _ in range(studies):
@@ -47,5 +57,11 @@ def rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    headings = ["Runs", "Their spread (points)", "Shared luck", "`aggregate`", "`compare`"]
+    headings = [
+        "Runs",
+        "Spread of the runs, in points",
+        "Luck that all runs share",
+        "`aggregate` holds the truth",
+        "`compare` holds the truth",
+    ]
     print_table(f"{STUDIES:,} studies of {GAMES:,} games", headings, rows())

@@ -38,5 +38,5 @@ def replies() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    print_table("1,000 puzzles on Beginner", ["Grade", "A second"], puzzles())
+    print_table("1,000 puzzles on Beginner", ["Grade", "Beginner puzzles made in one second"], puzzles())
     print_table("Replies", ["Repeated", "Seconds a megabyte", "At four times the length"], replies())

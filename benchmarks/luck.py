@@ -10,8 +10,10 @@ from mines_env import Configuration
 
 GAMES = 10_000
 CASES = [("solver", "expert"), ("greedy", "expert"), ("greedy", "beginner"), ("ppo", "beginner")]
-TINY, OPTIMUM = Configuration(width=3, height=3, mines=3), 33 / 56  # `solver` plays it perfectly.
-RUNS, GAMES_A_RUN = 1000, 200
+TINY = Configuration(width=3, height=3, mines=3)
+OPTIMUM = 33 / 56  # `solver` plays it perfectly.
+RUNS = 1000
+GAMES_A_RUN = 200
 
 
 def savings() -> Iterator[list[str]]:
@@ -35,5 +37,9 @@ def coverage() -> list[str]:
 
 
 if __name__ == "__main__":
-    print_table(f"{GAMES:,} games", ["Agent", "Board", "Won (%)", "Adjusted", "Fewer games"], savings())
+    print_table(
+        f"{GAMES:,} games",
+        ["Agent", "Board", "Won (%)", "Adjusted (%)", "Times as many games that the plain figure needs"],
+        savings(),
+    )
     print_table(f"{RUNS:,} runs of {GAMES_A_RUN} games on {TINY}", ["Truth", "Mean", "Covered"], [coverage()])

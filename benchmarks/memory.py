@@ -12,8 +12,11 @@ from benchmarks.tables import print_table
 from mines_agents import Evaluation, aggregate, compare, evaluate, make_vec_env
 from mines_agents.benchmark.learners.recurrent_ppo import NETWORK, SETTINGS
 
-TASK, BOARD = "Minesweeper-Memory-v0", {"width": 5, "height": 5, "mines": 3, "observation": "one_hot"}
-STEPS, SEEDS, GAMES = 500_000, 3, 2000
+TASK = "Minesweeper-Memory-v0"
+BOARD = {"width": 5, "height": 5, "mines": 3, "observation": "one_hot"}
+STEPS = 500_000
+SEEDS = 3
+GAMES = 2000
 LEARNERS = {
     "PPO": partial(PPO, "MlpPolicy", policy_kwargs={"net_arch": [128, 128]}),
     "RecurrentPPO": partial(RecurrentPPO, "MlpLstmPolicy", policy_kwargs=NETWORK),

@@ -15,7 +15,9 @@ GAMES_A_TURN = 250
 
 def rows(games: int, first_seed: int) -> Iterator[list[str]]:
     for name in ("ppo", "imitation"):
-        agents, seconds, turns = [load_agent(name, quick=quick) for quick in (False, True)], [0.0, 0.0], [[], []]
+        agents = [load_agent(name, quick=quick) for quick in (False, True)]
+        seconds = [0.0, 0.0]
+        turns = [[], []]
         evaluate(agents[1], "beginner", 1)
         for seed in range(first_seed, first_seed + games, GAMES_A_TURN):
             for side, agent in enumerate(agents):

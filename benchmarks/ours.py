@@ -12,9 +12,12 @@ ENV_ID = "mines_env:Minesweeper-v0"
 
 def _recorded(envs: Any, steps: int, avoid_mines: bool) -> tuple[list[np.ndarray], int]:
     """Random legal actions from seed 0 on, and how many of them are moves."""
-    boards, random = envs.num_envs, np.random.default_rng(0)
+    boards = envs.num_envs
+    random = np.random.default_rng(0)
     _, info = envs.reset(seed=0)
-    recorded, moves, finished = [], 0, np.zeros(boards, bool)
+    recorded = []
+    moves = 0
+    finished = np.zeros(boards, bool)
     for _ in range(steps):
         allowed = info["action_mask"].view(bool)
         if avoid_mines:
@@ -33,20 +36,20 @@ def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **key
         for actions in recorded:
             _held = envs.step(actions)  # A user holds one step's arrays while the next are made.
 
-    return Replay(lambda: envs.reset(seed=0), play, moves)
+    return Replay(rewind=lambda: envs.reset(seed=0), play=play, moves=moves)
 
 
 def mixed(native: bool, boards: int = 256, steps: int = 40) -> Replay:
-    from mines_env import MixedVectorEnv
+    import mines_env  # noqa: F401
 
-    envs = MixedVectorEnv(boards) if native else gymnasium.make_vec("Minesweeper-Mixed-v0", boards)
+    envs = gymnasium.make_vec("Minesweeper-Mixed-v0", boards, vectorization_mode=None if native else "sync")
     recorded, moves = _recorded(envs, steps, avoid_mines=False)
 
     def play() -> None:
         for actions in recorded:
             _held = envs.step(actions)
 
-    return Replay(lambda: envs.reset(seed=0), play, moves)
+    return Replay(rewind=lambda: envs.reset(seed=0), play=play, moves=moves)
 
 
 def in_jax(boards: int = 1024, steps: int = 50, avoid_mines: bool = False, **keywords: Any) -> Replay:
@@ -62,12 +65,10 @@ def in_jax(boards: int = 1024, steps: int = 50, avoid_mines: bool = False, **key
         state = jax.vmap(env.step)(state, actions)
         return state, state._replace(game=None)
 
-    first, actions = (
-        jax.vmap(lambda seed: env.reset(jax.random.key(seed)))(np.arange(boards)),
-        jax.numpy.array(recorded),
-    )
+    first = jax.vmap(lambda seed: env.reset(jax.random.key(seed)))(np.arange(boards))
+    actions = jax.numpy.array(recorded)
     scan = jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions))
-    return Replay(lambda: None, lambda: jax.block_until_ready(scan(first, actions)), moves)
+    return Replay(rewind=lambda: None, play=lambda: jax.block_until_ready(scan(first, actions)), moves=moves)
 
 
 def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:
@@ -83,11 +84,12 @@ def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:
             for target, array in zip(targets[turn % 2], arrays, strict=True):
                 np.copyto(target, array)
 
-    return Replay(lambda: None, play, 50 * boards)
+    return Replay(rewind=lambda: None, play=play, moves=50 * boards)
 
 
 def single(steps: int = 20_000, **keywords: Any) -> Replay:
-    env, random = gymnasium.make(ENV_ID, **keywords), np.random.default_rng(0)
+    env = gymnasium.make(ENV_ID, **keywords)
+    random = np.random.default_rng(0)
     _, info = env.reset(seed=0)
     recorded = []
     for _ in range(steps):
@@ -102,7 +104,7 @@ def single(steps: int = 20_000, **keywords: Any) -> Replay:
             if terminated or truncated:
                 env.reset()
 
-    return Replay(lambda: env.reset(seed=0), play, steps)
+    return Replay(rewind=lambda: env.reset(seed=0), play=play, moves=steps)
 
 
 def sb3(native: bool, boards: int = 256, steps: int = 100) -> Replay:
@@ -117,7 +119,9 @@ def sb3(native: bool, boards: int = 256, steps: int = 100) -> Replay:
         envs.seed(0)
         return envs.reset()
 
-    states, random, recorded = rewind(), np.random.default_rng(0), []
+    states = rewind()
+    random = np.random.default_rng(0)
+    recorded = []
     for _ in range(steps):
         recorded.append(random_choices(states.reshape(boards, -1) == 0, random))
         states = envs.step(recorded[-1])[0]
@@ -126,18 +130,20 @@ def sb3(native: bool, boards: int = 256, steps: int = 100) -> Replay:
         for actions in recorded:
             _held = envs.step(actions)
 
-    return Replay(rewind, play, boards * steps)
+    return Replay(rewind=rewind, play=play, moves=boards * steps)
 
 
 def cascade(side: int, winds: bool = False) -> Replay:
     """One click that opens an empty board, or a corridor that winds up and down. Each cell counts as a move."""
-    env, walls = gymnasium.make(ENV_ID, width=side, height=side, mines=0), np.zeros((side, side), bool)
-    walls[:-3, 3::8] = walls[3:, 7::8] = True
+    env = gymnasium.make(ENV_ID, width=side, height=side, mines=0)
+    walls = np.zeros((side, side), bool)
+    walls[:-3, 3::8] = True
+    walls[3:, 7::8] = True
     options, click = ({"layout": walls}, 0) if winds else (None, side * (side // 2) + side // 2)
-    return Replay(lambda: env.reset(options=options), lambda: env.step(click), side * side)
+    return Replay(rewind=lambda: env.reset(options=options), play=lambda: env.step(click), moves=side * side)
 
 
 def whole_board(mines: int) -> Replay:
     """The one move that wins the largest board, with no mines or with the most."""
     env = gymnasium.make(ENV_ID, width=1024, height=1024, mines=mines)
-    return Replay(env.reset, lambda: env.step(0), 1)
+    return Replay(rewind=env.reset, play=lambda: env.step(0), moves=1)

@@ -25,7 +25,8 @@ def envpool(avoid_mines: bool = False) -> Replay:
         ]
         return [pool.reset() for pool in pools]
 
-    recorded, moves = [], 0
+    recorded = []
+    moves = 0
     for index, (step, mines) in enumerate(zip(rewind(), layouts, strict=True)):
         for _ in range(40):
             allowed = step.observation.action_mask.reshape(BOARDS, -1).copy()
@@ -59,7 +60,10 @@ def jumanji(resets: str, steps: int, avoid_mines: bool = False) -> Replay:
     }
     env = wrap[resets](plain)
     first, _ = jax.jit(env.reset)(jax.random.split(jax.random.PRNGKey(0), BOARDS))
-    step, state, random, recorded = jax.jit(env.step), first, np.random.default_rng(0), []
+    step = jax.jit(env.step)
+    state = first
+    random = np.random.default_rng(0)
+    recorded = []
     for _ in range(steps):
         allowed = np.asarray(state.board).reshape(BOARDS, -1) == -1
         if avoid_mines:
@@ -71,15 +75,18 @@ def jumanji(resets: str, steps: int, avoid_mines: bool = False) -> Replay:
         state, timestep = env.step(state, actions)
         return state, (timestep.reward, timestep.step_type)
 
-    scan, actions = (jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions)), jax.numpy.array(recorded))
-    return Replay(lambda: None, lambda: jax.block_until_ready(scan(first, actions)), BOARDS * steps)
+    scan = jax.jit(lambda state, actions: jax.lax.scan(advance, state, actions))
+    actions = jax.numpy.array(recorded)
+    return Replay(rewind=lambda: None, play=lambda: jax.block_until_ready(scan(first, actions)), moves=BOARDS * steps)
 
 
 def popgym(steps: int = 5000) -> Replay:
     """The bare class, without Gymnasium's wrappers."""
     from popgym.envs.minesweeper import HiddenSquare, MineSweeperHard
 
-    env, random, recorded = MineSweeperHard(), np.random.default_rng(0), []
+    env = MineSweeperHard()
+    random = np.random.default_rng(0)
+    recorded = []
     env.reset(seed=0)
     for _ in range(steps):
         recorded.append(divmod(int(random.choice(np.flatnonzero(env.hidden_grid != HiddenSquare.VIEWED))), 8))
@@ -92,4 +99,4 @@ def popgym(steps: int = 5000) -> Replay:
             if terminated or truncated:
                 env.reset()
 
-    return Replay(lambda: env.reset(seed=0), play, steps)
+    return Replay(rewind=lambda: env.reset(seed=0), play=play, moves=steps)

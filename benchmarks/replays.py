@@ -32,7 +32,8 @@ def random_choices(allowed: np.ndarray, random: np.random.Generator) -> np.ndarr
 
 
 def moves_a_second(replay: Replay) -> float:
-    seconds = moves = 0.0
+    seconds = 0.0
+    moves = 0.0
     while seconds < SECONDS_A_RUN:
         replay.rewind()
         started = time.perf_counter()
@@ -45,7 +46,8 @@ def moves_a_second(replay: Replay) -> float:
 def serve(module: str, function: str, keywords: str, cores: str) -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
-    answers, sys.stdout = sys.stdout, sys.stderr
+    answers = sys.stdout
+    sys.stdout = sys.stderr
     replay = getattr(importlib.import_module(f"benchmarks.{module}"), function)(**json.loads(keywords))
     for _ in sys.stdin:
         print(moves_a_second(replay), file=answers, flush=True)

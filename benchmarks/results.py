@@ -10,7 +10,7 @@ from benchmarks.tables import print_table
 from mines_agents import Evaluation, compare, evaluate, load_agent
 from mines_agents.evaluation.luck import Adjusted
 from mines_agents.evaluation.results import LOSS_CLASSES
-from mines_agents.loading import AGENT_NAMES
+from mines_agents.players.names import AGENT_NAMES
 from mines_env import Configuration
 from mines_env.config import LEVELS
 
@@ -44,10 +44,12 @@ def rows(
 ) -> Iterator[list[str]]:
     agent = load_agent(name)
     for rule, usual_games in zip(RULES, GAMES[name], strict=True):
-        cells, counts = [], f"{usual_games:,}"
+        cells = []
+        counts = f"{usual_games:,}"
         for level in LEVELS:
             config = Configuration.from_level(level, first_click=rule)
-            is_headline, is_record = (level, rule) == ("expert", "safe"), (name, level, rule) in RECORD_GAMES
+            is_headline = (level, rule) == ("expert", "safe")
+            is_record = (name, level, rule) in RECORD_GAMES
             games = RECORD_GAMES.get((name, level, rule), usual_games)
             serves_losses = is_headline and (is_record or games == DIAGNOSED_GAMES)
             result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_record or serves_losses)

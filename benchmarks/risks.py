@@ -11,7 +11,9 @@ from benchmarks.tables import machine, print_table, spread, spread_of_ratios
 from mines_agents import PRACTICE_SETTINGS, MinesweeperPolicy, make_positions, make_practice_env
 from mines_env import Configuration, mine_probabilities
 
-TURNS, POSITIONS, STEPS_A_TURN = 5, 10_000, 20_480
+TURNS = 5
+POSITIONS = 10_000
+STEPS_A_TURN = 20_480
 
 
 def in_turns(*works: Callable[[], Any]) -> list[list[float]]:
@@ -26,7 +28,8 @@ def in_turns(*works: Callable[[], Any]) -> list[list[float]]:
 
 
 def batch_row(level: str) -> list[str]:
-    mines, states = Configuration.from_level(level).mines, make_positions(level, POSITIONS, progress=False).states
+    mines = Configuration.from_level(level).mines
+    states = make_positions(level, POSITIONS, progress=False).states
     shuffled = states[torch.randperm(POSITIONS).numpy()]
     loop, *batches = in_turns(
         lambda: [mine_probabilities(state, mines) for state in states],
@@ -51,6 +54,12 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     torch.set_num_threads(1)
     print(machine())
-    headings = ["Board", "Microseconds a position", "Beside a loop", "Shuffled", "On two threads"]
+    headings = [
+        "Board",
+        "Microseconds for one position",
+        "Speed-up in game order",
+        "Speed-up in shuffled order",
+        "Speed-up on two threads",
+    ]
     print_table(f"{POSITIONS:,} positions of greedy's games", headings, map(batch_row, ("beginner", "expert")))
-    print_table("PPO on Beginner", ["With", "Its speed, beside none"], ppo_rows())
+    print_table("PPO on Beginner", ["Keywords", "Training speed, as a share of that without them"], ppo_rows())

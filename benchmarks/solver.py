@@ -41,7 +41,8 @@ def guessing_positions(games: int) -> list[np.ndarray]:
 
 
 def probabilities(name: str, states: list[np.ndarray]) -> list[str]:
-    seconds, worst = [], 0.0
+    seconds = []
+    worst = 0.0
     mine_probabilities(states[0], EXPERT.mines)
     for state in states:
         our_seconds, ours = timed(mine_probabilities, state, EXPERT.mines)
@@ -52,7 +53,9 @@ def probabilities(name: str, states: list[np.ndarray]) -> list[str]:
 
 
 def no_guess(layouts: int) -> list[str]:
-    config, seconds, cleared = Configuration.from_level("expert", first_click="no_guess"), [], 0
+    config = Configuration.from_level("expert", first_click="no_guess")
+    seconds = []
+    cleared = 0
     Minesweeper.create_game(config, 0).open(15, 8)
     for seed in range(layouts):
         game = Minesweeper.create_game(config, seed)
@@ -126,7 +129,26 @@ if __name__ == "__main__":
                 "given positions", [load_position(path, 99)[0] for path in sorted(Path(sys.argv[1]).glob("*.txt"))]
             )
         )
-    print_table("Beside ms-toollib", ["Work", "Median", "ms-toollib", "Ratio", "Ratio of totals", "Check"], rows)
-    print_table("Planning on Expert", ["Work", "Microseconds", ""], planning(guessing_positions(100)))
+    print_table(
+        "Beside ms-toollib",
+        [
+            "Work",
+            "Our median time",
+            "Its median time",
+            "Ratio of the medians",
+            "Ratio of the total times",
+            "How the results were checked",
+        ],
+        rows,
+    )
+    print_table(
+        "Planning on Expert",
+        ["Work", "Microseconds", "Beside the risks of the same position"],
+        planning(guessing_positions(100)),
+    )
     print_table("Expert games on one core", ["Agent", "Games", "Seconds", "Games a second"], agent_speeds())
-    print_table("Large boards", ["Agent", "Microseconds a cell, 100x100", "316x316", "Ratio"], large_boards())
+    print_table(
+        "Large boards",
+        ["Agent", "Microseconds a cell on 100x100", "Microseconds a cell on 316x316", "Ratio"],
+        large_boards(),
+    )

@@ -32,15 +32,16 @@ class Race(NamedTuple):
 
 
 def ours(function: str, cores: int = 1, **keywords: Any) -> Contestant:
-    return Contestant("ours", function, keywords, cores)
+    return Contestant(module="ours", function=function, keywords=keywords, cores=cores)
 
 
 def peer(function: str, **keywords: Any) -> Contestant:
-    return Contestant("peers", function, keywords)
+    return Contestant(module="peers", function=function, keywords=keywords)
 
 
 def races() -> dict[str, list[Race]]:
-    long, large = {"avoid_mines": True}, {"boards": 16_384, "steps": 20, **EXPERT}
+    long = {"avoid_mines": True}
+    large = {"boards": 16_384, "steps": 20, **EXPERT}
     boards = {"10x10/10": TEN, "Expert": EXPERT}
     work = {
         "1,024 boards, 10x10/10, random": ours("batch", **TEN),
@@ -57,7 +58,7 @@ def races() -> dict[str, list[Race]]:
     }
 
     def race(name: str, beside: str, *rivals: Contestant) -> Race:
-        return Race(name, beside, work[name], list(rivals))
+        return Race(work=name, beside=beside, ours=work[name], rivals=list(rivals))
 
     with_resets = [peer("jumanji", resets=resets, steps=10) for resets in ("every", "finished")]
     return {
@@ -71,20 +72,30 @@ def races() -> dict[str, list[Race]]:
                 "Jumanji, no resets",
                 peer("jumanji", resets="none", steps=380, **long),
             ),
-            Race("In JAX: 1,024 boards, Expert, random", "Jumanji", ours("in_jax", **EXPERT), with_resets),
+            Race(
+                work="In JAX: 1,024 boards, Expert, random",
+                beside="Jumanji",
+                ours=ours("in_jax", **EXPERT),
+                rivals=with_resets,
+            ),
             race("One env, 8x8/10, random", "POPGym", peer("popgym")),
             race("make_vec_env, 256 Beginner boards", "DummyVecEnv", ours("sb3", native=False)),
             race("16,384 Expert boards, two threads", "one thread", ours("batch", **large)),
         ],
         "Tasks": [
-            Race("256 boards that vary", "SyncVectorEnv", ours("mixed", native=True), [ours("mixed", native=False)])
+            Race(
+                work="256 boards that vary",
+                beside="SyncVectorEnv",
+                ours=ours("mixed", native=True),
+                rivals=[ours("mixed", native=False)],
+            )
         ],
         "The limit": [
             Race(
-                f"A copy of the outputs, {name}, {observation}",
-                "our step",
-                ours("plain_copy", observation=observation, **board),
-                [ours("batch", observation=observation, **board)],
+                work=f"A copy of the outputs, {name}, {observation}",
+                beside="our step",
+                ours=ours("plain_copy", observation=observation, **board),
+                rivals=[ours("batch", observation=observation, **board)],
             )
             for name, board in boards.items()
             for observation in ("state", "one_hot")
@@ -123,8 +134,11 @@ def _one_run(process: Any) -> float:
 
 
 def _speed(value: float) -> str:
-    scale, suffix = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
-    return f"{value / scale:.3g}{suffix}"
+    if value >= 1e6:
+        return f"{value / 1e6:.3g}M"
+    if value >= 1e3:
+        return f"{value / 1e3:.3g}k"
+    return f"{value:.3g}"
 
 
 def draw_chart(results: list[tuple[Race, list[float], list[float]]]) -> None:
@@ -150,11 +164,13 @@ def main(peers_python: str, *titles: str) -> None:
     for title in titles or races():
         results = [(race, *run_race(race, peers_python)) for race in races()[title]]
         if title == "Beside the peers":
-            print_table(title, ["Work", "Moves a second", "Beside", "Ratio"], _rows_with_speeds(results))
+            print_table(
+                title, ["Work", "Our moves a second", "Compared with", "Times as fast"], _rows_with_speeds(results)
+            )
             draw_chart([result for result in results if result[0].ours.cores == 1])
         else:
             rows = ([race.work, race.beside, spread_of_ratios(*speeds)] for race, *speeds in results)
-            print_table(title, ["Work", "Beside", "Ratio"], rows)
+            print_table(title, ["Work", "Compared with", "Times as fast"], rows)
 
 
 def _rows_with_speeds(results: list[tuple[Race, list[float], list[float]]]) -> Iterator[list[str]]:

@@ -25,7 +25,8 @@ from mines_agents import (
 from mines_agents.training.practice import ONLY_THE_PENALTY
 from mines_env import Configuration
 
-BEGINNER, DRILL = Configuration.from_level("beginner"), Configuration(width=8, height=8, mines=13)
+BEGINNER = Configuration.from_level("beginner")
+DRILL = Configuration(width=8, height=8, mines=13)
 STEPS = 450_000
 
 Trained = tuple[Any, int]

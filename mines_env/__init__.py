@@ -4,21 +4,9 @@ import gymnasium
 import lazy_loader
 
 from mines_env.config import LEVEL_IDS as _LEVEL_IDS
-from mines_env.shared.moved import redirect
 
 # The exports are listed in `__init__.pyi`. They load on use, so that an import does not wait for Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-# Released module paths, which pickles may name.
-_SHARED = ("atomic", "checks", "compiling", "extras", "instructions", "moved", "signals")
-redirect(
-    __name__,
-    __name__,
-    {name: f"shared.{name}" for name in ("atomic", "checks", "compiling")}
-    | {f"_support.{name}": f"shared.{name}" for name in _SHARED}
-    | {name: f"engine.{name}" for name in ("batch", "boards", "randomness", "rules", "scratch", "stepping")}
-    | {"lazy": "shared.extras", "recycling": "_support.recycling"},
-)
 
 for _id, _level in _LEVEL_IDS.items():
     gymnasium.register(
@@ -30,7 +18,11 @@ for _id, _level in _LEVEL_IDS.items():
 gymnasium.register(
     "Minesweeper-Text-v1", entry_point="mines_env.text:MinesweeperTextEnvV1", kwargs={"level": "beginner"}
 )
-gymnasium.register("Minesweeper-Mixed-v0", entry_point="mines_env.mixed:MinesweeperMixedEnv")
+gymnasium.register(
+    "Minesweeper-Mixed-v0",
+    entry_point="mines_env.mixed:MinesweeperMixedEnv",
+    vector_entry_point="mines_env:MixedVectorEnv",
+)
 gymnasium.register(
     "Minesweeper-Memory-v0",
     entry_point="mines_env.memory:MemoryEnv",

@@ -7,7 +7,7 @@ from enum import IntEnum
 from fractions import Fraction
 from typing import Any, Self
 
-from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer
+from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
 
 MAX_SIDE = 1024
 LEVELS = {"beginner": (9, 9, 10), "intermediate": (16, 16, 40), "expert": (30, 16, 99)}
@@ -141,18 +141,14 @@ class Configuration:
         return f"{self.width}x{self.height}/{self.mines}"
 
 
-def check_config(config: Any, name: str = "config") -> Configuration:
-    if not isinstance(config, Configuration):
-        raise TypeError(f"{name} must be a Configuration, such as Configuration.from_level('beginner'), got {config!r}")
-    return config
-
-
-def config_of(board: Any) -> Configuration:
-    """A `Configuration` as it is, or the board of a level's name or id."""
+def config_of(board: Any, name: str = "config") -> Configuration:
+    """A `Configuration` as it is, or the board of a level's name or id. `name` is the argument's, for errors."""
+    if isinstance(board, Configuration):
+        return board
     if not isinstance(board, str):
-        return check_config(board)
-    name = check_choice("config", board.removeprefix("mines_env:"), [*LEVELS, *LEVEL_IDS])
-    return Configuration.from_level(LEVEL_IDS.get(name, name))
+        raise TypeError(f"{name} must be a Configuration, or a level's name such as 'beginner', got {board!r}")
+    level = check_choice(name, board.removeprefix("mines_env:"), [*LEVELS, *LEVEL_IDS])
+    return Configuration.from_level(LEVEL_IDS.get(level, level))
 
 
 def _nearest_count(mine_rate: float, cells: int) -> int:

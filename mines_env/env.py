@@ -9,13 +9,14 @@ from gymnasium.error import ResetNeeded
 from mines_env.config import PLAYING, UNOPENED, WON
 from mines_env.engine.batch import Facts
 from mines_env.engine.stepping import clear_single, step_single
-from mines_env.fixed import FixedKeywords, made_with
 from mines_env.game import Minesweeper, RecordedGame
-from mines_env.keywords import Keywords, describing_keywords, with_keywords
+from mines_env.plumbing.checks import check_integer, check_seed
 from mines_env.rendering.display import OFFERED_MODES, RENDER_FPS, Display
-from mines_env.shared.checks import check_integer, check_seed
 from mines_env.starts import Start
-from mines_env.task import Task, draw_seed, one_hot, warn_of_finished_game
+from mines_env.task.definition import Task, draw_seed, warn_of_finished_game
+from mines_env.task.fixed import FixedKeywords, made_with
+from mines_env.task.keywords import Keywords, describing_keywords, with_keywords
+from mines_env.task.observations import one_hot
 
 _THE_ONE_BOARD = np.ones(1, bool)
 
@@ -48,7 +49,8 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
         self.observation_space = self._task.observation_space()
         self.action_space = self._task.action_space()
         self._batch = self._task.new_batch(1)  # It steps only if it has extras. The plain game has a quicker way.
-        self._boards, self._extras = self._batch.boards, self._batch.extras
+        self._boards = self._batch.boards
+        self._extras = self._batch.extras
         self._cells = self.config.cells
         self._mask = np.empty(self._cells, np.int8)
         self._full_mask = np.ones(self._cells, np.int8)
@@ -141,7 +143,8 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
     def _step(self, cell: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._started:
             self._require_reset()
-        boards, task = self._boards, self._task
+        boards = self._boards
+        task = self._task
         if boards.needs_preparing:
             boards.prepare(np.array([cell]))
         if type(self._game) is RecordedGame:

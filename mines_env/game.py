@@ -13,11 +13,11 @@ from mines_env.config import (
     Configuration,
     FieldState,
     GameStatus,
-    check_config,
+    config_of,
 )
 from mines_env.engine.boards import NO_MOVE, Boards
+from mines_env.plumbing.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.rendering.text import board_text
-from mines_env.shared.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.starts import Start
 
 
@@ -29,9 +29,10 @@ class Minesweeper:
         self._config = config
 
     @classmethod
-    def create_game(cls, config: Configuration, seed: int | None = None) -> Self:
-        """A new game: the one that the environment plays after `reset(seed=seed)`."""
-        boards = new_boards(check_config(config))
+    def create_game(cls, config: Configuration | str, seed: int | None = None) -> Self:
+        """A new game on a board or a level: the one that the environment plays after `reset(seed=seed)`."""
+        config = config_of(config)
+        boards = new_boards(config)
         if seed is not None:
             boards.seed(check_seed(seed))
         boards.start()
@@ -51,7 +52,8 @@ class Minesweeper:
             state: A state layer, (height, width), of a game that is neither won nor lost. Its flags are kept.
             layout: Mines that fit it, bool (height, width), such as one of `sample_layouts`.
         """
-        codes, mines = check_grid("state", state, OPENED_MINE), check_layout(layout)
+        codes = check_grid("state", state, OPENED_MINE)
+        mines = check_layout(layout)
         if codes.shape != mines.shape:
             raise InputError(f"layout must have the shape of state, {codes.shape}, got {mines.shape}")
         boards = new_boards(layout_config(mines))
@@ -143,9 +145,12 @@ class Minesweeper:
         """Become another game on the same board, such as an earlier `copy`. That undoes the moves since."""
         if other.config != self.config:
             raise InputError(f"other must be a game on {self.config!r}, got one on {other.config!r}")
-        ours, theirs = self._boards, other._boards
+        ours = self._boards
+        theirs = other._boards
         kept = ours.games[["first_click", "given", "first_layout", "num_layouts"]].copy()  # An environment's own.
-        ours.games[:], ours.states[:], ours.hidden[:] = theirs.games, theirs.states, theirs.hidden
+        ours.games[:] = theirs.games
+        ours.states[:] = theirs.states
+        ours.hidden[:] = theirs.hidden
         ours.games[list(kept.dtype.names or ())] = kept
 
     def __copy__(self) -> Self:

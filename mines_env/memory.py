@@ -10,8 +10,8 @@ from mines_env.engine.batch import Extra, Facts
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import observe
 from mines_env.env import MinesweeperEnv
-from mines_env.keywords import Keywords, with_keywords
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
+from mines_env.task.keywords import Keywords, with_keywords
 from mines_env.vector import MinesweeperVectorEnv
 
 REPEAT_REWARD = -0.5  # At the usual -0.05, agents learn to stall, since any other move may hit a mine.
@@ -20,7 +20,8 @@ REPEAT_REWARD = -0.5  # At the usual -0.05, agents learn to stall, since any oth
 class _LastMoveOnly(Extra):
     def __init__(self, boards: Boards) -> None:
         self._boards = boards
-        self._before, self._views = np.zeros_like(boards.states), np.zeros_like(boards.states)
+        self._before = np.zeros_like(boards.states)
+        self._views = np.zeros_like(boards.states)
 
     def before_move(self, cells: np.ndarray) -> None:
         self._before[:] = self._boards.states

@@ -6,7 +6,7 @@ import numpy as np
 
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration
 from mines_env.engine.boards import Boards
-from mines_env.shared.checks import InputError, check_grid, check_layout
+from mines_env.plumbing.checks import InputError, check_grid, check_layout
 
 # Minari hands its own options to every reset.
 _MINARI_PREFIX = "minari_"
@@ -37,7 +37,9 @@ class Start(NamedTuple):
     def checked(cls, config: Configuration, layouts: np.ndarray | None, states: np.ndarray | None) -> Self:
         """Refuse whatever `begin` could not do, so that nothing has changed by then."""
         layouts = None if layouts is None else np.array([check_layout(layout) for layout in layouts], bool)
-        if states is None or not (states := np.where(states == FLAG, np.uint8(UNOPENED), states)).any():
+        if states is not None:
+            states = np.where(states == FLAG, np.uint8(UNOPENED), states)
+        if states is None or not states.any():
             return cls(layouts)
         mines = config.mines if layouts is None else layouts.sum(axis=(1, 2))
         if (states == OPENED_MINE).any():
@@ -86,7 +88,8 @@ def _require_agreement(config: Configuration, layouts: np.ndarray, states: np.nd
     trial = Boards(config, len(layouts))
     trial.give(np.arange(len(layouts)), layouts)
     shown = trial.hidden.reshape(states.shape)
-    if len(wrong := np.argwhere((states != UNOPENED) & (states != shown))):
+    wrong = np.argwhere((states != UNOPENED) & (states != shown))
+    if len(wrong):
         row, y, x = wrong[0]
         truth = "a mine" if shown[row, y, x] == OPENED_MINE else shown[row, y, x] - 1
         raise InputError(

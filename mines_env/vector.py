@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from mines_env.batch_env import BatchEnv
-from mines_env.fixed import made_with
-from mines_env.keywords import Keywords, with_keywords
 from mines_env.starts import Start
-from mines_env.task import Task
+from mines_env.task.batch_env import BatchEnv
+from mines_env.task.definition import Task
+from mines_env.task.fixed import made_with
+from mines_env.task.keywords import Keywords, with_keywords
 
 
 class MinesweeperVectorEnv(BatchEnv):

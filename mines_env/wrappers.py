@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
-from mines_env.padding import mines_in_observation_space
-from mines_env.shared.checks import InputError, check_integer
+from mines_env.plumbing.checks import InputError, check_integer
+from mines_env.task.observations import space_with_mines
 
 
 class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
@@ -32,7 +32,9 @@ class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
         cells = _cell_actions(env)
         RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key, flatten=flatten)
         super().__init__(env)
-        self._observation_key, self._mask_key, self._flatten = observation_key, mask_key, flatten
+        self._observation_key = observation_key
+        self._mask_key = mask_key
+        self._flatten = flatten
         inner = spaces.flatten_space(env.observation_space) if flatten else env.observation_space
         mask = spaces.Box(0, 1, (cells,), np.int8)
         self.observation_space = spaces.Dict({observation_key: inner, mask_key: mask})
@@ -52,7 +54,7 @@ class MinesInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
         cells = _cell_actions(env)
         RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self.observation_space = mines_in_observation_space(env.observation_space, cells)
+        self.observation_space = space_with_mines(env.observation_space, cells)
 
     def observation(self, observation: Any) -> dict[str, Any]:
         """The observation beside the mine count."""

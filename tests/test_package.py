@@ -1,6 +1,5 @@
 """What importing loads, and how the compile cache copes. Each case needs a new process."""
 
-import importlib
 import inspect
 import os
 import subprocess
@@ -14,7 +13,7 @@ from packaging.requirements import Requirement
 import mines_agents
 import mines_env
 from examples import ROOT
-from mines_env._support.compile_notice import NOTICE
+from mines_env.plumbing.compile_notice import NOTICE
 
 FIRST_STEP = (
     "import gymnasium; env = gymnasium.make('mines_env:Minesweeper-v0'); env.reset(seed=0); assert env.step(0)[1] > 0"
@@ -86,7 +85,7 @@ def test_a_damaged_cache_only_means_compiling_again(tmp_path, damage):
 
 
 def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
-    user = "from mines_env.shared.compiling import kernel\nfrom mines_size import SIZE\n"
+    user = "from mines_env.plumbing.compiling import kernel\nfrom mines_size import SIZE\n"
     (tmp_path / "mines_user.py").write_text(user + "@kernel\ndef size():\n    return SIZE\n")
     for size, hits in (("1", ""), ("1", " 1"), ("22", "")):
         (tmp_path / "mines_size.py").write_text(f"SIZE = {size}")
@@ -145,31 +144,20 @@ def test_the_same_games_without_the_compiler():
 
 
 def test_the_same_games_on_a_plain_processor_and_an_untested_numba(tmp_path):
-    untested = "import mines_env._support.numba_internals as internals; internals._NEWEST_TESTED = (0, 0)"
+    untested = "import mines_env.plumbing.numba_internals as internals; internals._NEWEST_TESTED = (0, 0)"
     rules_alone = SAME_GAMES.partition("position =")[0]
     plain = python(f"{untested}{rules_alone}", NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == python(rules_alone).stdout
 
 
-def test_exports_are_listed_and_old_paths_import():
+def test_exports_are_listed():
     assert {"Minesweeper", "save_position", "__version__"} <= set(dir(mines_env))
     assert {"evaluate", "train"} <= set(dir(mines_agents))
     run = python(
         f"{WITHOUT_EXTRAS}; import inspect, mines_agents; print(dict(inspect.getmembers(mines_agents))['evaluate'])"
     )
     assert "evaluate" in run.stdout, run.stderr
-    for path, name in {
-        "mines_env.boards": "Boards",
-        "mines_env._support.checks": "InputError",
-        "mines_env.text": "MinesweeperTextEnvV1",
-        "mines_agents.learning.optimizer": "Soap",
-        "mines_agents.learning.training": "train",
-        "mines_agents.recipe": "load_recipe",
-        "mines_agents.cli.output": "progress_bar",
-    }.items():
-        found = getattr(importlib.import_module(path), name)
-        assert found is getattr(sys.modules[found.__module__], name)
 
 
 def test_every_public_name_has_a_docstring():

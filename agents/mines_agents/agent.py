@@ -6,10 +6,10 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
-from mines_env.config import OPENED_MINE, Configuration, check_config
+from mines_env.config import OPENED_MINE, Configuration, config_of
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import RecordedGame
-from mines_env.shared.checks import InputError, check_grid
+from mines_env.plumbing.checks import InputError, check_grid
 
 _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
@@ -18,7 +18,8 @@ class Agent(Protocol):
     """An agent keeps no memory of a game: it may be handed any positions, in any order.
 
     One that needs chance takes a third argument, `seeds`: a uint64 for each position, fixed by the
-    game and the move number, and unrelated to the layout.
+    game and the move number. They are as good as random beside the mines, but they are made from the game's seed,
+    and are no secret.
 
     Two attributes are optional. `name` is what tables and records call the agent. `weights_hash` is a string that
     changes whenever its play may change, so that an evaluation can resume without playing any game again.
@@ -36,9 +37,14 @@ class Agent(Protocol):
 class PlaysAlone(Protocol):
     """A user's model that needs an environment around it. Evaluation replays its moves to judge them."""
 
+    batch_size: int
+
     def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[RecordedGame]:
         """Play the games that an environment starts with these arguments of `reset`."""
         ...
+
+
+Player = Agent | PlaysAlone
 
 
 @runtime_checkable
@@ -62,9 +68,10 @@ class Model(Protocol):
         ...
 
 
-def check_states(states: Any, config: Configuration) -> np.ndarray:
+def check_states(states: Any, config: Configuration | str) -> np.ndarray:
+    config = config_of(config)
     checked = check_grid("states", states, OPENED_MINE, ndim=3)
-    if checked.shape[1:] != check_config(config).shape:
+    if checked.shape[1:] != config.shape:
         raise InputError(f"states must have the shape (n, {config.height}, {config.width}), got {checked.shape}")
     return checked
 
@@ -83,8 +90,7 @@ def as_agent(agent: Any) -> Agent:
         return agent
     if isinstance(agent, type) or not can_call(agent, "states", "config"):
         raise TypeError(
-            f"agent must be a function of (states, config), or an object with such a method act, got {agent!r}; "
-            "load_agent makes one from a name"
+            f"agent must be a name, a function of (states, config), or an object with such a method act, got {agent!r}"
         )
     return FunctionAgent(agent)
 

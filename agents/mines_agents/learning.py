@@ -1,14 +1,13 @@
-"""The module paths of version 0.1, which saved Stable-Baselines3 models name."""
+"""Two module paths that models of version 0.1 name, when Stable-Baselines3 has saved them.
 
-from mines_env.shared.moved import redirect
+Stored files also name `sb3.policy`, `sb3.features`, `sb3.rollouts`, `training.practice` and `network.optimizer`, and
+`mines_env.env` and `mines_env.vector`. So those modules must stay where they are.
+"""
 
-__path__: list[str] = []
+import sys
 
-redirect(
-    __name__,
-    "mines_agents",
-    {"network": "network.module", "network_agent": "network.agent", "training": "training.runs"}
-    | {name: f"network.{name}" for name in ("graph", "optimizer", "storage")}
-    | {name: f"sb3.{name}" for name in ("mixed_boards", "policy", "vec_env")}
-    | {name: f"training.{name}" for name in ("curriculum", "imitation", "ppo", "run_folder")},
-)
+from mines_agents.network import optimizer
+from mines_agents.sb3 import policy
+
+sys.modules[f"{__name__}.optimizer"] = optimizer
+sys.modules[f"{__name__}.policy"] = policy

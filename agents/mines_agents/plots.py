@@ -14,9 +14,9 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from mines_agents.evaluation.intervals import mean_interval
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.evaluation.statistics import Aggregate, compare
-from mines_agents.training.recipe import load_recipe
+from mines_agents.run_folders.recipe import load_recipe
 from mines_env.config import Configuration
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -29,10 +29,8 @@ def plot_win_rates(
     """A bar for each result or aggregate, with its 95% interval. A mapping names the bars."""
     listed = _listed(results.values() if isinstance(results, Mapping) else results)
     ax = _bar_axes(ax, listed, "Games won (95% interval)", list(results) if isinstance(results, Mapping) else None)
-    rates, (lows, highs) = (
-        np.array([result.win_rate for result in listed]),
-        np.transpose([result.interval for result in listed]),
-    )
+    rates = np.array([result.win_rate for result in listed])
+    lows, highs = np.transpose([result.interval for result in listed])
     ax.barh(range(len(listed)), rates, 0.6, xerr=[rates - lows, highs - rates], color=_COLOURS[4], capsize=3)
     for row, (rate, high) in enumerate(zip(rates, highs, strict=True)):
         ax.annotate(f"{rate:.1%}", (high, row), (5, 0), textcoords="offset points", va="center", annotation_clip=False)
@@ -75,8 +73,12 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
             raise InputError(f"the games of {result.agent!r} have no single mine density")
         if baseline is not None and result.config not in references:
             raise InputError(f"baseline {baseline!r} has no result on {result.config}")
-        differences = [f"{result.config.width}x{result.config.height}"] * (len(sizes) > 1)
-        line = ", ".join([result.agent, *differences, *[_how_it_starts(result)] * (len(rules) > 1)])
+        words = [result.agent]
+        if len(sizes) > 1:
+            words.append(f"{result.config.width}x{result.config.height}")
+        if len(rules) > 1:
+            words.append(_how_it_starts(result))
+        line = ", ".join(words)
         if (line, result.config) in drawn:
             raise InputError(f"{result.agent!r} has two results on {result.config}: tell them apart with named()")
         drawn.add((line, result.config))
@@ -117,7 +119,8 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
     if not curves or not all(curves.values()):
         raise InputError("runs must give each of its names at least one run")
     for name, seeds in curves.items():
-        if len(boards := list(dict.fromkeys(curve.board for curve in seeds if curve.board))) > 1:
+        boards = list(dict.fromkeys(curve.board for curve in seeds if curve.board))
+        if len(boards) > 1:
             listed = " and ".join(f"{board} ({board.first_click})" for board in boards)
             raise InputError(f"the runs of {name!r} are for different boards, {listed}: give each board its own name")
     ax = _line_axes(ax, "Training steps")
@@ -126,7 +129,8 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
         for curve in seeds:
             ax.plot(curve.steps, curve.rates, color=colour, alpha=0.35, linewidth=1)
         shared = np.unique(np.concatenate([curve.steps for curve in seeds]))
-        first, last = max(curve.steps[0] for curve in seeds), min(curve.steps[-1] for curve in seeds)
+        first = max(curve.steps[0] for curve in seeds)
+        last = min(curve.steps[-1] for curve in seeds)
         shared = shared[(shared >= first) & (shared <= last)]
         aligned = np.array([np.interp(shared, curve.steps, curve.rates) for curve in seeds])
         lines += ax.plot(shared, aligned.mean(axis=0), color=colour, linewidth=2)
@@ -153,8 +157,8 @@ def _curve(run: Any) -> _Curve:
         raise InputError(f"the run {run!r} has no learning curve yet")
     steps, rates = np.transpose(points)
     if recipe is None:
-        return _Curve(steps, rates, math.inf, None)
-    return _Curve(steps, rates, min(point.games for point in recipe.curve), recipe.board)
+        return _Curve(steps=steps, rates=rates, games=math.inf, board=None)
+    return _Curve(steps=steps, rates=rates, games=min(point.games for point in recipe.curve), board=recipe.board)
 
 
 def _listed(results: Any) -> list[Any]:

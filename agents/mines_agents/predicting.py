@@ -6,29 +6,33 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import Agent, agent_name, as_agent, check_states, takes_seeds
+from mines_agents.players.loading import agent_of
+from mines_agents.players.names import Name
 from mines_env.config import OPENED_MINE, Configuration, config_of
-from mines_env.shared.checks import InputError, check_seed
-from mines_env.task import PLANES
+from mines_env.plumbing.checks import InputError, check_seed
+from mines_env.task.observations import PLANES
 
 _BOARD_KEYS = ("observation", "observations", "obs")  # Those of `mines_env.wrappers`.
 
 
-def as_model(agent: Agent | Callable[..., Any], config: Configuration | str, *, seed: int = 0) -> "AgentModel":
+def as_model(agent: Agent | Callable[..., Any] | Name, config: Configuration | str, *, seed: int = 0) -> "AgentModel":
     """Give any agent the `predict` of Stable-Baselines3, so that tools such as `evaluate_policy` can play it.
 
     Args:
-        agent: An object with `act(states, config)`, or such a function.
+        agent: An object with `act(states, config)`, such a function, or a name that `load_agent` knows.
         config: The board that it will play, or a level's name or id.
         seed: Fixes the moves of an agent that needs chance.
     """
-    return AgentModel(as_agent(agent), config_of(config), check_seed(seed))
+    return AgentModel(as_agent(agent_of(agent)), config_of(config), check_seed(seed))
 
 
 class AgentModel:
     """What `as_model` returns."""
 
     def __init__(self, agent: Agent, config: Configuration, seed: int) -> None:
-        self.name, self._agent, self._config = agent_name(agent), agent, config
+        self.name = agent_name(agent)
+        self._agent = agent
+        self._config = config
         self._random = np.random.default_rng(seed) if takes_seeds(agent) else None
 
     def predict(
@@ -45,7 +49,8 @@ class AgentModel:
         An observation is a state layer or a one-hot board. It may be padded, or in a `Dict` of our wrappers.
         sb3-contrib's tools pass `action_masks`. They are not used, since the board shows the same.
         """
-        config, boards = self._config, self._boards_in(observation)
+        config = self._config
+        boards = self._boards_in(observation)
         states = boards.reshape(-1, *boards.shape[-2:])
         padding = np.ones(states.shape[1:], bool)
         padding[: config.height, : config.width] = False
@@ -61,9 +66,11 @@ class AgentModel:
     def _boards_in(self, observation: Any) -> np.ndarray:
         """One state layer, or a batch of them."""
         while isinstance(observation, dict):
-            if np.any(np.asarray(mines := observation.get("mines", self._config.mines)) != self._config.mines):
+            mines = np.asarray(observation.get("mines", self._config.mines))
+            if (mines != self._config.mines).any():
                 raise InputError(f"observation has mines={np.unique(mines)}, and config has {self._config.mines}")
-            if not (keys := [key for key in _BOARD_KEYS if key in observation]):
+            keys = [key for key in _BOARD_KEYS if key in observation]
+            if not keys:
                 raise InputError(f"observation must hold the board under one of {_BOARD_KEYS}, got {list(observation)}")
             observation = observation[keys[0]]
         boards = np.asarray(observation)

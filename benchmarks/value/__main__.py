@@ -15,19 +15,23 @@ from benchmarks.value.games import GUESSES, Batch, play_batch
 from mines_agents.search.value import NO_JUDGE, WEIGHTS
 
 ROUNDS = (150, 350, 700, 1200)  # Batches.
-EPOCHS, FEWEST_STEPS = 12, 4000
+EPOCHS = 12
+FEWEST_STEPS = 4000
 
 
 def main(out: Path) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    judge, played, began = NO_JUDGE, 0, time.perf_counter()
+    judge = NO_JUDGE
+    played = 0
+    began = time.perf_counter()
     kept: list[list[Batch]] = []
     for size in ROUNDS:
         batches = Parallel(WORKERS)(delayed(play_batch)(number, judge) for number in range(played, played + size))
         if not played:
             network = Network(batches[0])
-        kept, played = [*kept[-2:], batches], played + size  # Older rounds were played too differently.
+        kept = [*kept[-2:], batches]  # Older rounds were played too differently.
+        played += size
         recent = [batch for batches in kept for batch in batches]
         errors = fit(network, recent, max(EPOCHS * len(recent), FEWEST_STEPS))
         judge = network.judge()

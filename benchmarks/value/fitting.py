@@ -10,7 +10,8 @@ from mines_agents.search.value import Judge
 
 _WIDTHS = (64, 32)
 _LEARNING_RATE = 0.002
-_LEVEL, _RANKING = 0, 1
+_LEVEL = 0
+_RANKING = 1
 _ANCHOR = 0.05  # The weight of the ranking output's level in its loss.
 
 
@@ -24,7 +25,8 @@ class Network(nn.Module):
     def __init__(self, sample: Batch) -> None:
         super().__init__()
         rows = torch.from_numpy(sample.left_rows).float()
-        self.mean, self.spread = nn.Buffer(rows.mean(0)), nn.Buffer(rows.std(0) + 0.01)
+        self.mean = nn.Buffer(rows.mean(0))
+        self.spread = nn.Buffer(rows.std(0) + 0.01)
         first, second = _WIDTHS
         self.layers = nn.Sequential(
             nn.Linear(FEATURES, first), nn.SiLU(), nn.Linear(first, second), nn.SiLU(), nn.Linear(second, 2)
@@ -59,12 +61,14 @@ def fit(network: Network, batches: list[Batch], steps: int) -> np.ndarray:
 
 
 def losses(network: Network, arrays: Batch) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    batch, count = Batch(*map(torch.from_numpy, arrays)), len(arrays.families)
+    batch = Batch(*map(torch.from_numpy, arrays))
+    count = len(arrays.families)
     with torch.no_grad():
         values = network(batch.right_rows, batch.right_owners, len(batch.weights))[:, _LEVEL]
         targets = _sum_by(batch.weights * values, batch.equations, count)
     errors = network(batch.left_rows, batch.left_owners, count) - targets[:, None]
-    ranking, families = errors[:, _RANKING], int(arrays.families.max()) + 1
+    ranking = errors[:, _RANKING]
+    families = int(arrays.families.max()) + 1
     sizes = torch.bincount(batch.families).clamp(min=1)
     shared = (_sum_by(ranking, batch.families, families) / sizes)[batch.families]
     return errors[:, _LEVEL].square().mean(), (ranking - shared).square().mean(), ranking.square().mean()

@@ -23,14 +23,17 @@ from mines_agents.search.value import DENSITIES, HEIGHTS, WIDTHS, Judge
 from mines_env import Configuration
 from mines_env.config import WON
 from mines_env.engine.boards import Boards
-from mines_env.shared.compiling import compiled
+from mines_env.plumbing.compiling import compiled
 from mines_env.solver.clues import HIDDEN, Position, cell_of, count_around
 from mines_env.solver.counting import Odds
 from mines_env.solver.sampling import draw_layouts
 
 GUESSES = 256  # In one batch.
-_MARGIN, _BREADTH = 0.2, 12
-_OWN_BRANCHES, _OTHER_BRANCHES = 2, 4  # From each position: by the solver's choice, and by other candidates.
+_MARGIN = 0.2
+_BREADTH = 12
+# From each position: by the solver's choice, and by other candidates.
+_OWN_BRANCHES = 2
+_OTHER_BRANCHES = 4
 _LAYOUTS = 24  # Drawn for the branches, since each needs one in which its cell is safe.
 _FIRST_SEED = 2**40  # Far from the seeds of tuning and of results.
 _NO_REGIONS = np.empty((0, FEATURES))
@@ -87,7 +90,9 @@ def _owners(groups: list | tuple) -> np.ndarray:
 
 def play_batch(number: int, judge: Judge) -> Batch:
     """The equations of about `GUESSES` guesses, in games that depend only on `number` and the judge."""
-    random, ledger, guesses = np.random.default_rng(_FIRST_SEED + number), _Ledger(), 0
+    random = np.random.default_rng(_FIRST_SEED + number)
+    ledger = _Ledger()
+    guesses = 0
     while guesses < GUESSES:
         boards = Boards(_draw_board(random))
         boards.seed(random.integers(_FIRST_SEED, 2**63))
@@ -98,13 +103,15 @@ def play_batch(number: int, judge: Judge) -> Batch:
             ledger.add(describe(choice.position, choice.odds), choice.outcomes(), 2 * guesses)
             survives = random.random() < choice.credit * (1 - choice.odds.chances[choice.spot])
             goes_on = _branch(boards, choice, judge, random, ledger, 2 * guesses + 1)
-            choice, guesses = _choose(*_stuck(boards), judge) if survives and goes_on else None, guesses + 1
+            choice = _choose(*_stuck(boards), judge) if survives and goes_on else None
+            guesses = guesses + 1
     return ledger.batch()
 
 
 def _draw_board(random: np.random.Generator) -> Configuration:
     """Mostly Expert, where guesses matter most."""
-    kind, rule = random.random(), "safe" if random.random() < 0.75 else "opening"
+    kind = random.random()
+    rule = "safe" if random.random() < 0.75 else "opening"
     if kind < 0.75:
         level = "expert" if kind < 0.5 else "intermediate" if kind < 0.65 else "beginner"
         return Configuration.from_level(level, first_click=rule)
@@ -117,11 +124,13 @@ def _branch(
     boards: Boards, choice: _Choice, judge: Judge, random: np.random.Generator, ledger: _Ledger, family: int
 ) -> bool:
     """Add an equation for what follows each of a few guesses. End on the solver's own, and say if that game goes on."""
-    state, mines = boards.state_layers()[0].copy(), boards.config.mines
+    state = boards.state_layers()[0].copy()
+    mines = boards.config.mines
     others = random.choice(choice.candidates, _OTHER_BRANCHES).tolist() if len(choice.candidates) > 1 else []
     seeds = random.integers(2**63, size=_LAYOUTS).astype(np.uint64)
     # A layout for each: a shared one would tell the fit more about a position than its player knows.
-    layouts, goes_on = iter(draw_layouts(state, mines, seeds, np.zeros(_LAYOUTS, np.int64))), False
+    layouts = iter(draw_layouts(state, mines, seeds, np.zeros(_LAYOUTS, np.int64)))
+    goes_on = False
     for spot in others + [choice.spot] * _OWN_BRANCHES:
         cell = cell_of(spot, choice.position.stride)
         layout = next((layout for layout in layouts if not layout.flat[cell]), None)
@@ -164,20 +173,31 @@ def _choose(position: Position, odds: Odds, reason: Reason, judge: Judge) -> _Ch
     """None for the rare position that is too hard to count."""
     if reason != Reason.SAFEST:
         return None
-    excused, flip = odds.chances, forced_flip(position)
+    excused = odds.chances
+    flip = forced_flip(position)
     if flip == NO_SPOT:
         excused, flip = excused_risks(position, odds, BUDGET)
     if flip != NO_SPOT:
-        return _Choice(position, odds, flip, 1 / (1 - odds.chances[flip]), np.empty(0))
+        return _Choice(
+            position=position, odds=odds, spot=flip, credit=1 / (1 - odds.chances[flip]), candidates=np.empty(0)
+        )
     candidates = rank_candidates(position, odds, excused, _MARGIN, _BREADTH, True)
     spot = best_of(candidates, score_guesses(position, odds, excused, candidates, judge, 0.0))
-    return None if spot == NO_SPOT else _Choice(position, odds, spot, credit_for(odds, excused, spot), candidates)
+    return (
+        None
+        if spot == NO_SPOT
+        else _Choice(
+            position=position, odds=odds, spot=spot, credit=credit_for(odds, excused, spot), candidates=candidates
+        )
+    )
 
 
 @compiled
 def _hidden_mines_around(position: Position, layout: np.ndarray, spot: int) -> int:
     clues, stride, _ = position
-    y, x, count = spot // stride - 1, spot % stride - 1, 0
+    y = spot // stride - 1
+    x = spot % stride - 1
+    count = 0
     for down in range(-1, 2):
         for right in range(-1, 2):
             count += clues[spot + down * stride + right] == HIDDEN and layout[y + down, x + right]
@@ -188,7 +208,9 @@ def _hidden_mines_around(position: Position, layout: np.ndarray, spot: int) -> i
 def _outcomes(position: Position, odds: Odds, spot: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each number that a spot could show, its chance and the rows `rows[starts[n] : starts[n + 1]]`."""
     numbers = count_around(position.clues, position.stride, spot, HIDDEN) + 1
-    shares, starts, rows = np.zeros(numbers), np.zeros(numbers + 1, np.int64), np.empty((0, FEATURES))
+    shares = np.zeros(numbers)
+    starts = np.zeros(numbers + 1, np.int64)
+    rows = np.empty((0, FEATURES))
     for number in range(numbers):
         shares[number], after, after_odds = outcome(position, odds, spot, number)
         if shares[number] > 0:

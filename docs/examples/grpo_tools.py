@@ -28,7 +28,8 @@ new_game = partial(ToolGame, width=SIDE, height=SIDE, mines=MINES, risk_reward=-
 
 
 def a_first_move(seed: int) -> dict[str, Any]:
-    game, cell = new_game(), {"row": random.randrange(SIDE), "column": random.randrange(SIDE)}
+    game = new_game()
+    cell = {"row": random.randrange(SIDE), "column": random.randrange(SIDE)}
     call = {"type": "function", "function": {"name": "open_cell", "arguments": cell}}
     return {
         "prompt": [{"role": "user", "content": game.reset(seed=seed)}],

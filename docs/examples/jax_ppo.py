@@ -10,8 +10,14 @@ import optax
 import mines_env.jax
 from mines_agents import evaluate, load_agent
 
-BOARDS, STEPS, UPDATES, MINIBATCHES = 256, 8, 300, 4
-GAMMA, LAMBDA, CLIP, ENTROPY = 0.9, 0.5, 0.2, 0.01
+BOARDS = 256
+STEPS = 8
+UPDATES = 300
+MINIBATCHES = 4
+GAMMA = 0.9
+LAMBDA = 0.5
+CLIP = 0.2
+ENTROPY = 0.01
 
 env = mines_env.jax.make("Minesweeper-v0", width=4, height=4, mines=2)
 optimizer = optax.adam(optax.linear_schedule(3e-3, 0, UPDATES * MINIBATCHES))
@@ -49,7 +55,8 @@ def play(network, state, key):
         log_chances, values = judge(network, state.observation)
         actions = jax.random.categorical(key, log_chances)
         after = jax.vmap(env.step)(state, actions)
-        chosen, is_move = log_chances[jnp.arange(BOARDS), actions], ~(state.terminated | state.truncated)
+        chosen = log_chances[jnp.arange(BOARDS), actions]
+        is_move = ~(state.terminated | state.truncated)
         return after, Steps(state.observation, actions, chosen, values, after.reward, after.terminated, is_move)
 
     return jax.lax.scan(move, state, jax.random.split(key, STEPS))
@@ -89,7 +96,8 @@ def update(carried, key):
 @jax.jit
 def train(key):
     for_network, for_games, for_moves = jax.random.split(key, 3)
-    network, state = new_network(for_network), jax.vmap(env.reset)(jax.random.split(for_games, BOARDS))
+    network = new_network(for_network)
+    state = jax.vmap(env.reset)(jax.random.split(for_games, BOARDS))
     start = (network, optimizer.init(network)), state
     return jax.lax.scan(update, start, jax.random.split(for_moves, UPDATES))[0][0][0]
 

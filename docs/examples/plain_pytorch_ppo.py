@@ -15,10 +15,18 @@ from mines_agents import evaluate, load_agent
 from mines_env import Configuration, FieldState
 
 BOARD = {"width": 4, "height": 4, "mines": 2}
-BOARDS, STEPS, ROUNDS, MINIBATCH = 256, 8, 100, 256
-GAMMA, GAE_LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.7, 0.5, 0.2, 0.01, 3e-3
+BOARDS = 256
+STEPS = 8
+ROUNDS = 100
+MINIBATCH = 256
+GAMMA = 0.7
+GAE_LAMBDA = 0.5
+CLIP = 0.2
+ENTROPY = 0.01
+LEARNING_RATE = 3e-3
 # Board `i` trains on the games of seed `TRAINING_SEED + i`, so the scored games must start far from those.
-TRAINING_SEED, SCORING_SEED = 0, 10**9
+TRAINING_SEED = 0
+SCORING_SEED = 10**9
 
 
 class PlainAgent(nn.Module):
@@ -53,10 +61,13 @@ for _ in range(ROUNDS):
             rollout.append((states, actions, policy.log_prob(actions), values, *outcome))
             states = torch.from_numpy(observations)
         seen, actions, log_probs, values, rewards, alive = map(torch.stack, zip(*rollout, strict=True))
-        advantages, next_value, next_advantage = torch.zeros_like(values), agent(states)[1], 0
+        advantages = torch.zeros_like(values)
+        next_value = agent(states)[1]
+        next_advantage = 0
         for step in reversed(range(STEPS)):
             future = GAMMA * alive[step] * (next_value + GAE_LAMBDA * next_advantage)
-            advantages[step] = next_advantage = rewards[step] + future - values[step]
+            next_advantage = rewards[step] + future - values[step]
+            advantages[step] = next_advantage
             next_value = values[step]
 
     samples = [tensor.flatten(0, 1) for tensor in (seen, actions, log_probs, advantages, advantages + values)]

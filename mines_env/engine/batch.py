@@ -1,4 +1,4 @@
-"""Many boards, stepped at once. The Gymnasium and Stable-Baselines3 adapters and evaluation all play through it."""
+"""Many boards, stepped at once. The Gymnasium and Stable-Baselines3 adapters play through it."""
 
 import functools
 import math
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from mines_env._support.recycling import Recycler
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import first_off_board, observe, step_batch
-from mines_env.shared.checks import InputError, check_integer
+from mines_env.plumbing.checks import InputError, check_integer
+from mines_env.plumbing.recycling import Recycler
 
 Facts = dict[str, np.ndarray]  # More for `info`, with a row for each board.
 
@@ -73,10 +73,12 @@ class Batch:
     def __init__(
         self, boards: Boards, settings: np.ndarray, shape: tuple[int, ...], num_threads: int, extras: list[Extra]
     ) -> None:
-        self.boards, self.extras = boards, extras
+        self.boards = boards
+        self.extras = extras
         self.size, self.cells = boards.states.shape
         self.started = False
-        self._settings, self._shape = settings, shape
+        self.settings = settings
+        self._shape = shape
         threads = min(check_integer("num_threads", num_threads, 1), self.size)
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
@@ -103,27 +105,45 @@ class Batch:
 
     def play(self, cells: np.ndarray, restart_finished: bool) -> Step:
         """As `step`, for checked cells of each board's own, which may be `NO_MOVE`."""
-        boards, size = self.boards, self.size
+        boards = self.boards
+        size = self.size
         boards.prepare(cells)
         for extra in self.extras:
             extra.before_move(cells)
         observations, masks = self._new_outputs()
-        results = (np.empty(size), np.empty(size, bool), np.empty(size, bool), np.empty(size, bool))
-        rows = (boards.games, boards.states, boards.hidden, cells, observations, masks, *results)
-        were_over = self._run(rows, restart_finished)
+        rewards = np.empty(size)
+        terminated = np.empty(size, bool)
+        truncated = np.empty(size, bool)
+        won = np.empty(size, bool)
+        rows = (boards.games, boards.states, boards.hidden, cells, observations, masks)
+        were_over = self._run((*rows, rewards, terminated, truncated, won), restart_finished)
         for extra in self.extras:
-            extra.after_move(results[0])
+            extra.after_move(rewards)
         facts = self._facts(observations) if self.extras else {}
-        return Step(self._shown(observations), masks, *results, were_over, facts)
+        return Step(
+            observations=self._shown(observations),
+            masks=masks,
+            rewards=rewards,
+            terminated=terminated,
+            truncated=truncated,
+            won=won,
+            were_over=were_over,
+            facts=facts,
+        )
 
     def step_and_restart(self, actions: Any) -> tuple[Step, Endings]:
         """Step, and start the next game at once where one ends. The step then shows the new game."""
         step = self.step(actions, restart_finished=False)
         finished = step.terminated | step.truncated
         slots = finished.nonzero()[0]
-        last_views = self._each(step.observations, slots), step.masks.take(slots, axis=0), step.won[slots]
-        facts = {name: rows[slots] for name, rows in step.facts.items()}
-        endings = Endings(slots, *last_views, self.boards.games["moves"][slots], facts)
+        endings = Endings(
+            slots=slots,
+            observations=self._each(step.observations, slots),
+            masks=step.masks.take(slots, axis=0),
+            won=step.won[slots],
+            moves=self.boards.games["moves"][slots],
+            facts={name: rows[slots] for name, rows in step.facts.items()},
+        )
         self.boards.start(finished)
         step.won[slots] = False
         if not self.extras:
@@ -135,7 +155,8 @@ class Batch:
 
     @functools.cached_property
     def _untouched(self) -> tuple[np.ndarray, np.ndarray]:
-        observation, mask = np.empty(self._shape, np.uint8), np.empty((1, self.cells), np.int8)
+        observation = np.empty(self._shape, np.uint8)
+        mask = np.empty((1, self.cells), np.int8)
         observe(np.zeros((1, self.cells), np.uint8), observation.reshape(1, -1, self.cells), mask)
         return observation, mask
 
@@ -144,7 +165,8 @@ class Batch:
             raise ResetNeeded("there are no games yet: call reset() first")
 
     def close(self) -> None:
-        if pool := self._pools.pop(os.getpid(), None):
+        pool = self._pools.pop(os.getpid(), None)
+        if pool:
             pool.shutdown()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -153,11 +175,12 @@ class Batch:
     def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
         def run_share(thread: int) -> int:
             share = [array[self._shares[thread]] for array in rows]
-            return step_batch(*share, self._scratches[thread], self._settings, restart)  # type: ignore[call-arg]
+            return step_batch(*share, self._scratches[thread], self.settings, restart)  # type: ignore[call-arg]
 
         if len(self._shares) == 1:
-            return step_batch(*rows, self._scratches[0], self._settings, restart)  # type: ignore[call-arg]
-        if (process := os.getpid()) not in self._pools:
+            return step_batch(*rows, self._scratches[0], self.settings, restart)  # type: ignore[call-arg]
+        process = os.getpid()
+        if process not in self._pools:
             self._pools[process] = ThreadPoolExecutor(len(self._shares) - 1, thread_name_prefix="mines-env")
         others = [self._pools[process].submit(run_share, thread) for thread in range(1, len(self._shares))]
         return run_share(0) + sum(other.result() for other in others)
@@ -170,12 +193,14 @@ class Batch:
         if given.shape != (self.size,):
             raise InputError(f"actions must have the shape ({self.size},), got {given.shape}")
         cells = given.astype(np.int64)
-        if (slot := first_off_board(cells, last + 1)) >= 0:
+        slot = first_off_board(cells, last + 1)
+        if slot >= 0:
             raise InputError(f"actions must be integers from 0 to {last}, got {given[slot]} in slot {slot}")
         return cells
 
     def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
-        size, cells = self.size, self.cells
+        size = self.size
+        cells = self.cells
         return self._observations.take().reshape(size, -1, cells), self._masks.take().reshape(size, cells)
 
     def _facts(self, observations: np.ndarray) -> Facts:

@@ -9,8 +9,8 @@ from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
 from mines_env.engine.randomness import first_game_seed, layout_key
 from mines_env.engine.rules import GAME, adopt_layout, clear_board, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
-from mines_env.shared.checks import MAX_SEED, check_integer
-from mines_env.shared.compiling import kernel
+from mines_env.plumbing.checks import MAX_SEED, check_integer
+from mines_env.plumbing.compiling import kernel
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1
@@ -37,9 +37,11 @@ class Boards:
 
     def __init__(self, config: Configuration, count: int = 1) -> None:
         check_integer(f"num_envs for {config} boards (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // config.cells)
-        self.config, self.shape = config, config.shape
+        self.config = config
+        self.shape = config.shape
         self.games: np.ndarray = np.zeros(count, GAME)
-        self.games["width"], self.games["height"] = config.width, config.height
+        self.games["width"] = config.width
+        self.games["height"] = config.height
         self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
         self.states: np.ndarray = np.zeros((count, config.cells), np.uint8)
         self.hidden: np.ndarray = np.zeros((count, config.cells), np.uint8)
@@ -53,12 +55,14 @@ class Boards:
 
     def limit_layouts(self, first_layout: int, num_layouts: int) -> None:
         """Make each game the first game of one of those seeds."""
-        self.games["first_layout"], self.games["num_layouts"] = first_layout, num_layouts
+        self.games["first_layout"] = first_layout
+        self.games["num_layouts"] = num_layouts
 
     def layout_keys(self, slots: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
         """The seeds and the game numbers that lay the mines of the present games."""
         games = self.games[slots]
-        seeds, numbers = games["seed"].copy(), games["number"].copy()
+        seeds = games["seed"].copy()
+        numbers = games["number"].copy()
         if games["num_layouts"].any():
             _layout_keys(games, seeds, numbers)
         return seeds, numbers
@@ -93,10 +97,14 @@ class Boards:
 
     def copy_of(self, slot: int) -> Self:
         """One board, sharing nothing with these."""
-        single, rows = object.__new__(type(self)), slice(slot, slot + 1)
-        single.config, single.shape, single.scratch = self.config, self.shape, self.scratch.copy()
+        single = object.__new__(type(self))
+        rows = slice(slot, slot + 1)
+        single.config = self.config
+        single.shape = self.shape
+        single.scratch = self.scratch.copy()
         single.games = np.frombuffer(bytearray(self.games[rows].tobytes()), GAME)  # Faster than a copy by fields.
-        single.states, single.hidden = self.states[rows].copy(), self.hidden[rows].copy()
+        single.states = self.states[rows].copy()
+        single.hidden = self.hidden[rows].copy()
         return single
 
     def state_layers(self) -> np.ndarray:

@@ -11,26 +11,30 @@ import numpy as np
 from mines_env.config import OPENED_0, UNOPENED
 from mines_env.engine.lanes import bits_where, choose, count_bits, load_window, store_window
 from mines_env.engine.scratch import NO_TILE, locate, tile_at
-from mines_env.shared.compiling import inlined, int64
+from mines_env.plumbing.compiling import inlined, int64
 
-_ONE, _LAST_BIT = np.uint64(1), np.uint64(63)
+_ONE = np.uint64(1)
+_LAST_BIT = np.uint64(63)
 
 
 @inlined
 def cascade(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, zero: int) -> int:
     """Open an unopened zero and all that follows from it. Return how many cells opened."""
     index, bit = locate(scratch, zero)
-    work, opened = _reach(scratch, index, _ONE << bit, int64(NO_TILE)), 0
+    work = _reach(scratch, index, _ONE << bit, int64(NO_TILE))
+    opened = 0
     while work != NO_TILE:
         tile = tile_at(scratch, work)
-        before, shown = load_window(state, tile.window), load_window(hidden, tile.window)
+        before = load_window(state, tile.window)
+        shown = load_window(hidden, tile.window)
         unopened = bits_where(before, UNOPENED) >> tile.skipped & tile.cells
         zeros, rows, ring = _grow(tile, bits_where(shown, OPENED_0) >> tile.skipped & unopened)
         opening = (tile.reached | ring) & unopened
         store_window(state, tile.window, choose(opening << tile.skipped, shown, before))
         opened += count_bits(opening)
 
-        work, tile.reached = tile.next, 0
+        work = tile.next
+        tile.reached = 0
         work = _reach(scratch, tile.above, rows << tile.last_row, work)
         work = _reach(scratch, tile.below, rows >> tile.last_row, work)
         if tile.left != NO_TILE or tile.right != NO_TILE:
@@ -43,8 +47,10 @@ def cascade(state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, zero: in
 @inlined
 def _grow(tile: Any, waiting: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
     """The waiting zeros that connect to the reached cells; those with their left and right; with all around."""
-    zeros, grown = np.uint64(0), tile.reached & waiting
-    rows = ring = grown
+    zeros = np.uint64(0)
+    grown = tile.reached & waiting
+    rows = grown
+    ring = grown
     while grown != zeros:
         zeros = grown
         rows = zeros | zeros << _ONE & tile.has_left | zeros >> _ONE & tile.has_right

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from mines_env.shared.instructions import instruction, repeated, vector_type
+from mines_env.plumbing.instructions import instruction, repeated, vector_type
 
 LANES = 64
 Lanes = Any
@@ -44,9 +44,12 @@ def count_bits(bits: np.uint64) -> int:
 
 
 # Two vectors of 32. One of 64 is slower where a processor lowers its clock for such instructions.
-_HALF, _BYTE, _WORD = ir.VectorType(ir.IntType(8), LANES // 2), ir.IntType(8), ir.IntType(64)
+_HALF = ir.VectorType(ir.IntType(8), LANES // 2)
+_BYTE = ir.IntType(8)
+_WORD = ir.IntType(64)
 _PAIR = ir.ArrayType(_HALF, 2)
-_LANES, _LAYER = vector_type("Cells", _PAIR), types.uint8[::1]
+_LANES = vector_type("Cells", _PAIR)
+_LAYER = types.uint8[::1]
 
 
 def _halves(builder: Any, pair: Any) -> list[Any]:

@@ -5,19 +5,23 @@ size, and its game uses the start of that row.
 """
 
 import copy
+import math
 import secrets
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_env.config import OPENED_MINE, PLAYING, WON, Configuration
+from mines_env.config import FIRST_CLICKS, OPENED_MINE, PLAYING, WON, ZERO_PROMISES
 from mines_env.engine.batch import Batch, Extra, Facts
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE, Boards, consecutive_seeds
 from mines_env.engine.randomness import BOARD_STREAM, layout_key, stream_start
 from mines_env.engine.rules import GAME, start_game
 from mines_env.engine.stepping import is_over, observe, play
-from mines_env.shared.checks import check_integer
-from mines_env.shared.compiling import at, inlined, int64, kernel
+from mines_env.plumbing.checks import check_integer
+from mines_env.plumbing.compiling import at, inlined, int64, kernel
+
+RULE_KEY = "promises_zero"
+_PROMISES_ZERO = np.array([rule in ZERO_PROMISES for rule in FIRST_CLICKS], np.uint8)
 
 
 class Kind(NamedTuple):
@@ -32,7 +36,8 @@ class _Tables(NamedTuple):
     listed: np.ndarray  # For each board of the list, its kind,
     thresholds: np.ndarray  # and the chance of it or an earlier one. Empty for even chances.
     kinds: np.ndarray  # For each slot, its kind,
-    places: np.ndarray  # and its board's place in the list.
+    places: np.ndarray  # its board's place in the list,
+    kept_places: np.ndarray  # and the place that it always has. Empty if each game draws one.
 
 
 @inlined
@@ -42,7 +47,8 @@ def pick_board(seed: Any, number: Any, first_layout: Any, num_layouts: Any, coun
     draw = stream_start(seed, number + BOARD_STREAM)
     if len(thresholds) == 0:
         return int64(draw % np.uint64(count))
-    share, place = (draw >> np.uint64(11)) * 2.0**-53, 0
+    share = (draw >> np.uint64(11)) * 2.0**-53
+    place = 0
     while thresholds[place] <= share:
         place += 1
     return place
@@ -51,51 +57,68 @@ def pick_board(seed: Any, number: Any, first_layout: Any, num_layouts: Any, coun
 class VariedBoards(Boards):
     """Boards of several kinds. They have no `config`, and no games until `set_list` and `start`."""
 
-    def __init__(self, shape: tuple[int, int], count: int) -> None:
+    def __init__(self, shape: tuple[int, int], count: int, kept_places: np.ndarray | None = None) -> None:
         cells = shape[0] * shape[1]
         check_integer(f"num_envs for boards of {cells} cells (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // cells)
-        self.shape, self.games = shape, np.zeros(count, GAME)
-        self.states, self.hidden = np.zeros((count, cells), np.uint8), np.zeros((count, cells), np.uint8)
+        self.shape = shape
+        self.games = np.zeros(count, GAME)
+        self.states = np.zeros((count, cells), np.uint8)
+        self.hidden = np.zeros((count, cells), np.uint8)
         self.scratch = np.empty(0, np.uint8)
-        self.places, self._slot_kinds = np.zeros(count, np.int64), np.zeros(count, np.int64)
+        self.places = np.zeros(count, np.int64)
+        self._slot_kinds = np.zeros(count, np.int64)
+        self.kept_places = np.array([] if kept_places is None else kept_places, np.int64)
         self._kinds: list[Kind] = []
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
     def set_list(self, listed: list[Kind], thresholds: np.ndarray) -> None:
         running = [self._kinds[kind] for kind in self._slot_kinds] if self._kinds else listed[:1]
-        by_board: dict[Configuration, Kind] = {kind.single.config: kind for kind in [*listed, *running]}
-        numbers = {board: number for number, board in enumerate(by_board)}
-        self._kinds, singles = list(by_board.values()), [kind.single for kind in by_board.values()]
-        self._slot_kinds[:] = [numbers[kind.single.config] for kind in running]
+        self._kinds = list({id(kind): kind for kind in [*listed, *running]}.values())
+        numbers = {id(kind): number for number, kind in enumerate(self._kinds)}
+        singles = [kind.single for kind in self._kinds]
+        self._slot_kinds[:] = [numbers[id(kind)] for kind in running]
         self._are_prepared = np.array([single.needs_preparing for single in singles])
         self.needs_preparing = bool(self._are_prepared.any())
-        length = -(-max(single.scratch.shape[1] for single in singles) // 8) * 8  # Whole words, to stay aligned.
+        longest = max(single.scratch.shape[1] for single in singles)
+        length = 8 * math.ceil(longest / 8)  # Whole words, to stay aligned.
+        scratches = [np.pad(single.scratch, [(0, 0), (0, length - single.scratch.shape[1])]) for single in singles]
         self.tables = _Tables(
-            np.array([single.games[0] for single in singles], GAME),
-            np.array([kind.settings[0] for kind in self._kinds], listed[0].settings.dtype),
-            np.stack([np.pad(single.scratch, [(0, 0), (0, length - single.scratch.shape[1])]) for single in singles]),
-            np.array([numbers[kind.single.config] for kind in listed], np.int64),
-            thresholds,
-            self._slot_kinds,
-            self.places,
+            blanks=np.array([single.games[0] for single in singles], GAME),
+            settings=np.array([kind.settings[0] for kind in self._kinds], listed[0].settings.dtype),
+            scratches=np.stack(scratches),
+            listed=np.array([numbers[id(kind)] for kind in listed], np.int64),
+            thresholds=thresholds,
+            kinds=self._slot_kinds,
+            places=self.places,
+            kept_places=self.kept_places,
         )
 
     def start(self, chosen: np.ndarray | None = None) -> None:
         chosen = np.ones(len(self.games), bool) if chosen is None else chosen
         _start_all(self.games, self.states, self.hidden, self.tables, chosen)
 
+    def places_for(self, chosen: np.ndarray) -> list[int]:
+        """The places in the list that the `chosen` slots can have."""
+        if len(self.kept_places):
+            return np.unique(self.kept_places[chosen]).tolist()
+        return list(range(len(self.tables.listed)))
+
     def put_on(self, slot: int, place: int) -> Boards:
         """Give a slot the board at that place in the list, and return it alone, for the caller to start."""
-        self.places[slot], self._slot_kinds[slot] = place, self.tables.listed[place]
+        self.places[slot] = place
+        self._slot_kinds[slot] = self.tables.listed[place]
         for field in ("width", "height", "first_click"):
             self.games[field][slot] = self.tables.blanks[field][self._slot_kinds[slot]]
         return self.view_of(slot)
 
     def view_of(self, slot: int) -> Boards:
         """One slot as a single board, which shares its arrays."""
-        single, row = copy.copy(self._kinds[self._slot_kinds[slot]].single), slice(slot, slot + 1)
+        single = copy.copy(self._kinds[self._slot_kinds[slot]].single)
+        row = slice(slot, slot + 1)
         cells = single.config.cells
-        single.games, single.states, single.hidden = self.games[row], self.states[row, :cells], self.hidden[row, :cells]
+        single.games = self.games[row]
+        single.states = self.states[row, :cells]
+        single.hidden = self.hidden[row, :cells]
         return single
 
     def copy_of(self, slot: int) -> Any:
@@ -125,11 +148,13 @@ class MixedBatch(Batch):
 
     boards: VariedBoards
 
-    def __init__(self, boards: VariedBoards, shape: tuple[int, ...], extras: list[Extra]) -> None:
+    def __init__(self, boards: VariedBoards, shape: tuple[int, ...], extras: list[Extra], tells_rule: bool) -> None:
         super().__init__(boards, np.empty(0), shape, 1, [*extras, _Places(boards)])
+        self._tells_rule = tells_rule
 
     def _checked(self, actions: Any) -> np.ndarray:
-        _to_own_cells(self.boards.games, self.boards.shape[1], cells := super()._checked(actions))
+        cells = super()._checked(actions)
+        _to_own_cells(self.boards.games, self.boards.shape[1], cells)
         return cells
 
     def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
@@ -139,20 +164,32 @@ class MixedBatch(Batch):
         return were_over
 
     def _shown(self, observations: np.ndarray) -> dict[str, np.ndarray]:
-        return {"mines": self.boards.games["mine_count"][:, None].copy(), "observation": super()._shown(observations)}
+        games = self.boards.games
+        shown = {"mines": games["mine_count"][:, None].copy(), "observation": super()._shown(observations)}
+        if self._tells_rule:
+            shown[RULE_KEY] = _PROMISES_ZERO[games["first_click"], None]
+        return shown
 
     def _each(self, observations: dict[str, np.ndarray], slots: np.ndarray) -> list[dict[str, np.ndarray]]:
-        parts = zip(observations["observation"][slots], observations["mines"][slots], strict=True)
-        return [{"observation": board, "mines": mines} for board, mines in parts]
+        chosen = [rows[slots] for rows in observations.values()]
+        return [dict(zip(observations, own, strict=True)) for own in zip(*chosen, strict=True)]
 
 
 @kernel
 def _start_one(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, tables: _Tables, slot: int) -> None:
-    game, count = games[slot], len(tables.listed)
-    place = pick_board(game.seed, game.number + 1, game.first_layout, game.num_layouts, count, tables.thresholds)
+    game = games[slot]
+    if len(tables.kept_places):
+        place = tables.kept_places[slot]
+    else:
+        count = len(tables.listed)
+        place = pick_board(game.seed, game.number + 1, game.first_layout, game.num_layouts, count, tables.thresholds)
     kind = tables.listed[place]
-    blank, tables.places[slot], tables.kinds[slot] = tables.blanks[kind], place, kind
-    game.width, game.height, game.first_click = blank.width, blank.height, blank.first_click
+    blank = tables.blanks[kind]
+    tables.places[slot] = place
+    tables.kinds[slot] = kind
+    game.width = blank.width
+    game.height = blank.height
+    game.first_click = blank.first_click
     cells = int64(game.width) * int64(game.height)
     start_game(game, states[slot, :cells], hidden[slot, :cells], tables.scratches[kind], tables.settings[kind].mines)
 
@@ -180,24 +217,30 @@ def _step(
     """As `stepping.step_batch`, without the observations."""
     were_over = 0
     for slot in range(len(games)):
-        game, kind = games[slot], tables.kinds[slot]
+        game = games[slot]
+        kind = tables.kinds[slot]
         if is_over(game):
             were_over += 1
             rewards[slot] = 0.0
             if restart:
                 _start_one(games, states, hidden, tables, slot)
         else:
-            size, scratch = int64(game.width) * int64(game.height), tables.scratches[kind]
-            state, mines = states[slot, :size], hidden[slot, :size]
+            size = int64(game.width) * int64(game.height)
+            scratch = tables.scratches[kind]
+            state = states[slot, :size]
+            mines = hidden[slot, :size]
             rewards[slot] = play(game, state, mines, scratch, tables.settings[kind], cells[slot])
-        terminated[slot], truncated[slot], won[slot] = game.status != PLAYING, game.truncated, game.status == WON
+        terminated[slot] = game.status != PLAYING
+        truncated[slot] = game.truncated
+        won[slot] = game.status == WON
     return were_over
 
 
 @kernel
 def _to_own_cells(games: np.ndarray, padded_width: int, cells: np.ndarray) -> None:
     for slot in range(len(games)):
-        game, (y, x) = games[slot], divmod(cells[slot], padded_width)
+        game = games[slot]
+        y, x = divmod(cells[slot], padded_width)
         cells[slot] = y * game.width + x if x < game.width and y < game.height else NO_MOVE
 
 
@@ -206,6 +249,7 @@ def _spread(games: np.ndarray, rows: np.ndarray, layers: np.ndarray) -> None:
     for slot in range(len(games)):
         width = int64(games[slot].width)
         for y in range(games[slot].height):
-            source, target = rows[slot, y * width :], layers[slot, y]
+            source = rows[slot, y * width :]
+            target = layers[slot, y]
             for x in range(at(width)):
                 target[x] = source[x]

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.shared.compiling import inlined, kernel
+from mines_env.plumbing.compiling import inlined, kernel
 
 STREAM_STEP = np.uint64(0x9E3779B97F4A7C15)
-_FIRST_FACTOR, _SECOND_FACTOR = 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_FIRST_FACTOR = 0xBF58476D1CE4E5B9
+_SECOND_FACTOR = 0x94D049BB133111EB
 SCRAMBLE_ROUNDS = ((30, _FIRST_FACTOR), (27, _SECOND_FACTOR), (31, 1))  # Each a shift and a factor.
 
 # Streams far from the game numbers, which lay the mines. These two pick a game's layout seed and its board.
-LAYOUT_STREAM, BOARD_STREAM = 2**60, 2**62
+LAYOUT_STREAM = 2**60
+BOARD_STREAM = 2**62
 
 
 @inlined
@@ -30,7 +32,8 @@ def stream_start(seed: Any, number: Any) -> Any:
 
 def first_game_seed(seed: int, number: int) -> int:
     """The seed whose games are those of `seed` from game `number` on. It exists because `scramble` is one to one."""
-    step, wrap = int(STREAM_STEP), 2**64
+    step = int(STREAM_STEP)
+    wrap = 2**64
     value = (seed + step) % wrap
     for shift, factor in SCRAMBLE_ROUNDS:
         value = (value ^ value >> shift) * factor % wrap

@@ -1,4 +1,4 @@
-"""The rules, compiled. This is the only copy: the game, the environments and the solver all call it.
+"""The rules, compiled. The game, the environments and the solver all call them. Only `jax/rules.py` has a copy.
 
 A board is a `GAME` record and two flat uint8 layers, indexed by `cell = y * width + x`. `state` holds
 what the player sees. `hidden`, the mine layer, holds what each cell will show once it is opened.
@@ -14,7 +14,7 @@ from mines_env.engine.cascade import cascade
 from mines_env.engine.lanes import LANES, all_lanes, bits_where, choose, load, store_window
 from mines_env.engine.randomness import STREAM_STEP, layout_key, scramble, stream_start
 from mines_env.engine.scratch import HAS_LEFT, HAS_RIGHT, MINES
-from mines_env.shared.compiling import at, inlined, int64, kernel
+from mines_env.plumbing.compiling import at, inlined, int64, kernel
 
 _FIELDS = np.dtype(
     [
@@ -36,7 +36,8 @@ _FIELDS = np.dtype(
     align=True,
 )
 GAME = np.dtype((np.record, _FIELDS))  # So that fields are attributes without the compiler too.
-ANY, SAFE = FIRST_CLICKS.index("any"), FIRST_CLICKS.index("safe")
+ANY = FIRST_CLICKS.index("any")
+SAFE = FIRST_CLICKS.index("safe")
 
 
 @inlined
@@ -58,7 +59,8 @@ def clear_board(game: Any, state: np.ndarray, mine_count: int) -> None:
     game.moves = 0
     game.status = PLAYING
     game.truncated = False
-    game.placed = game.given = False
+    game.placed = False
+    game.given = False
 
 
 @kernel
@@ -69,7 +71,8 @@ def _place_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray, first_cell:
     depend on the click, so two safe first clicks give layouts that differ by at most one mine.
     On a board that is more than half mines the safe cells are drawn instead, so few draws are wasted.
     """
-    cells, mines = len(hidden), scratch[MINES, game.width + 1 :]
+    cells = len(hidden)
+    mines = scratch[MINES, game.width + 1 :]
     dense = 2 * game.mine_count > cells
     drawn = np.uint8(not dense)
     for cell in range(cells):
@@ -120,7 +123,8 @@ def adopt_layout(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
 @inlined
 def _count_mines(game: Any, hidden: np.ndarray, scratch: np.ndarray) -> None:
     """Fill the hidden layer from the mines in the scratch array. The sides are masked, so that nothing wraps round."""
-    mines, width = scratch[MINES], int64(game.width)
+    mines = scratch[MINES]
+    width = int64(game.width)
     last = len(hidden) - LANES if len(hidden) > LANES else 0
     for start in range(0, len(hidden), LANES):
         first = start if start < last else last
@@ -147,7 +151,8 @@ def open_cell(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndar
     if hidden[at(cell)] == OPENED_0:
         opened = cascade(state, hidden, scratch, cell)
     else:
-        state[at(cell)] = shown = hidden[at(cell)]
+        shown = hidden[at(cell)]
+        state[at(cell)] = shown
         if shown == OPENED_MINE:
             game.status = LOST
             return 0

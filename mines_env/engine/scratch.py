@@ -7,8 +7,8 @@ import numpy as np
 from llvmlite import ir
 
 from mines_env.engine.lanes import LANES
-from mines_env.shared.compiling import at, inlined, int64
-from mines_env.shared.instructions import instruction
+from mines_env.plumbing.compiling import at, inlined, int64
+from mines_env.plumbing.instructions import instruction
 
 # The array's rows. The mines have a margin of width + 1 cells at each end. The next two are 255 where a cell
 # has a neighbour on that side.
@@ -38,7 +38,8 @@ _TILE = np.dtype((np.record, _TILE_FIELDS))
 
 def new_scratch(width: int, height: int) -> np.ndarray:
     """Each thread needs its own."""
-    cells, tiles = width * height, _tiles(width, height)
+    cells = width * height
+    tiles = _tiles(width, height)
     scratch = np.zeros((4, max(tiles.nbytes, cells + 2 * (width + 1) + LANES)), np.uint8)
     scratch[TILES, : tiles.nbytes] = tiles.view(np.uint8)
     scratch[HAS_LEFT, :cells].reshape(height, width)[:, 1:] = 255
@@ -59,14 +60,17 @@ def _tile_at(builder: Any, scratch: Any, index: Any) -> Any:
 def locate(scratch: np.ndarray, cell: int) -> tuple[int, int]:
     """A cell's tile, and its bit there."""
     tile = tile_at(scratch, 1)
-    band, place = at(cell) // at(tile.band_cells), at(cell) % at(tile.band_cells)
+    band = at(cell) // at(tile.band_cells)
+    place = at(cell) % at(tile.band_cells)
     return 1 + int64(band * tile.band_tiles + place // at(LANES)), place % at(LANES)
 
 
 def _tiles(width: int, height: int) -> np.ndarray:
-    tile_width, rows = min(width, LANES), max(LANES // width, 1)
+    tile_width = min(width, LANES)
+    rows = max(LANES // width, 1)
     y, x = np.mgrid[0:height:rows, 0:width:tile_width]
-    first, sizes = y * width + x, np.minimum(height - y, rows) * np.minimum(width - x, tile_width)
+    first = y * width + x
+    sizes = np.minimum(height - y, rows) * np.minimum(width - x, tile_width)
     numbers = np.pad(1 + np.arange(first.size).reshape(first.shape), 1, constant_values=NO_TILE)
     everything = np.zeros(1 + first.size, _TILE)
     tiles = everything[1:].reshape(first.shape)
@@ -76,8 +80,12 @@ def _tiles(width: int, height: int) -> np.ndarray:
     first_column = sum(1 << row * tile_width for row in range(rows))
     tiles["has_left"] = tiles["cells"] & ~np.uint64(first_column)
     tiles["has_right"] = tiles["has_left"] >> np.uint64(1)
-    tiles["above"], tiles["below"] = numbers[:-2, 1:-1], numbers[2:, 1:-1]
-    tiles["left"], tiles["right"] = numbers[1:-1, :-2], numbers[1:-1, 2:]
-    tiles["row_shift"], tiles["last_row"] = tile_width * (rows > 1), tile_width * (rows - 1)
-    tiles["band_cells"], tiles["band_tiles"] = width * rows, first.shape[1]
+    tiles["above"] = numbers[:-2, 1:-1]
+    tiles["below"] = numbers[2:, 1:-1]
+    tiles["left"] = numbers[1:-1, :-2]
+    tiles["right"] = numbers[1:-1, 2:]
+    tiles["row_shift"] = np.where(rows > 1, tile_width, 0)
+    tiles["last_row"] = tile_width * (rows - 1)
+    tiles["band_cells"] = width * rows
+    tiles["band_tiles"] = first.shape[1]
     return everything

@@ -7,7 +7,7 @@ import numpy as np
 from mines_env.config import LOST, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.rules import clear_board, open_cell, start_game
-from mines_env.shared.compiling import at, inlined, int64, kernel
+from mines_env.plumbing.compiling import at, inlined, int64, kernel
 
 # What compiled code needs to know of a task.
 _SETTINGS = np.dtype(
@@ -51,7 +51,8 @@ def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> 
     """Write observations (boards, planes, cells) and masks (boards, cells). One plane is the state."""
     if observations.shape[1] == 1:
         for cell in range(states.size):
-            observations.flat[cell] = code = states.flat[cell]
+            code = states.flat[cell]
+            observations.flat[cell] = code
             masks.flat[cell] = code == UNOPENED
         return
     for cell in range(states.size):
@@ -73,7 +74,8 @@ def step_single(
     cell: int,
 ) -> tuple[float, int, bool, bool]:
     """Step a batch of one. Return the reward, status, truncation, and whether the game was already over."""
-    game, state = games[0], states[0]
+    game = games[0]
+    state = states[0]
     was_over = is_over(game)
     reward = 0.0 if was_over else play(game, state, hidden[0], scratch, settings[0], cell)
     for index in range(len(state)):

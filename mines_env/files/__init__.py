@@ -12,9 +12,9 @@ from mines_env.config import MAX_SIDE, OPENED_MINE
 from mines_env.files import grids, mbf, positions
 from mines_env.files.decoding import decode_text
 from mines_env.files.lines import Line, numbered_lines
-from mines_env.shared.atomic import FilePath, write_atomically
-from mines_env.shared.checks import InputError, check_grid, check_layout
-from mines_env.shared.outputs import Kind, check_output, opened_by
+from mines_env.plumbing.atomic import FilePath, write_atomically
+from mines_env.plumbing.checks import InputError, check_grid, check_layout
+from mines_env.plumbing.outputs import Kind, check_output, opened_by
 
 _MOST_BYTES = 16 * 2**20
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -46,7 +46,8 @@ def save_layout(path: FilePath, layout: Any) -> None:
     no file of another kind.
     """
     with _blaming(path):
-        mines, suffix = _checked(layout), _suffix(path)
+        mines = _checked(layout)
+        suffix = _suffix(path)
         if suffix == ".mine":
             raise InputError("a .mine file holds a position and not a layout: use .txt, .csv or .mbf")
         content = mbf.encode(mines) if suffix in _BINARY_SUFFIXES else grids.encode(mines, _SEPARATORS.get(suffix, ""))

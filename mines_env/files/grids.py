@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from mines_env.config import MAX_SIDE
-from mines_env.counts import touches
+from mines_env.engine.counts import touches
 from mines_env.files.lines import MOST_CELLS, Line, Row, check_size, find_separator, split_lines
 from mines_env.files.rows import (
     check_counts,
@@ -18,7 +18,7 @@ from mines_env.files.rows import (
     without_margins,
     without_titles,
 )
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 _MINES = {"*", "x", "X", "m", "M", "-1"}
 _SYMBOLS = _MINES | set(".012345678")
@@ -50,14 +50,17 @@ def encode(layout: np.ndarray, separator: str) -> bytes:
 
 def _side_by_side(rows: list[Row]) -> list[Row]:
     """Take a row that is one word for symbols side by side."""
-    spread, cells = [], 0
+    spread = []
+    cells = 0
     for row in rows:
-        if len(filled := trimmed(row.cells)) == 1 and filled[0] not in _SYMBOLS:
+        filled = trimmed(row.cells)
+        if len(filled) == 1 and filled[0] not in _SYMBOLS:
             word = filled[0][: 2 * MAX_SIDE + 2]
             symbols = _SYMBOL.findall(word) if "-1" in word or " " in word else word[: MAX_SIDE + 1]
             row = Row(row.line, [*row.cells[: row.cells.index(filled[0])], *symbols])
         spread.append(row)
-        if (cells := cells + len(row.cells)) > MOST_CELLS:
+        cells = cells + len(row.cells)
+        if cells > MOST_CELLS:
             raise InputError(f"line {row.line}: a board has at most {MAX_SIDE} rows and columns")
     return spread
 
@@ -87,7 +90,8 @@ def _layout(rows: list[Row], is_sized: bool) -> np.ndarray:
     if np.isin(grid, ["0", "1"]).all():
         return grid == "1"
     layout = np.isin(grid, list(_MINES))
-    if not layout.any() and len(counts := np.argwhere(~np.isin(grid, [".", "0"]))):
+    counts = np.argwhere(~np.isin(grid, [".", "0"]))
+    if len(counts) and not layout.any():
         y, x = counts[0]
         raise InputError(
             f"line {rows[y].line}, cell {x + 1}: a count of {grid[y, x]}, but the grid has no mine; {_ALLOWED}. "
@@ -119,9 +123,10 @@ def _with_blanks_safe(rows: list[Row], titled: list[Row], is_sized: bool) -> np.
         check_one_board(body)
     grid = np.array([row.cells for row in body])
     layout = np.isin(grid, list(_MINES)) if marks != {"", "1"} else grid == "1"
-    if has_counts and len(wrong := np.argwhere((grid == "") & touches(layout))):
-        y, x = wrong[0]
-        raise InputError(f"line {body[y].line}, cell {x + 1}: empty cell beside a mine, in a grid of counts")
     if has_counts:
+        wrong = np.argwhere((grid == "") & touches(layout))
+        if len(wrong):
+            y, x = wrong[0]
+            raise InputError(f"line {body[y].line}, cell {x + 1}: empty cell beside a mine, in a grid of counts")
         check_counts(body, layout)
     return layout

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mines_env.config import MAX_SIDE
 from mines_env.files.tables import SEPARATOR_HINT, split_row
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 # Past these a file is refused before its cells are looked at, so that junk costs little.
 MOST_LINES = 4 * MAX_SIDE
@@ -43,9 +43,12 @@ def numbered_lines(text: str) -> list[Line]:
     """The lines that are not empty, up to one more than `MOST_LINES`."""
     text = text.rstrip("\x1a").replace("\u00a0", " ")  # DOS's end mark; a space from a web page.
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines, number, counted = [], 1, 0
+    lines = []
+    number = 1
+    counted = 0
     for match in islice(_LINE.finditer(text), MOST_LINES + 1):
-        number, counted = number + text.count("\n", counted, match.start()), match.start()
+        number = number + text.count("\n", counted, match.start())
+        counted = match.start()
         lines.append(Line(number, match[0]))
     # Fences stand around a board that was pasted from a chat.
     return lines if len(lines) > MOST_LINES else [line for line in lines if not line.text.startswith("```")]
@@ -67,7 +70,8 @@ def sample_rows(lines: list[Line]) -> list[str]:
 
 def find_separator(lines: list[Line]) -> str:
     """The mark that most rows have, decimal commas aside."""
-    if lines and (hint := SEPARATOR_HINT.fullmatch(lines[0].text[:256])) and hint[1] != '"':
+    hint = SEPARATOR_HINT.fullmatch(lines[0].text[:256]) if lines else None
+    if hint and hint[1] != '"':
         return hint[1]
     rows = [_DECIMAL_COMMA.sub("", row) if re.search(r"\t|\d +-?\d", row) else row for row in sample_rows(lines)]
     usual = (mark for mark in ";,\t" if 2 * sum(mark in row for row in rows) >= max(len(rows), 1))
@@ -76,7 +80,8 @@ def find_separator(lines: list[Line]) -> str:
 
 def split_lines(lines: list[Line], separator: str) -> list[Row]:
     """Each line's cells, in their plainest spelling. Empty cells are kept."""
-    rows, count = [], 0
+    rows = []
+    count = 0
     spellings: dict[str, str] = {}
     for line in lines:
         if SEPARATOR_HINT.fullmatch(line.text[:256]) or not line.text.strip(" "):
@@ -109,8 +114,10 @@ def _split(line: Line, separator: str) -> list[str]:
 def plain_cell(cell: str) -> str:
     """A cell without quotes, with a whole number as an integer, True as 1 and False as 0."""
     cell = _unquoted(cell)
-    if _FLOAT.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
-        return str(int(number))
+    if _FLOAT.fullmatch(cell):
+        number = float(cell.replace(",", "."))
+        if number.is_integer():
+            return str(int(number))
     return _WORDS.get(cell.lower(), cell)
 
 

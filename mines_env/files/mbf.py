@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 _HEADER = struct.Struct(">BBH")
 _LARGEST_SIDE = 255

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from mines_env.config import FLAG, MAX_SIDE, OPENED_0, OPENED_MINE, UNOPENED, SolverLimitError
-from mines_env.counts import impossible_counts, touches
+from mines_env.engine.counts import impossible_counts, touches
 from mines_env.files.lines import SPACES, Line, Row, check_size, find_separator, plain_cell, sample_rows, split_lines
 from mines_env.files.rows import (
     check_counts,
@@ -19,7 +19,7 @@ from mines_env.files.rows import (
     without_margins,
     without_titles,
 )
-from mines_env.shared.checks import InputError, check_integer
+from mines_env.plumbing.checks import InputError, check_integer
 
 _BLANK = 255  # Until it is known what a space or an empty cell stands for.
 _HIDDEN = dict.fromkeys("Hhm?.", UNOPENED) | dict.fromkeys("FM", FLAG)
@@ -35,7 +35,8 @@ _RISK = re.compile(r"[(\[]?[<>]?\d{1,3}%[)\]]?")  # How our commands print an un
 
 def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
     for index, line in enumerate(lines):
-        if header := _HEADER.fullmatch(line.text[:256]):
+        header = _HEADER.fullmatch(line.text[:256])
+        if header:
             width, height, stated = map(int, header.groups())
             if mines is not None and mines != stated:
                 raise InputError(f"line {line.number}: the header says {stated} mines, but mines={mines} was given")
@@ -43,7 +44,8 @@ def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
         if not line.text.isspace() and set(line.text[:256]) <= _TEXT_CODES.keys():
             break
     check_size(lines)
-    if separator := _separator(lines):
+    separator = _separator(lines)
+    if separator:
         rows, size = take_size_line(_table_rows(lines, separator))
         mines = int(size.cells[2]) if mines is None and size and len(size.cells) == 3 else mines
         state, board_rows = _table(rows, mines)
@@ -65,7 +67,8 @@ def encode(state: np.ndarray, mines: int, separator: str) -> bytes:
 
 def _separator(lines: list[Line]) -> str | None:
     """What stands between cells, or None if they are side by side, where a space is a zero."""
-    if (separator := find_separator(lines)) != SPACES:
+    separator = find_separator(lines)
+    if separator != SPACES:
         return separator
     rows = [row.split() for row in sample_rows(lines)]
     if rows and rows[0][0].startswith("[["):
@@ -82,7 +85,8 @@ def _under_header(header: Line, below: list[Line], width: int, height: int, mine
         raise InputError(f"{promise}, and sides must be from 1 to {MAX_SIDE}")
     first_rows = below[: height + 1]
     fits_as_text = all(len(row.rstrip()) <= width for row in sample_rows(first_rows)[:height]) and width < 256
-    if (separator := _separator(first_rows)) and not (separator == SPACES and fits_as_text):
+    separator = _separator(first_rows)
+    if separator and not (separator == SPACES and fits_as_text):
         check_size(below)
         state, _ = _table(_table_rows(below, separator), mines)
         if state.shape != (height, width):
@@ -91,7 +95,8 @@ def _under_header(header: Line, below: list[Line], width: int, height: int, mine
     rows = [Row(number, text[:width] + text[width:].rstrip()) for number, text in _without_blanks(below, width)]
     if len(rows) > height and is_title(rows[0], _TEXT_CODES, width):
         rows = rows[1:]
-    rows, after = rows[:height], rows[height : height + 1]
+    after = rows[height : height + 1]
+    rows = rows[:height]
     for row in rows:
         if len(row.cells) != width:
             raise InputError(f"line {row.line} has {len(row.cells)} cells, but {promise}")
@@ -158,9 +163,12 @@ def _table(rows: list[Row], mines: int | None) -> tuple[np.ndarray, list[Row]]:
     body = without_labels(rows, _CODES)
     grid = _grid(body, _TABLE_CODES)
     if (grid == UNOPENED).any():
-        grid, blank, never_beside = _without_false_zeros(grid), OPENED_0, UNOPENED
+        grid = _without_false_zeros(grid)
+        blank = OPENED_0
+        never_beside = UNOPENED
     else:
-        blank, never_beside = UNOPENED, OPENED_0
+        blank = UNOPENED
+        never_beside = OPENED_0
     is_clear = (
         (grid == never_beside).any()
         and not (grid == blank).any()
@@ -195,7 +203,8 @@ def _blanks_as(grid: np.ndarray, code: int) -> np.ndarray:
 
 
 def _checked(state: np.ndarray, mines: int) -> tuple[np.ndarray, int]:
-    hit, hidden = int((state == OPENED_MINE).sum()), int(np.isin(state, (UNOPENED, FLAG)).sum())
+    hit = int((state == OPENED_MINE).sum())
+    hidden = int(np.isin(state, (UNOPENED, FLAG)).sum())
     if hit > 1:
         raise InputError(f"a position has at most one opened mine (*), got {hit}: for a layout, use load_layout")
     mines = check_integer(f"mines, with {hidden} unopened cells,", mines, hit, min(hidden + hit, state.size - 1))

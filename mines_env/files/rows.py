@@ -7,9 +7,9 @@ from itertools import count, pairwise
 import numpy as np
 
 from mines_env.config import MAX_SIDE
-from mines_env.counts import neighbours_among
+from mines_env.engine.counts import neighbours_among
 from mines_env.files.lines import Row
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 _SIZE = re.compile(r"\d{1,9}(?:[x, ]\d{1,9}){1,2}", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
@@ -48,7 +48,8 @@ def take_size_line(rows: list[Row]) -> tuple[list[Row], Row | None]:
     """Split off a first line that holds two sides, and perhaps the mines."""
     first, *others = [row for row in rows if any(row.cells)] or [Row(0, "")]
     words = trimmed(first.cells)
-    numbers = re.findall(r"\d+", text) if others and _SIZE.fullmatch(text := " ".join(words)) else []
+    text = " ".join(words) if others else ""
+    numbers = re.findall(r"\d+", text) if _SIZE.fullmatch(text) else []
     if not numbers or "0" in numbers[:2]:
         return rows, None
     below = trimmed(others[0].cells)
@@ -97,7 +98,8 @@ def are_labels(cells: Sequence[str]) -> bool:
     """Whether cells count up: as 0, 1, 2, as 1, 2, 3, as c0, c1, c2, or as a spreadsheet's A, B, C."""
     if len(cells) < 2:
         return False
-    if (first := _NUMBERED.fullmatch(cells[0])) and first[2] in ("0", "1"):
+    first = _NUMBERED.fullmatch(cells[0])
+    if first and first[2] in ("0", "1"):
         return all(cell == f"{first[1]}{number}" for cell, number in zip(cells, count(int(first[2]))))
     return all(cell.upper() == _column_letters(index) for index, cell in enumerate(cells))
 
@@ -114,7 +116,8 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
     """
     if not rows:
         return rows
-    head, body = list(rows[0].cells), rows[1:]
+    head = list(rows[0].cells)
+    body = rows[1:]
     index = [row.cells[0] if row.cells else "" for row in body]
     if body and (are_labels(index) or index in (["0"], ["1"])):
         width = max(len(row.cells) for row in body) - 1
@@ -126,7 +129,9 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
     has_index = are_labels([*head[:1], *index]) and len(head) > 1
     if may_be_bits and all(set(row.cells) <= {"0", "1"} for row in rows):
         return rows
-    return body if has_head else [Row(line, cells[1:]) for line, cells in rows] if has_index else rows
+    if has_head:
+        return body
+    return [Row(line, cells[1:]) for line, cells in rows] if has_index else rows
 
 
 def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
@@ -138,7 +143,8 @@ def check_rows(rows: list[Row], symbols: Collection[str], allowed: str) -> None:
     for row in rows:
         if len(row.cells) > MAX_SIDE:
             raise InputError(f"line {row.line}: a row has at most {MAX_SIDE} cells")
-        if strange := set(row.cells).difference(symbols):
+        strange = set(row.cells).difference(symbols)
+        if strange:
             column, cell = next((column, cell) for column, cell in enumerate(row.cells, 1) if cell in strange)
             hint = "; this could be a mistyped row, so if it is a title, remove it" if row is rows[0] else ""
             what = f"unknown symbol {cell[:20]!r}" if cell else "empty cell"

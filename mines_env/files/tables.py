@@ -22,7 +22,8 @@ def split_rows(lines: Iterable[str], separator: str, first: int = 1) -> Iterator
     """Some hundred rows at a time: the number of each one's first line, and its cells. A quoted cell may span lines."""
     reader = csv.reader(lines, delimiter=separator)
     while True:
-        numbers, rows = [first + reader.line_num], []
+        numbers = [first + reader.line_num]
+        rows = []
         # A long game's moves pass the module's limit on a cell. That limit is global, so it is put back.
         with _LIMIT_IS_LIFTED:
             limit = csv.field_size_limit(_LONGEST_CELL)

@@ -9,12 +9,13 @@ import numpy as np
 from jax import Array
 
 from mines_env.config import OPENED_MINE, UNOPENED
-from mines_env.fixed import FixedKeywords, made_with
 from mines_env.jax.randomness import Wide, layout_stream
 from mines_env.jax.rules import cascade, hidden_layer, place_mines
-from mines_env.keywords import KEYWORDS, Keywords, with_keywords
-from mines_env.shared.checks import InputError, check_choice
-from mines_env.task import PLANES, Task
+from mines_env.plumbing.checks import InputError, check_choice
+from mines_env.task.definition import Task
+from mines_env.task.fixed import FixedKeywords, made_with
+from mines_env.task.keywords import KEYWORDS, Keywords, with_keywords
+from mines_env.task.observations import PLANES
 
 _LARGEST_INT = 2**31 - 1
 
@@ -68,7 +69,8 @@ class JaxEnv(FixedKeywords):
             raise InputError(f"{name} needs the solver, which JAX cannot run: use gymnasium.make_vec")
         self._task = task
         self._made_with = made_with(task.keywords, task.config)
-        self.observation_space, self.action_space = task.observation_space(), task.action_space()
+        self.observation_space = task.observation_space()
+        self.action_space = task.action_space()
         self._compiled_step = jax.jit(self._step)  # Or each call outside `jit` would trace its loops anew.
 
     def reset(self, key: Array) -> State:
@@ -81,8 +83,9 @@ class JaxEnv(FixedKeywords):
         seed = Wide(*jnp.asarray(words))
         # Zeros that come from the key vary across devices as it does, which the carry of a user's loop needs.
         zero = seed.low & 0
-        blank, no = jnp.broadcast_to(zero.astype(jnp.uint8), self.config.shape), zero.astype(bool)
-        game = Game(seed, zero, zero.astype(jnp.int32), blank, blank)
+        blank = jnp.broadcast_to(zero.astype(jnp.uint8), self.config.shape)
+        no = zero.astype(bool)
+        game = Game(seed=seed, number=zero, moves=zero.astype(jnp.int32), state=blank, hidden=blank)
         return self._shown(game, zero.astype(jnp.float32), no, no, no)
 
     def step(self, state: State, action: Any) -> State:
@@ -96,7 +99,9 @@ class JaxEnv(FixedKeywords):
         return self._compiled_step(state, jnp.asarray(action))
 
     def _step(self, last: State, action: Array) -> State:
-        config, game, task = self.config, last.game, self._task.settings[0]
+        config = self.config
+        game = last.game
+        task = self._task.settings[0]
         was_over = last.terminated | last.truncated
         cells = jnp.arange(config.cells, dtype=jnp.int32).reshape(config.shape)
         is_on_board = (action >= 0) & (action <= min(config.cells - 1, jnp.iinfo(action.dtype).max))
@@ -109,7 +114,8 @@ class JaxEnv(FixedKeywords):
         opens = cascade(hidden, clicked) & (game.state == UNOPENED)
         state = jnp.where(was_over, UNOPENED, jnp.where(opens, hidden, game.state))
 
-        safe_cells, opened = config.cells - config.mines, opens.sum(dtype=jnp.int32)
+        safe_cells = config.cells - config.mines
+        opened = opens.sum(dtype=jnp.int32)
         lost = (state == OPENED_MINE).any()
         won = ~lost & ((state != UNOPENED).sum(dtype=jnp.int32) == safe_cells)
         earned = float(task.reveal_reward) * (opened.astype(jnp.float32) / safe_cells)
@@ -120,14 +126,24 @@ class JaxEnv(FixedKeywords):
         moves = jnp.where(was_over, 0, game.moves + 1)
         inner, outer = (min(int(limit), _LARGEST_INT) for limit in (task.max_steps, task.max_episode_steps))
         truncated = (moves >= outer) | ((moves >= inner) & ~(won | lost))
-        game = Game(game.seed, game.number + was_over.astype(jnp.uint32), moves, state, hidden)
+        game = Game(
+            seed=game.seed, number=game.number + was_over.astype(jnp.uint32), moves=moves, state=state, hidden=hidden
+        )
         return self._shown(game, reward, won | lost, truncated, won)
 
     def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
         observation = game.state
         if self._task.is_one_hot:
             observation = jax.nn.one_hot(observation, PLANES, dtype=jnp.uint8, axis=0)
-        return State(observation, game.state.ravel() == UNOPENED, reward, terminated, truncated, won, game)
+        return State(
+            observation=observation,
+            action_mask=game.state.ravel() == UNOPENED,
+            reward=reward,
+            terminated=terminated,
+            truncated=truncated,
+            is_success=won,
+            game=game,
+        )
 
 
 @with_keywords(Keywords, and_others=True)
@@ -146,7 +162,8 @@ def make(id: str = "Minesweeper-v0", *, max_episode_steps: int | None = None, **
     keywords.pop("disable_env_checker", None)
     if keywords.pop("render_mode", None) is not None:
         raise InputError("render_mode is not offered in JAX: draw an observation with mines_env.rendering")
-    if unknown := [name for name in keywords if name not in KEYWORDS]:
+    unknown = [name for name in keywords if name not in KEYWORDS]
+    if unknown:
         raise TypeError(f"make() got an unexpected keyword argument {unknown[0]!r}")
     task = Task(**spec.kwargs | keywords)
     task.limit_episodes(spec.max_episode_steps if max_episode_steps is None else max_episode_steps)

@@ -60,6 +60,8 @@ def _times(value: Wide, factor: int) -> Wide:
 
 def _product(word: Array, factor: np.uint32) -> Wide:
     """All 64 bits of it, from halves."""
-    (word_high, word_low), (high, low) = (word >> 16, word & 0xFFFF), map(np.uint32, divmod(int(factor), 2**16))
+    word_high = word >> 16
+    word_low = word & 0xFFFF
+    high, low = map(np.uint32, divmod(int(factor), 2**16))
     middle = word_high * low + (word_low * low >> 16)
     return Wide(word_high * high + (middle >> 16) + ((middle & 0xFFFF) + word_low * high >> 16), word * factor)

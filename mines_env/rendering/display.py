@@ -1,18 +1,21 @@
 """Gymnasium's render modes, for one board or a batch."""
 
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mines_env.plumbing.checks import check_choice
+from mines_env.plumbing.extras import needs_extra
 from mines_env.rendering.text import board_text
-from mines_env.shared.checks import check_choice
-from mines_env.shared.extras import needs_extra
 
 if TYPE_CHECKING:
     from mines_env.rendering.window import Window
+
+Layers = np.ndarray | Sequence[np.ndarray]
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 
@@ -40,7 +43,7 @@ class Display:
             with needs_extra("window", 'render_mode="human"'):
                 import_module("mines_env.rendering.window")
 
-    def render(self, states: np.ndarray, room: tuple[int, int] | None = None) -> tuple[Any, ...]:
+    def render(self, states: Layers, room: tuple[int, int] | None = None) -> tuple[Any, ...]:
         """A frame for each state layer: text, None, or an image, with white to make it as large as `room` cells."""
         if self._mode is None:
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
@@ -74,15 +77,16 @@ class FrameLists:
         self._display = Display(mode.removesuffix("_list"))
         self._states: list[list[np.ndarray]] = [[] for _ in range(count)]
 
-    def add(self, slots: np.ndarray, states: np.ndarray, are_new: np.ndarray) -> None:
+    def add(self, slots: np.ndarray, states: Layers, are_new: np.ndarray) -> None:
         for slot in slots:
             if are_new[slot]:
                 self._states[slot].clear()
             self._states[slot].append(states[slot].copy())
 
-    def render(self, _: np.ndarray) -> tuple[Any, ...]:
-        states, self._states = self._states, [[] for _ in self._states]
-        return tuple(list(self._display.render(np.array(own))) for own in states)
+    def render(self, _: Layers, room: tuple[int, int] | None = None) -> tuple[Any, ...]:
+        frames = tuple(list(self._display.render(own, room)) for own in self._states)
+        self._states = [[] for _ in self._states]
+        return frames
 
     def close(self) -> None:
         self._display.close()

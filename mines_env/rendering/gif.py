@@ -11,12 +11,14 @@ from mines_env.rendering import palette
 from mines_env.rendering.image import board_image
 
 _UNCHANGED = 255  # The transparent colour.
-_HEAT_COLOURS, _GREYS = 128, 24
+_HEAT_COLOURS = 128
+_GREYS = 24
 
 
 def write_gif(file: BinaryIO, frames: Iterable[tuple[Image.Image, float]]) -> None:
     """Write pictures of boards, each with the seconds that it stays. The first sets the size."""
-    colours, shown = _colours(), None
+    colours = _colours()
+    shown = None
     for picture, seconds in frames:
         if shown is not None and picture.size != shown.shape[::-1]:
             picture = ImageOps.pad(picture, shown.shape[::-1], color="white", centering=(0.5, 0))
@@ -27,7 +29,8 @@ def write_gif(file: BinaryIO, frames: Iterable[tuple[Image.Image, float]]) -> No
             shown = np.full_like(pixels, _UNCHANGED)
         changed = pixels != shown
         changed[0, 0] |= not changed.any()
-        rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
+        rows = np.flatnonzero(changed.any(axis=1))
+        columns = np.flatnonzero(changed.any(axis=0))
         box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         patch = Image.fromarray(np.where(changed[box], pixels[box], np.uint8(_UNCHANGED)))
         options = {"duration": max(20, round(1000 * seconds)), "transparency": _UNCHANGED, "disposal": 1}

@@ -9,12 +9,15 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED
+from mines_env.plumbing.checks import InputError, check_grid
 from mines_env.rendering import palette
 from mines_env.rendering.image import board_image, cell_size_for, font
 from mines_env.rendering.palette import Scale
-from mines_env.shared.checks import InputError, check_grid
 
-_MARGIN, _CAPTION_HEIGHT, _LEGEND_HEIGHT, _LEGEND_WIDTH = 12, 28, 58, 256
+_MARGIN = 12
+_CAPTION_HEIGHT = 28
+_LEGEND_HEIGHT = 58
+_LEGEND_WIDTH = 256
 _SMALLEST_LABELLED_CELL = 20
 
 
@@ -64,7 +67,7 @@ def heat_map(
             box = (x * size, y * size, (x + 1) * size - 1, (y + 1) * size - 1)
             ImageDraw.Draw(board).rectangle(box, outline=colour, width=max(1, size // 8))
 
-    top = _MARGIN + _CAPTION_HEIGHT * bool(caption)
+    top = _MARGIN + _CAPTION_HEIGHT if caption else _MARGIN
     widths = [board.width, round(font(16).getlength(caption)), 0 if values is None else _LEGEND_WIDTH + 2 * _MARGIN]
     width = max(max(widths) + 2 * _MARGIN, min_width)
     picture = Image.new(
@@ -86,7 +89,8 @@ def _checked_values(values: Any, shown: np.ndarray) -> np.ndarray:
     checked = np.asarray(values, float)
     if checked.shape != shown.shape:
         raise InputError(f"values must have the shape of the state, {shown.shape}, got {checked.shape}")
-    if len(stray := checked[shown & ~np.isfinite(checked)]):
+    stray = checked[shown & ~np.isfinite(checked)]
+    if len(stray):
         raise InputError(f"values must be finite on unopened cells, got {stray[0]}")
     return checked
 

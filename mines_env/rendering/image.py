@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, FieldState
+from mines_env.plumbing.checks import check_grid, check_integer
 from mines_env.rendering import palette
-from mines_env.shared.checks import check_grid, check_integer
 
 CELL_SIZE = 32
 _LONGEST_SIDE = 4096
@@ -35,7 +35,8 @@ def labelled_board_image(state: np.ndarray) -> np.ndarray:
     """A board with each column's number above it, and each row's number to its left."""
     size = cell_size_for(state.shape)
     image = Image.fromarray(np.pad(board_image(state, size), [(size, 0), (size, 0), (0, 0)], constant_values=255))
-    draw, (height, width) = ImageDraw.Draw(image), state.shape
+    draw = ImageDraw.Draw(image)
+    height, width = state.shape
     lettering = font(size * 5 // (4 * max(len(str(max(height, width) - 1)), 2)))
     for number in range(max(height, width)):
         for place, count in ((number + 1.5, 0.5), width), ((0.5, number + 1.5), height):
@@ -85,11 +86,16 @@ def _side_by_side(tiles: np.ndarray) -> np.ndarray:
 @functools.cache
 def _tiles(size: int) -> np.ndarray:
     tiles = np.stack([np.array(_draw_tile(code).resize((size, size), Image.Resampling.BOX)) for code in FieldState])
-    tiles[:, -1, :] = tiles[:, :, -1] = palette.GRID
+    tiles[:, -1, :] = palette.GRID
+    tiles[:, :, -1] = palette.GRID
     bevel = max(1, size // 16)
     for code in (UNOPENED, FLAG):
-        tiles[code, :bevel, :] = tiles[code, :, :bevel] = np.add(palette.UNOPENED, 42)
-        tiles[code, -bevel:, :] = tiles[code, :, -bevel:] = np.add(palette.UNOPENED, -42)
+        light = np.add(palette.UNOPENED, 42)
+        tiles[code, :bevel, :] = light
+        tiles[code, :, :bevel] = light
+        shade = np.add(palette.UNOPENED, -42)
+        tiles[code, -bevel:, :] = shade
+        tiles[code, :, -bevel:] = shade
     return tiles
 
 

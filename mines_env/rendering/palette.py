@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mines_env.shared.checks import InputError, check_finite
+from mines_env.plumbing.checks import InputError, check_finite
 
 Colour = tuple[int, int, int]
 
@@ -49,7 +49,11 @@ def percent_label(value: float) -> str:
     """A share in whole percent. Only exact values read 0 and 100."""
     if value in (0, 1):
         return f"{100 * value:.0f}"
-    return "<1" if value < LEAST_PERCENT else ">99" if value >= 1 - LEAST_PERCENT else f"{100 * value:.0f}"
+    if value < LEAST_PERCENT:
+        return "<1"
+    if value >= 1 - LEAST_PERCENT:
+        return ">99"
+    return f"{100 * value:.0f}"
 
 
 class Scale(NamedTuple):
@@ -65,11 +69,11 @@ class Scale(NamedTuple):
             low, high = (check_finite("each of limits", limit) for limit in limits)
             if low >= high:
                 raise InputError(f"limits must be a low and then a higher value, got {limits}")
-            return cls(low, high, False)
+            return cls(low, high, is_share=False)
         if ((values >= 0) & (values <= 1)).all():
-            return cls(0, 1, True)
-        margin = 0.5 * (values.min() == values.max())
-        return cls(values.min() - margin, values.max() + margin, False)
+            return cls(0, 1, is_share=True)
+        margin = 0.5 if values.min() == values.max() else 0.0
+        return cls(values.min() - margin, values.max() + margin, is_share=False)
 
     def colours(self, values: np.ndarray) -> np.ndarray:
         return heat_colours((values - self.low) / (self.high - self.low))
@@ -81,4 +85,10 @@ class Scale(NamedTuple):
         size = max(abs(self.low), abs(self.high), abs(value))
         if not 0.03 <= size < 9999:
             return re.sub(r"e\+?(-?)0*(\d)", r"e\1\2", f"{value:.0e}") if value else "0"
-        return re.sub(r"^(-?)0\.", r"\1.", f"{value:z.{2 if size < 1 else 1 if size < 10 else 0}f}")
+        if size < 1:
+            decimals = 2
+        elif size < 10:
+            decimals = 1
+        else:
+            decimals = 0
+        return re.sub(r"^(-?)0\.", r"\1.", f"{value:z.{decimals}f}")

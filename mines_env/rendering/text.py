@@ -14,7 +14,8 @@ def board_text(state: np.ndarray) -> str:
 def labelled_board_text(state: np.ndarray) -> str:
     """As `board_text`, with each column's number above it and each row's number to its left."""
     height, width = state.shape
-    cell, margin = len(str(width - 1)), len(str(height - 1))
+    cell = len(str(width - 1))
+    margin = len(str(height - 1))
     lines = [" " * (margin + 3) + " ".join(f"{x:>{cell}}" for x in range(width))]
     for y, row in enumerate(state.tolist()):
         lines.append(f"{y:>{margin}} | " + " ".join(f"{SYMBOLS[code]:>{cell}}" for code in row))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, int64
+from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.clues import HIDDEN, SAFE, cell_of, read_position, spots_with
 from mines_env.solver.counting import count_layouts
 
@@ -14,7 +14,8 @@ def certain_cells(state: np.ndarray, mines: int, budget: int) -> tuple[np.ndarra
     """Those that single numbers prove safe, or if there are none, those that counting does; and whether it counted."""
     position = read_position(state, mines)
     cells = spots_with(position.clues, int64(SAFE))
-    found, has_counted = len(cells), len(cells) == 0
+    found = len(cells)
+    has_counted = len(cells) == 0
     if has_counted:
         odds = count_layouts(position, budget)
         if math.isfinite(odds.log_layouts):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 from mines_env.solver.clues import SAFE, Position, read_position, settle_fully
 from mines_env.solver.counting import FULL_BUDGET, count_layouts
 
@@ -19,10 +19,14 @@ def new_memos(count: int, shape: tuple[int, ...]) -> np.ndarray:
 def chances_of(states: np.ndarray, mines: np.ndarray | int, budget: int = FULL_BUDGET) -> tuple[np.ndarray, np.ndarray]:
     """For checked state layers, (n, height, width): their chances, and each one's `Odds.log_layouts`."""
     count, *shape = states.shape
-    boards, chances, log_layouts = np.empty((count, 3), np.int64), np.empty(states.shape), np.empty(count)
-    boards[:, :MINES], boards[:, MINES] = shape, mines
+    boards = np.empty((count, 3), np.int64)
+    chances = np.empty(states.shape)
+    log_layouts = np.empty(count)
+    boards[:, :MINES] = shape
+    boards[:, MINES] = mines
     rows = (count, shape[0] * shape[1])
-    memos, chosen = new_memos(1, tuple(shape)), np.arange(count, dtype=np.int64)
+    memos = new_memos(1, tuple(shape))
+    chosen = np.arange(count, dtype=np.int64)
     fill_rows(states.reshape(rows), boards, chosen, budget, memos, chances.reshape(rows), log_layouts)
     return chances, log_layouts
 
@@ -44,7 +48,8 @@ def fill_rows(
     """
     for row in chosen:
         height, width = boards[row, HEIGHT], boards[row, WIDTH]
-        state, own = states[row, : height * width].reshape(height, width), chances[row]
+        state = states[row, : height * width].reshape(height, width)
+        own = chances[row]
         position = settle_fully(read_position(state, boards[row, MINES]))
         if not _is_news(position, memos[row % len(memos)]):
             if len(memos) <= row:
@@ -53,9 +58,11 @@ def fill_rows(
                     own[cell] = chances[row - 1, cell]
             continue
         odds = count_layouts(position, budget)
-        log_layouts[row], blank = odds.log_layouts, 0.0 * odds.log_layouts  # NaN if that is infinite.
+        log_layouts[row] = odds.log_layouts
+        blank = 0.0 * odds.log_layouts  # NaN if that is infinite.
         for y in range(height):
-            source, target = odds.chances[(y + 1) * position.stride + 1 :], own[y * width :]
+            source = odds.chances[(y + 1) * position.stride + 1 :]
+            target = own[y * width :]
             for x in range(width):
                 target[x] = source[x] + abs(blank)
 
@@ -66,11 +73,13 @@ def _is_news(position: Position, memo: np.ndarray) -> bool:
 
     A safe cell is the same to it as a number that needs no more mines, so the results are equal to the last bit.
     """
-    clues, kept = position.clues, memo[_MEMO_HEAD:]
+    clues = position.clues
+    kept = memo[_MEMO_HEAD:]
     differences = int64(memo[0] != position.stride) + int64(memo[1] != position.mines)
-    memo[0], memo[1] = position.stride, position.mines
+    memo[0] = position.stride
+    memo[1] = position.mines
     for spot in range(len(clues)):
-        clue = np.int32(clues[spot] * (clues[spot] != SAFE))
+        clue = np.int32(0 if clues[spot] == SAFE else clues[spot])
         differences += kept[spot] != clue
         kept[spot] = clue
     return differences > 0

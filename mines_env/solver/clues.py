@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mines_env.config import OPENED_0, OPENED_MINE
-from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
+from mines_env.plumbing.compiling import at, compiled, inlined, int64, kernel
 
 # Codes above the numbers 0 to 8.
 HIDDEN = 9  # Unopened, and not decided.
@@ -98,7 +98,8 @@ def settle(position: Position) -> Position:
     A number that needs all its hidden neighbours makes them mines. One that needs none makes them safe.
     """
     clues, stride, mines = position
-    marked, around = np.empty(len(clues), np.uint8), np.zeros(len(clues), np.uint8)
+    marked = np.empty(len(clues), np.uint8)
+    around = np.zeros(len(clues), np.uint8)
     for spot in range(len(clues)):
         marked[spot] = clues[spot] == HIDDEN
     sum_around(marked, stride, around)
@@ -120,7 +121,7 @@ def settle(position: Position) -> Position:
     sum_around(marked, stride, around)
     for spot in range(len(clues)):
         clues[spot] += (clues[spot] == HIDDEN) & (around[spot] > 0)  # SAFE is HIDDEN + 1.
-    return Position(clues, stride, CONTRADICTION if overdrawn else mines)
+    return Position(clues=clues, stride=stride, mines=CONTRADICTION if overdrawn else mines)
 
 
 @kernel
@@ -137,7 +138,8 @@ def settle_fully(position: Position) -> Position:
     """Settle until nothing changes. The rounds are limited, since counting finds whatever they miss."""
     hidden = -1
     for _ in range(64):
-        before, hidden = hidden, 0
+        before = hidden
+        hidden = 0
         for spot in range(len(position.clues)):
             hidden += position.clues[spot] == HIDDEN
         if hidden == before:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, count_interior, find_frontier, order_groups
 from mines_env.solver.paths import (
@@ -71,8 +71,9 @@ def count_layouts(position: Position, budget: int) -> Odds:
 def frontier_paths(frontier: Frontier, mines: int, budget: int) -> tuple[int, np.ndarray, Paths]:
     """An outcome as in `build_paths`, the order of the groups, and the graph."""
     if not _is_plausible(frontier, mines):
-        order, table = np.empty(0, np.int32), np.empty((0, 0), np.int32)
-        return IMPOSSIBLE, order, Paths(table, order, table, table)
+        order = np.empty(0, np.int32)
+        table = np.empty((0, 0), np.int32)
+        return IMPOSSIBLE, order, Paths(edges=table, layer_starts=order, spans=table, parts=table)
     order = order_groups(frontier)
     capacity = min(512, budget)  # Nearly every position fits in little memory, which is quicker to set up.
     outcome, paths = build_paths(frontier, order, capacity)
@@ -95,7 +96,9 @@ def _is_plausible(frontier: Frontier, mines: int) -> bool:
 @kernel
 def _operations(paths: Paths) -> int:
     """The multiplications of one pass over the graph, and of joining its parts."""
-    spans, operations, joined = paths.spans, 0, 1
+    spans = paths.spans
+    operations = 0
+    joined = 1
     for edge in range(len(paths.edges)):
         target = paths.edges[edge, TARGET]
         operations += spans[target, MOST] - spans[target, FEWEST] + 1
@@ -110,7 +113,8 @@ def _operations(paths: Paths) -> int:
 def count_forward(paths: Paths, sizes: np.ndarray, order: np.ndarray, logs: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return `origins` and `forward`: the ways to reach a node with m mines are `forward[origins[node] + m]`."""
     edges, layer_starts, spans, parts = paths
-    origins, length = np.empty(len(spans), np.int64), 0
+    origins = np.empty(len(spans), np.int64)
+    length = 0
     for node in range(len(spans)):
         origins[node] = length - spans[node, FEWEST]
         length += spans[node, MOST] - spans[node, FEWEST] + 1
@@ -119,7 +123,9 @@ def count_forward(paths: Paths, sizes: np.ndarray, order: np.ndarray, logs: bool
         forward[origins[parts[part, ROOT]]] = weight(1.0, logs)
     for layer, group in enumerate(order):
         for edge in range(layer_starts[layer], layer_starts[layer + 1]):
-            source, target, mines = edges[edge, SOURCE], edges[edge, TARGET], edges[edge, MINES]
+            source = edges[edge, SOURCE]
+            target = edges[edge, TARGET]
+            mines = edges[edge, MINES]
             ways = weight(CHOOSE[sizes[group], mines], logs)
             for used in range(spans[source, FEWEST], spans[source, MOST] + 1):
                 there = origins[target] + used + mines
@@ -135,8 +141,10 @@ def count_prefixes(
 
     The ways to fill the parts before part p, with some extra mines, are `before[starts[p] + extra]`.
     """
-    spans, parts = paths.spans, paths.parts
-    starts, fewest = np.zeros(len(parts) + 2, np.int64), 0
+    spans = paths.spans
+    parts = paths.parts
+    starts = np.zeros(len(parts) + 2, np.int64)
+    fewest = 0
     starts[1] = 1
     for part in range(len(parts)):
         end = parts[part, END]
@@ -162,7 +170,8 @@ def _join_parts(
 
     Return the log of the layouts, and an interior cell's chance. Arrays here are indexed by extra mines.
     """
-    spans, parts = paths.spans, paths.parts
+    spans = paths.spans
+    parts = paths.parts
     starts, before, fewest = count_prefixes(paths, origins, forward, logs)
     after, log_layouts, interior_chance = fill_interior(before[starts[-2] :], interior, mines - fewest, logs)
     for part in range(len(parts) - 1, -1, -1):
@@ -184,8 +193,11 @@ def _join_parts(
 def fill_interior(frontier_ways: np.ndarray, interior: int, mines: int, logs: bool) -> tuple[np.ndarray, float, float]:
     """The ways to put the remaining mines in the interior, to scale; the log of the layouts; a cell's chance."""
     ways = np.full(len(frontier_ways), nothing(logs))
-    most, fewest = min(mines, interior), max(mines - len(ways) + 1, 0)
-    total = mined = safe = nothing(logs)
+    most = min(mines, interior)
+    fewest = max(mines - len(ways) + 1, 0)
+    total = nothing(logs)
+    mined = nothing(logs)
+    safe = nothing(logs)
     current = weight(1.0, logs)
     for left in range(fewest, most + 1):
         ways[mines - left] = current
@@ -215,12 +227,17 @@ def _count_backward(
     chances = np.empty(len(sizes))
     for layer in range(len(order) - 1, -1, -1):
         size = sizes[order[layer]]
-        mined = safe = nothing(logs)
+        mined = nothing(logs)
+        safe = mined
         for edge in range(layer_starts[layer], layer_starts[layer + 1]):
-            source, target, mines = edges[edge, SOURCE], edges[edge, TARGET], edges[edge, MINES]
-            ways, layouts = weight(CHOOSE[size, mines], logs), nothing(logs)
+            source = edges[edge, SOURCE]
+            target = edges[edge, TARGET]
+            mines = edges[edge, MINES]
+            ways = weight(CHOOSE[size, mines], logs)
+            layouts = nothing(logs)
             for used in range(spans[source, FEWEST], spans[source, MOST] + 1):
-                here, onward = (origins[source] + used, times(backward[origins[target] + used + mines], ways, logs))
+                here = origins[source] + used
+                onward = times(backward[origins[target] + used + mines], ways, logs)
                 backward[here] = plus(backward[here], onward, logs)
                 layouts = plus(layouts, times(forward[here], onward, logs), logs)
             mined = plus(mined, times(layouts, weight(float(mines), logs), logs), logs)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.shared.compiling import at, compiled, inlined, int64
+from mines_env.plumbing.compiling import at, compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, Position, offsets, sum_around
 
 INTERIOR = -1  # The group of a hidden cell that touches no number.
@@ -28,25 +28,31 @@ class Frontier(NamedTuple):
 def find_frontier(position: Position) -> Frontier:
     """Group the hidden cells. Every number that needs a mine, or touches a hidden cell, is listed."""
     clues, stride, _ = position
-    hidden, listed = np.empty(len(clues), np.int32), np.empty(len(clues), np.int32)
+    hidden = np.empty(len(clues), np.int32)
+    listed = np.empty(len(clues), np.int32)
     touches = _touching_the_other_kind(clues, stride)
-    hidden_count = number_count = edge_count = 0
+    hidden_count = 0
+    number_count = 0
+    edge_count = 0
     for spot in range(len(clues)):
         clue = clues[spot]
-        hidden[at(hidden_count)] = listed[at(number_count)] = spot
+        hidden[at(hidden_count)] = spot
+        listed[at(number_count)] = spot
         hidden_count += clue == HIDDEN
         edge_count += (clue == HIDDEN) & touches[spot]
         number_count += (clue < HIDDEN) & (touches[spot] | (clue > 0))
 
     number_at = np.full(len(clues), -1, np.int32)
-    needs, room = np.empty(number_count, np.int32), np.zeros(number_count, np.int32)
+    needs = np.empty(number_count, np.int32)
+    room = np.zeros(number_count, np.int32)
     for number in range(number_count):
         number_at[listed[number]] = number
         needs[number] = clues[listed[number]]
 
     group_of = np.full(hidden_count, INTERIOR, np.int32)
     sizes = np.zeros(edge_count, np.int32)
-    numbers, groups = np.empty((edge_count, 9), np.int32), np.zeros((number_count, 9), np.int32)
+    numbers = np.empty((edge_count, 9), np.int32)
+    groups = np.zeros((number_count, 9), np.int32)
     group_count = int64(0)
     for index in range(hidden_count):
         if not touches[at(hidden[index])]:
@@ -68,13 +74,22 @@ def find_frontier(position: Position) -> Frontier:
                 groups[number, groups[number, 0]] = group
         group_of[index] = group
         sizes[group] += 1
-    return Frontier(hidden[:hidden_count], group_of, sizes[:group_count], numbers, groups, needs, room)
+    return Frontier(
+        hidden=hidden[:hidden_count],
+        group_of=group_of,
+        sizes=sizes[:group_count],
+        numbers=numbers,
+        groups=groups,
+        needs=needs,
+        room=room,
+    )
 
 
 @compiled
 def _touching_the_other_kind(clues: np.ndarray, stride: int) -> np.ndarray:
     """Which numbers touch a hidden cell, and which hidden cells touch a number."""
-    kinds, around = np.empty(len(clues), np.uint8), np.zeros(len(clues), np.uint8)
+    kinds = np.empty(len(clues), np.uint8)
+    around = np.zeros(len(clues), np.uint8)
     for spot in range(len(clues)):
         kinds[spot] = (clues[spot] == HIDDEN) + 16 * (clues[spot] < HIDDEN)
     sum_around(kinds, stride, around)
@@ -108,20 +123,25 @@ def count_interior(frontier: Frontier) -> int:
 @compiled
 def order_groups(frontier: Frontier) -> np.ndarray:
     """The groups, part by part. Within a part, always finish the begun number with the fewest groups left."""
-    numbers, groups = frontier.numbers, frontier.groups
-    order, taken = np.empty(len(frontier.sizes), np.int32), np.zeros(len(frontier.sizes), np.bool_)
-    left, begun = np.empty(len(groups), np.int32), np.empty(len(groups), np.int32)
+    numbers = frontier.numbers
+    groups = frontier.groups
+    order = np.empty(len(frontier.sizes), np.int32)
+    taken = np.zeros(len(frontier.sizes), np.bool_)
+    left = np.empty(len(groups), np.int32)
+    begun = np.empty(len(groups), np.int32)
     for number in range(len(groups)):
         left[number] = groups[number, 0]
     ordered = 0
     for start in range(len(groups)):
-        number, begun_count = start, 0
+        number = start
+        begun_count = 0
         while left[number] > 0:
             for link in range(1, groups[number, 0] + 1):
                 group = groups[number, link]
                 if taken[group]:
                     continue
-                taken[group], order[ordered] = True, group
+                taken[group] = True
+                order[ordered] = group
                 ordered += 1
                 for column in range(1, numbers[group, 0] + 1):
                     touched = numbers[group, column]

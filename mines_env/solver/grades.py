@@ -4,16 +4,20 @@ import math
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, inlined, int64, kernel
+from mines_env.plumbing.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, count_around, mark_mine, offsets, read_position, spots_with
 from mines_env.solver.counting import FULL_BUDGET, count_layouts, frontier_paths
 from mines_env.solver.frontier import find_frontier
 from mines_env.solver.paths import END, MINES, SOURCE, TARGET
 
-GRADES = ONE_NUMBER, TWO_NUMBERS, MORE_NUMBERS, MINE_COUNT, GUESS = 1, 2, 3, 4, 5
+GRADES = 1, 2, 3, 4, 5
+ONE_NUMBER, TWO_NUMBERS, MORE_NUMBERS, MINE_COUNT, GUESS = GRADES
 UNGRADED = 0  # Past the solver's budget.
 
-_NOTHING, _MINES, _A_SAFE_CELL = 0, 1, 2  # What two numbers prove.
+# What two numbers prove.
+_NOTHING = 0
+_MINES = 1
+_A_SAFE_CELL = 2
 
 
 @compiled
@@ -27,7 +31,7 @@ def grade_positions(states: np.ndarray, mines: int, grades: np.ndarray) -> None:
 def _grade(position: Position) -> int:
     if len(spots_with(position.clues, int64(SAFE))):
         return ONE_NUMBER
-    if _pairs_prove_safe(Position(position.clues.copy(), position.stride, position.mines)):
+    if _pairs_prove_safe(Position(clues=position.clues.copy(), stride=position.stride, mines=position.mines)):
         return TWO_NUMBERS
     odds = count_layouts(position, int64(FULL_BUDGET))
     if not math.isfinite(odds.log_layouts):
@@ -66,8 +70,11 @@ def _compare(clues: np.ndarray, stride: int, number: int, other: int) -> int:
         shared += clues[number + offset] == HIDDEN and _touches(number + offset, other, stride)
     own = count_around(clues, stride, number, HIDDEN) - shared
     others = count_around(clues, stride, other, HIDDEN) - shared
-    need, other_need = int64(clues[number]), int64(clues[other])
-    fewest, most = max(0, need - own, other_need - others), min(shared, need, other_need)  # On the shared cells.
+    need = int64(clues[number])
+    other_need = int64(clues[other])
+    # The mines on the shared cells.
+    fewest = max(0, need - own, other_need - others)
+    most = min(shared, need, other_need)
     if (shared and most == 0) or (own and fewest == need):
         return _A_SAFE_CELL
     proof = _NOTHING

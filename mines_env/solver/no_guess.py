@@ -9,13 +9,14 @@ from mines_env.config import LOST, OPENED_MINE, UNOPENED, WON, SolverLimitError
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.randomness import derive_seeds
 from mines_env.engine.rules import open_cell, start_game
-from mines_env.shared.compiling import compiled, int64
+from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.certain import certain_cells
 
 # For one layout: each look at the board costs its cells, plus a fixed part.
 BUDGET = 10**9
 _WORK_A_CALL = 10**7  # Python sees Ctrl-C only between calls.
-_COST_OF_A_LOOK, _LOOKS_A_COUNT = 500, 8
+_COST_OF_A_LOOK = 500
+_LOOKS_A_COUNT = 8
 _COUNTING_BUDGET = 2**13
 
 
@@ -33,10 +34,14 @@ class NoGuessBoards(Boards):
             self._lay(waiting, np.array([self._find_layout(slot, int(cells[slot])) for slot in waiting]))
 
     def _find_layout(self, slot: int, first_cell: int) -> np.ndarray:
-        config, trials = self.config, self.games[slot : slot + 1].copy()
+        config = self.config
+        trials = self.games[slot : slot + 1].copy()
         # Its trials are the games of a seed of their own.
         seeds, numbers = self.layout_keys([slot])
-        trials[["number", "num_layouts", "status"]], trials["seed"] = (0, 0, LOST), derive_seeds(seeds, numbers[0])
+        trials["seed"] = derive_seeds(seeds, numbers[0])
+        trials["number"] = 0
+        trials["num_layouts"] = 0
+        trials["status"] = LOST
         state, hidden = np.empty((2, config.cells), np.uint8)
         spent = 0
         while trials["status"][0] != WON:
@@ -52,7 +57,8 @@ class NoGuessBoards(Boards):
 @compiled
 def _try_layouts(trials: np.ndarray, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, first: int) -> int:
     """Go on until a trial is won, or for a while, and return the work done. One that needs a guess is lost."""
-    trial, spent = trials[0], 0
+    trial = trials[0]
+    spent = 0
     while trial.status != WON and spent < _WORK_A_CALL:
         if trial.status == LOST:
             start_game(trial, state, hidden, scratch, int64(trial.mine_count))

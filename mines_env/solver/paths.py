@@ -10,15 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from mines_env.engine.randomness import scramble
-from mines_env.shared.compiling import compiled, inlined, int64
+from mines_env.plumbing.compiling import compiled, inlined, int64
 from mines_env.solver.frontier import Frontier
 
-BUILT, IMPOSSIBLE, TOO_LARGE = 0, 1, 2
+BUILT = 0
+IMPOSSIBLE = 1
+TOO_LARGE = 2
 
 _KEY_FIELDS = 32  # Two words of sixteen.
-SOURCE, TARGET, MINES = 0, 1, 2  # Columns of `edges`.
-FEWEST, MOST = 0, 1  # Columns of `spans`.
-ROOT, END = 0, 1  # Columns of `parts`.
+# Columns of `edges`.
+SOURCE = 0
+TARGET = 1
+MINES = 2
+# Columns of `spans`.
+FEWEST = 0
+MOST = 1
+# Columns of `parts`.
+ROOT = 0
+END = 1
 
 
 class Paths(NamedTuple):
@@ -31,34 +40,54 @@ class Paths(NamedTuple):
 @compiled
 def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[int, Paths]:
     """Return an outcome and, if that is `BUILT`, the graph. `capacity`, a power of two, limits the edges."""
-    numbers, needs = frontier.numbers, frontier.needs
-    room, field_of = np.empty(len(needs), np.int32), np.full(len(needs), -1, np.int32)
+    numbers = frontier.numbers
+    needs = frontier.needs
+    room = np.empty(len(needs), np.int32)
+    field_of = np.full(len(needs), -1, np.int32)
     field_taken = np.zeros(_KEY_FIELDS + 1, np.bool_)
     node_room = capacity + len(order) + 1
-    keys, spans = np.empty((node_room, 2), np.int64), np.empty((node_room, 2), np.int32)
-    edges, table = np.empty((capacity, 3), np.int32), np.full(2 * capacity, -1, np.int32)
-    layer_starts, parts = np.zeros(len(order) + 1, np.int32), np.empty((len(order), 2), np.int32)
+    keys = np.empty((node_room, 2), np.int64)
+    spans = np.empty((node_room, 2), np.int32)
+    edges = np.empty((capacity, 3), np.int32)
+    table = np.full(2 * capacity, -1, np.int32)
+    layer_starts = np.zeros(len(order) + 1, np.int32)
+    parts = np.empty((len(order), 2), np.int32)
     unfinished = Paths(edges, layer_starts, spans, parts)
-    per_mine, on_finish = np.empty(2, np.int64), np.empty(2, np.int64)
-    first_node = nodes = edge_count = part_count = open_numbers = 0
+    per_mine = np.empty(2, np.int64)
+    on_finish = np.empty(2, np.int64)
+    first_node = 0
+    nodes = 0
+    edge_count = 0
+    part_count = 0
+    open_numbers = 0
 
     for layer, group in enumerate(order):
         if open_numbers == 0:
-            parts[part_count, ROOT] = first_node = nodes
-            keys[nodes, 0] = keys[nodes, 1] = spans[nodes, FEWEST] = spans[nodes, MOST] = 0
+            parts[part_count, ROOT] = nodes
+            first_node = nodes
+            keys[nodes, 0] = 0
+            keys[nodes, 1] = 0
+            spans[nodes, FEWEST] = 0
+            spans[nodes, MOST] = 0
             nodes += 1
 
         # How a mine in this group changes a key, and what the numbers that it finishes take off again.
-        size, links = frontier.sizes[group], numbers[group, 0]
-        per_mine[0] = per_mine[1] = on_finish[0] = on_finish[1] = 0
+        size = frontier.sizes[group]
+        links = numbers[group, 0]
+        per_mine[0] = 0
+        per_mine[1] = 0
+        on_finish[0] = 0
+        on_finish[1] = 0
         for link in range(1, links + 1):
             number = numbers[group, link]
             if field_of[number] < 0:
-                field_of[number], room[number] = _take_field(field_taken), frontier.room[number]
+                field_of[number] = _take_field(field_taken)
+                room[number] = frontier.room[number]
                 open_numbers += 1
                 if open_numbers > _KEY_FIELDS:
                     return TOO_LARGE, unfinished
-            word, shift = field_of[number] >> 4, 4 * (field_of[number] & 15)
+            word = field_of[number] >> 4
+            shift = 4 * (field_of[number] & 15)
             room[number] -= size
             per_mine[word] += 1 << shift
             if room[number] == 0:
@@ -67,7 +96,8 @@ def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[i
         first_target = nodes
         table_mask = _table_size((nodes - first_node) * (size + 1), capacity) - 1
         for source in range(first_node, first_target):
-            fewest, most = 0, size
+            fewest = 0
+            most = size
             for link in range(1, links + 1):
                 number = numbers[group, link]
                 filled = (keys[source, field_of[number] >> 4] >> 4 * (field_of[number] & 15)) & 15
@@ -79,19 +109,24 @@ def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[i
                 keys[nodes, 0] = keys[source, 0] + mines * per_mine[0] - on_finish[0]
                 keys[nodes, 1] = keys[source, 1] + mines * per_mine[1] - on_finish[1]
                 target = _node_like(keys, nodes, first_target, table, table_mask)
-                low, high = spans[source, FEWEST] + mines, spans[source, MOST] + mines
+                low = spans[source, FEWEST] + mines
+                high = spans[source, MOST] + mines
                 if target == nodes:
                     nodes += 1
                 else:
-                    low, high = min(low, spans[target, FEWEST]), max(high, spans[target, MOST])
-                spans[target, FEWEST], spans[target, MOST] = low, high
-                edges[edge_count, SOURCE], edges[edge_count, TARGET] = source, target
+                    low = min(low, spans[target, FEWEST])
+                    high = max(high, spans[target, MOST])
+                spans[target, FEWEST] = low
+                spans[target, MOST] = high
+                edges[edge_count, SOURCE] = source
+                edges[edge_count, TARGET] = target
                 edges[edge_count, MINES] = mines
                 edge_count += 1
         if nodes == first_target:
             return IMPOSSIBLE, unfinished
 
-        first_node, layer_starts[layer + 1] = first_target, edge_count
+        first_node = first_target
+        layer_starts[layer + 1] = edge_count
         for link in range(1, links + 1):
             if room[numbers[group, link]] == 0:
                 field_taken[field_of[numbers[group, link]]] = False
@@ -99,7 +134,9 @@ def build_paths(frontier: Frontier, order: np.ndarray, capacity: int) -> tuple[i
         if open_numbers == 0:
             parts[part_count, END] = first_node
             part_count += 1
-    return BUILT, Paths(edges[:edge_count], layer_starts, spans[:nodes], parts[:part_count])
+    return BUILT, Paths(
+        edges=edges[:edge_count], layer_starts=layer_starts, spans=spans[:nodes], parts=parts[:part_count]
+    )
 
 
 @inlined
@@ -125,7 +162,8 @@ def _node_like(keys: np.ndarray, candidate: int, first_in_layer: int, table: np.
 
     Entries from earlier layers count as empty, so the table is never cleared.
     """
-    low, high = keys[candidate, 0], keys[candidate, 1]
+    low = keys[candidate, 0]
+    high = keys[candidate, 1]
     place = int64(scramble(np.uint64(low + high * 0x2545F4914F6CDD1D))) & mask
     while table[place] >= first_in_layer:
         if keys[table[place], 0] == low and keys[table[place], 1] == high:

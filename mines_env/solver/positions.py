@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, FLAG, MAX_SIDE, OPENED_MINE, UNOPENED, SolverLimitError
-from mines_env.counts import refuse_padding
 from mines_env.engine.boards import MAX_BATCH_CELLS
-from mines_env.shared.checks import InputError, check_choice, check_grid, check_integer
+from mines_env.engine.counts import refuse_padding
+from mines_env.plumbing.checks import InputError, check_choice, check_grid, check_integer
 from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET
 
 
@@ -72,7 +72,8 @@ def is_protected(states: np.ndarray, first_click: str) -> np.ndarray:
 
 def kept_clear(shape: tuple[int, ...], x: int, y: int, first_click: str) -> np.ndarray:
     """The cells that the rule keeps free of mines for a first click on (x, y), as bool (height, width)."""
-    clear, reach = np.zeros(shape, bool), int(first_click == "opening")
+    clear = np.zeros(shape, bool)
+    reach = int(first_click == "opening")
     clear[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = first_click != "any"
     return clear
 
@@ -115,7 +116,8 @@ def _checked_shape(shape: Any, room: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _one_for_each(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if (given := np.asarray(values)).shape != shape:
+    given = np.asarray(values)
+    if given.shape != shape:
         raise InputError(f"{name} must be given once, or once for each of the {shape[0]} states, got {given.shape}")
     if given.size and given.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, got dtype {given.dtype}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, Configuration
-from mines_env.shared.checks import check_integer
+from mines_env.plumbing.checks import check_integer
 from mines_env.solver.chances import chances_of
 from mines_env.solver.counting import NO_LAYOUT
 from mines_env.solver.positions import (
@@ -66,15 +66,19 @@ def outcomes(state: Any, mines: int, x: int, y: int, first_click: str = "safe", 
         float64 (10,): the chance that the cell shows 0 to 8, and last the chance that it is a mine.
     """
     grid, mines = check_position(state, mines, shape)
-    (height, width), rule = grid.shape, check_countable_rule(first_click)
-    x, y = check_integer("x", x, 0, width - 1), check_integer("y", y, 0, height - 1)
+    height, width = grid.shape
+    rule = check_countable_rule(first_click)
+    x = check_integer("x", x, 0, width - 1)
+    y = check_integer("y", y, 0, height - 1)
     (risks,), (log_layouts,) = chances_of(grid[None], mines)
     require_odds(log_layouts, mines)
-    chances, code = np.zeros(_NUMBERS + 1), int(grid[y, x])
+    chances = np.zeros(_NUMBERS + 1)
+    code = int(grid[y, x])
     chances[-1] = risks[y, x]
     if is_protected(grid, rule):
         Configuration(width=width, height=height, mines=mines, first_click=rule)  # Refuses too many mines.
-        chances[-1], code = 0, OPENED_0 if rule == "opening" else code
+        chances[-1] = 0
+        code = OPENED_0 if rule == "opening" else code
     if code not in (UNOPENED, FLAG, OPENED_MINE):
         chances[code - OPENED_0] = 1
     elif chances[-1] < 1:

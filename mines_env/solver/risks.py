@@ -6,8 +6,8 @@ from mines_env.config import FLAG, PLAYING, UNOPENED
 from mines_env.engine.batch import Extra, Facts
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.rules import ANY
-from mines_env.shared.checks import check_integer
-from mines_env.shared.compiling import int64, kernel
+from mines_env.plumbing.checks import check_integer
+from mines_env.plumbing.compiling import int64, kernel
 from mines_env.solver.chances import HEIGHT, MINES, SAME_CHANCE, WIDTH, fill_rows, new_memos
 from mines_env.solver.counting import FULL_BUDGET
 
@@ -21,10 +21,15 @@ class Risks(Extra):
     def __init__(self, boards: Boards, are_shown: bool, reward: float) -> None:
         count, cells = boards.states.shape
         check_integer("num_envs with risks or risk_reward (at most 2**27 cells)", count, 1, _MOST_CELLS // cells)
-        self._boards, self._are_shown, self._reward = boards, are_shown, reward
-        self._seen, self._sizes = np.zeros((count, cells), np.uint8), np.zeros((count, 3), np.int64)
-        self._memos, self._chances = new_memos(count, boards.shape), np.zeros((count, cells))
-        self._log_layouts, self._are_protected = np.zeros(count), np.zeros(count, bool)
+        self._boards = boards
+        self._are_shown = are_shown
+        self._reward = reward
+        self._seen = np.zeros((count, cells), np.uint8)
+        self._sizes = np.zeros((count, 3), np.int64)
+        self._memos = new_memos(count, boards.shape)
+        self._chances = np.zeros((count, cells))
+        self._log_layouts = np.zeros(count)
+        self._are_protected = np.zeros(count, bool)
         self._prices = np.zeros((2, count))
 
     def before_move(self, cells: np.ndarray) -> None:
@@ -47,7 +52,8 @@ class Risks(Extra):
         return {"risks": risks, "cost": self._prices[_COST].copy(), "excess_risk": self._prices[_EXCESS].copy()}
 
     def _look(self, also_finished: bool) -> None:
-        boards, changed = self._boards, np.empty(len(self._seen), np.int64)
+        boards = self._boards
+        changed = np.empty(len(self._seen), np.int64)
         count = _note(boards.games, boards.states, also_finished, self._seen, self._sizes, self._are_protected, changed)
         if count:
             results = self._chances, self._log_layouts
@@ -67,11 +73,14 @@ def _note(
     """Bring `seen`, `sizes` and `are_protected` up to date. List the slots that changed, and return their number."""
     count = 0
     for slot in range(len(games)):
-        game, size = games[slot], sizes[slot]
+        game = games[slot]
+        size = sizes[slot]
         if game.status != PLAYING and not also_finished:
             continue
         is_changed = size[HEIGHT] != game.height or size[WIDTH] != game.width or size[MINES] != game.mine_count
-        size[HEIGHT], size[WIDTH], size[MINES] = game.height, game.width, game.mine_count
+        size[HEIGHT] = game.height
+        size[WIDTH] = game.width
+        size[MINES] = game.mine_count
         cells = size[HEIGHT] * size[WIDTH]
         for cell in range(cells):
             is_changed |= seen[slot, cell] != states[slot, cell]
@@ -92,12 +101,15 @@ def _price(
     prices: np.ndarray,
 ) -> None:
     for slot in range(len(games)):
-        game, cell = games[slot], cells[slot]
-        prices[_COST, slot] = prices[_EXCESS, slot] = 0.0
+        game = games[slot]
+        cell = cells[slot]
+        prices[_COST, slot] = 0.0
+        prices[_EXCESS, slot] = 0.0
         is_idle = game.status != PLAYING or game.truncated or cell == NO_MOVE or states[slot, cell] != UNOPENED
         if is_idle or are_protected[slot]:
             continue
-        risk = lowest = chances[slot, cell]
+        risk = chances[slot, cell]
+        lowest = risk
         for other in range(int64(game.width) * int64(game.height)):
             if chances[slot, other] < lowest and states[slot, other] in (UNOPENED, FLAG):
                 lowest = chances[slot, other]

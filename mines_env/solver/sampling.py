@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.engine.randomness import STREAM_STEP, derive_seeds, scramble, stream_start
-from mines_env.shared.checks import InputError, check_integer, check_seed
-from mines_env.shared.compiling import compiled, inlined, int64, kernel
+from mines_env.plumbing.checks import InputError, check_integer, check_seed
+from mines_env.plumbing.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import MINE, cell_of, read_position, settle_fully
 from mines_env.solver.counting import (
     CHOOSE,
@@ -97,7 +97,8 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
     outcome, order, paths = frontier_paths(frontier, position.mines, int64(FULL_BUDGET))
     if outcome != BUILT:
         return NO_LAYOUT if outcome == IMPOSSIBLE else PAST_BUDGET
-    logs, groups = len(frontier.hidden) > MOST_CELLS_WITHOUT_LOGS, len(frontier.sizes)
+    logs = len(frontier.hidden) > MOST_CELLS_WITHOUT_LOGS
+    groups = len(frontier.sizes)
     origins, forward = count_forward(paths, frontier.sizes, order, logs)
     starts, before, fewest = count_prefixes(paths, origins, forward, logs)
     interior = count_interior(frontier)
@@ -108,7 +109,17 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
         totals[extra] = times(totals[extra], before[starts[-2] + extra], logs)
     edges_into, earlier_edges, edge_groups = _index_edges(paths, order)
     counts = _Counts(
-        paths, origins, forward, starts, before, totals, edges_into, earlier_edges, edge_groups, frontier.sizes, logs
+        paths=paths,
+        origins=origins,
+        forward=forward,
+        starts=starts,
+        before=before,
+        totals=totals,
+        edges_into=edges_into,
+        earlier_edges=earlier_edges,
+        edge_groups=edge_groups,
+        sizes=frontier.sizes,
+        logs=logs,
     )
 
     # Each group's cells lie together in `members`, with the interior as one more group at the end.
@@ -116,7 +127,8 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
     for group in range(groups):
         bounds[group + 1] = bounds[group] + frontier.sizes[group]
     bounds[-1] = len(frontier.hidden)
-    members, filled = np.empty(len(frontier.hidden), np.int64), bounds.copy()
+    members = np.empty(len(frontier.hidden), np.int64)
+    filled = bounds.copy()
     for index, group in enumerate(frontier.group_of):
         place = groups if group == INTERIOR else group
         members[filled[place]] = cell_of(int64(frontier.hidden[index]), position.stride)
@@ -126,7 +138,8 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
         if clue == MINE:
             certain[cell_of(spot, position.stride)] = True
 
-    stream, held = np.empty(1, np.uint64), np.empty(groups + 1, np.int64)
+    stream = np.empty(1, np.uint64)
+    held = np.empty(groups + 1, np.int64)
     for index in range(len(layouts)):
         stream[0] = stream_start(seeds[index], numbers[index])
         held[groups] = position.mines - fewest - _draw_frontier(counts, held, stream)
@@ -137,36 +150,48 @@ def _sample(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarra
 @compiled
 def _index_edges(paths: Paths, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     edges_into = np.full(len(paths.spans), -1, np.int32)
-    earlier_edges, edge_groups = np.empty(len(paths.edges), np.int32), np.empty(len(paths.edges), np.int32)
+    earlier_edges = np.empty(len(paths.edges), np.int32)
+    edge_groups = np.empty(len(paths.edges), np.int32)
     for layer, group in enumerate(order):
         for edge in range(paths.layer_starts[layer], paths.layer_starts[layer + 1]):
             target = paths.edges[edge, TARGET]
-            earlier_edges[edge], edges_into[target], edge_groups[edge] = edges_into[target], edge, group
+            earlier_edges[edge] = edges_into[target]
+            edges_into[target] = edge
+            edge_groups[edge] = group
     return edges_into, earlier_edges, edge_groups
 
 
 @kernel
 def _draw_frontier(counts: _Counts, held: np.ndarray, stream: np.ndarray) -> int:
     """Write the mines that each group holds, and return how many of them are extra."""
-    paths, starts, before, logs = counts.paths, counts.starts, counts.before, counts.logs
+    paths = counts.paths
+    starts = counts.starts
+    before = counts.before
+    logs = counts.logs
     everything = nothing(logs)
     for layouts in counts.totals:
         everything = plus(everything, layouts, logs)
-    drawn, left = 0, _uniform(stream)
+    drawn = 0
+    left = _uniform(stream)
     for extra, layouts in enumerate(counts.totals):
         if left >= 0 and layouts != nothing(logs):
-            drawn, left = extra, left - _share(layouts, everything, logs)
+            drawn = extra
+            left = left - _share(layouts, everything, logs)
 
     extra = drawn
     for part in range(len(paths.parts) - 1, -1, -1):
-        end, earlier = paths.parts[part, END], starts[part + 1] - starts[part]
-        fewest, own, left = paths.spans[end, FEWEST], 0, _uniform(stream)
+        end = paths.parts[part, END]
+        earlier = starts[part + 1] - starts[part]
+        fewest = paths.spans[end, FEWEST]
+        own = 0
+        left = _uniform(stream)
         for tried in range(max(0, extra - earlier + 1), min(extra, paths.spans[end, MOST] - fewest) + 1):
             ways = times(
                 before[starts[part] + extra - tried], counts.forward[counts.origins[end] + fewest + tried], logs
             )
             if left >= 0 and ways != nothing(logs):
-                own, left = tried, left - _share(ways, before[starts[part + 1] + extra], logs)
+                own = tried
+                left = left - _share(ways, before[starts[part + 1] + extra], logs)
         _draw_path(counts, part, int64(fewest + own), held, stream)
         extra -= own
     return drawn
@@ -174,20 +199,28 @@ def _draw_frontier(counts: _Counts, held: np.ndarray, stream: np.ndarray) -> int
 
 @inlined
 def _draw_path(counts: _Counts, part: int, used: int, held: np.ndarray, stream: np.ndarray) -> None:
-    (edges, _, spans, parts), origins, forward, logs = counts.paths, counts.origins, counts.forward, counts.logs
+    edges, _, spans, parts = counts.paths
+    origins = counts.origins
+    forward = counts.forward
+    logs = counts.logs
     node = parts[part, END]
     while node != parts[part, ROOT]:
-        edge = chosen = counts.edges_into[node]
-        size, left = counts.sizes[counts.edge_groups[edge]], _uniform(stream)
+        edge = counts.edges_into[node]
+        chosen = edge
+        size = counts.sizes[counts.edge_groups[edge]]
+        left = _uniform(stream)
         while edge >= 0 and left >= 0:
-            source, mines = edges[edge, SOURCE], edges[edge, MINES]
+            source = edges[edge, SOURCE]
+            mines = edges[edge, MINES]
             if spans[source, FEWEST] <= used - mines <= spans[source, MOST]:
                 ways = times(forward[origins[source] + used - mines], weight(CHOOSE[size, mines], logs), logs)
                 if ways != nothing(logs):
-                    chosen, left = edge, left - _share(ways, forward[origins[node] + used], logs)
+                    chosen = edge
+                    left = left - _share(ways, forward[origins[node] + used], logs)
             edge = counts.earlier_edges[edge]
         held[counts.edge_groups[chosen]] = edges[chosen, MINES]
-        node, used = edges[chosen, SOURCE], used - edges[chosen, MINES]
+        node = edges[chosen, SOURCE]
+        used = used - edges[chosen, MINES]
 
 
 @kernel
@@ -203,7 +236,8 @@ def _scatter(
     for cell in range(len(layout)):
         layout[cell] = certain[cell]
     for group, mines in enumerate(held):
-        first, size = bounds[group], bounds[group + 1] - bounds[group]
+        first = bounds[group]
+        size = bounds[group + 1] - bounds[group]
         for last in range(size - mines, size):
             cell = members[first + int64(_uniform(stream) * (last + 1))]
             layout[members[first + last] if layout[cell] else cell] = True

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mines_env.shared.compiling import inlined
+from mines_env.plumbing.compiling import inlined
 
 MOST_CELLS_WITHOUT_LOGS = 1000
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
-from mines_env.fixed import FixedKeywords
 from mines_env.game import Minesweeper, RecordedGame
-from mines_env.keywords import TextKeywords, with_keywords
+from mines_env.task.fixed import FixedKeywords
+from mines_env.task.keywords import TextKeywords, with_keywords
 from mines_env.text.moves import Reader, check_reader, read_with
 from mines_env.text.prompts import complaint_about, fault_of, is_on_board, position_prompt
 from mines_env.text.spaces import AnyText, Prompt

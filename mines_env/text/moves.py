@@ -147,11 +147,11 @@ def _last_answer(text: str) -> _Answer | None:
         kind = str(opening.lastgroup)
         end = _end_of(kind, text, opening.end())
         if end is None:
-            return _Answer(kind, opening.start(), len(text), content=None)
+            return _Answer(kind=kind, start=opening.start(), end=len(text), content=None)
         content = text[opening.end() : end]
         is_echo = _PLACEHOLDER.search(content) and not re.search(r"\d", content)
         if answer is None or not is_echo:
-            answer = _Answer(kind, opening.start(), end, content)
+            answer = _Answer(kind=kind, start=opening.start(), end=end, content=content)
         opening = _ANSWER_START.search(text, end)
     return answer
 

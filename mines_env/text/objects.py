@@ -32,7 +32,9 @@ def _cells(value: Any, read_text: ReadText) -> set[Cell | None]:
     if isinstance(value, list):
         if any(isinstance(part, dict | list) for part in value):
             return set().union(*(_cells(part, read_text) for part in value))
-        return {_pair(*value)} if len(value) == 2 else {read_text(" ".join(map(str, value)))} if value else set()
+        if len(value) == 2:
+            return {_pair(*value)}
+        return {read_text(" ".join(map(str, value)))} if value else set()
     if not isinstance(value, dict):
         return set()
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, GameStatus
-from mines_env.counts import refuse_padding
+from mines_env.engine.counts import refuse_padding
 from mines_env.game import Minesweeper
+from mines_env.plumbing.checks import check_choice, check_grid, check_integer
 from mines_env.rendering.text import labelled_board_text
-from mines_env.shared.checks import check_choice, check_grid, check_integer
 
 _RULES = """You are playing Minesweeper on a board of {height} rows and {width} columns with {mines} hidden mines.
 A digit is an opened cell, and says how many of its eight neighbours are mines. {symbols}
@@ -59,10 +59,18 @@ def tool_prompt(game: Minesweeper) -> str:
 def _facts(grid: np.ndarray, mines: int, first_click: str) -> tuple[int, str, GameStatus]:
     """The mines, what the rules must add for this position, and its status."""
     refuse_padding(grid[None], "give the board alone, as state[:height, :width]")
-    mines, unopened = check_integer("mines", mines, 0, grid.size), np.isin(grid, (UNOPENED, FLAG)).sum()
+    mines = check_integer("mines", mines, 0, grid.size)
+    unopened = np.isin(grid, (UNOPENED, FLAG)).sum()
     promise = _PROMISES.get(check_choice("first_click", first_click, FIRST_CLICKS), _ZERO_PROMISE)
-    notes = promise * bool(unopened == grid.size) + _FLAGS * (FLAG in grid)
-    status = GameStatus.LOST if OPENED_MINE in grid else GameStatus.WON if unopened == mines else GameStatus.PLAYING
+    notes = promise if unopened == grid.size else ""
+    if FLAG in grid:
+        notes += _FLAGS
+    if OPENED_MINE in grid:
+        status = GameStatus.LOST
+    elif unopened == mines:
+        status = GameStatus.WON
+    else:
+        status = GameStatus.PLAYING
     return mines, notes, status
 
 
@@ -86,14 +94,17 @@ def fault_of(cell: tuple[int, int] | None, state: np.ndarray) -> str:
     """Why a (row, column) is no legal move: `"no_cell"`, `"off_board"` or `"open"`. Nothing, if it is one."""
     if cell is None:
         return "no_cell"
-    return "off_board" if not is_on_board(cell, state) else "open" if state[cell] != UNOPENED else ""
+    if not is_on_board(cell, state):
+        return "off_board"
+    return "" if state[cell] == UNOPENED else "open"
 
 
 def complaint_about(
     cell: tuple[int, int] | None, state: np.ndarray, unread: str = "it named no one cell to open", what: str = "reply"
 ) -> str:
     """The same fault, in words for the model."""
-    if not (fault := fault_of(cell, state)):
+    fault = fault_of(cell, state)
+    if not fault:
         return ""
     if cell is None:
         why = unread

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 from gymnasium.error import ResetNeeded
 
-from mines_env.keywords import TextKeywords, with_keywords
-from mines_env.shared.checks import check_integer
-from mines_env.shared.extras import needs_extra
+from mines_env.plumbing.checks import check_integer
+from mines_env.plumbing.extras import needs_extra
+from mines_env.task.keywords import TextKeywords, with_keywords
 from mines_env.text.env import MinesweeperTextEnvV1
 from mines_env.version import __version__
 
@@ -43,7 +43,8 @@ class ServedGame(Environment):
 
     def __init__(self, keywords: TextKeywords) -> None:
         super().__init__()
-        self._env, self._state = MinesweeperTextEnvV1(**keywords), State()
+        self._env = MinesweeperTextEnvV1(**keywords)
+        self._state = State()
 
     def reset(self, seed: int | None = None, episode_id: str | None = None, **_: Any) -> Position:
         prompt, info = self._env.reset(seed=seed)

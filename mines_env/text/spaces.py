@@ -27,7 +27,8 @@ class _SharedPrompts(Sequence[str]):
     """The prompts that shared memory holds now. A copy, which is what users get, is a tuple."""
 
     def __init__(self, read: Callable[[], Any], count: int) -> None:
-        self._read, self._count = read, count
+        self._read = read
+        self._count = count
 
     def __len__(self) -> int:
         return self._count

@@ -17,14 +17,18 @@ _SPECIAL_TOKEN = re.compile(
 def spoken_parts(reply: str) -> list[str]:
     """The text before, between and after the thoughts. There is none if a thought never closes."""
     parts: list[str] = []
-    depth = start = 0
+    depth = 0
+    start = 0
     for mark in _MARK.finditer(reply):
         if mark.lastgroup == "opens":
-            parts += [reply[start : mark.start()]] * (depth == 0)
+            if depth == 0:
+                parts.append(reply[start : mark.start()])
             depth += 1
         elif mark.lastgroup == "closes" and depth:
             depth -= 1
         else:
-            parts, depth = [], 0  # Some chat templates open the thought in the prompt.
+            # Some chat templates open the thought in the prompt.
+            parts = []
+            depth = 0
         start = mark.end()
     return [] if depth else [_SPECIAL_TOKEN.sub(" ", part) for part in (*parts, reply[start:])]

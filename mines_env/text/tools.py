@@ -9,8 +9,8 @@ from typing import Any, TypeVar, Unpack
 from mines_env.config import GameStatus
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
-from mines_env.fixed import FixedKeywords
-from mines_env.keywords import TextKeywords, with_keywords
+from mines_env.task.fixed import FixedKeywords
+from mines_env.task.keywords import TextKeywords, with_keywords
 from mines_env.text.prompts import board_and_request, complaint_about, tool_prompt
 
 Tool = TypeVar("Tool", bound=Callable[..., str])
@@ -86,12 +86,15 @@ class ToolGame(FixedKeywords):
         """
         if self._is_over:
             return _OVER
-        game, y, x = self._env.game, _whole(row), _whole(column)
+        game = self._env.game
+        y = _whole(row)
+        x = _whole(column)
         cell = None if y is None or x is None else (y, x)
         complaint = complaint_about(cell, game.state_layer, "it needs row and column, as two whole numbers", "call")
         move = cell[0] * game.config.width + cell[1] if cell and not complaint else NO_MOVE
         _, reward, terminated, truncated, _ = self._env._step(move)
-        self._reward, self._bad_calls = self._reward + reward, self._bad_calls + 1 if complaint else 0
+        self._reward = self._reward + reward
+        self._bad_calls = self._bad_calls + 1 if complaint else 0
         self._is_over = terminated or truncated or self._bad_calls == _MOST_BAD_CALLS
         self._is_won = game.status == GameStatus.WON
         self._is_unfinished = not terminated

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from mines_agents import evaluate, load_agent, replay, show
+from mines_agents.viewer.captions import caption_of_move
 from mines_env import Configuration, GameStatus, Minesweeper
 from references import layout
 
@@ -94,3 +95,16 @@ def test_the_commands_write_pages(mines):
 def test_mistakes_are_named(message, call):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_move_is_told_in_the_same_words_in_a_terminal_and_on_a_page(mines):
+    page = show("random", "beginner", seed=103)._repr_html_()
+    said = [line for line in mines("watch --agent random --seed 103").out.splitlines() if line[:4] in ("Move", "Lost")]
+    assert len(said) == 4 and all(line in page for line in said)
+
+
+def test_a_cell_that_must_be_a_mine_is_no_guess():
+    game = Minesweeper.from_layout(layout(".*..*"))
+    game.open(0, 0)
+    (turn,) = replay(game, [1])
+    assert caption_of_move(turn, 2, 2).headline == "Move 2 of 2: x=1, y=0 is a certain mine."

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mines_env.shared.compiling import compiled
+from mines_env.plumbing.compiling import compiled
 
 
 def arrays_and_extremes(size, number):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from mines_env._support.gymnasium_internals import lean_batch_space
+from mines_env.plumbing.gymnasium_internals import lean_batch_space
 
 SMALL = {"width": 5, "height": 4, "mines": 4}
 

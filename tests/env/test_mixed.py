@@ -86,3 +86,14 @@ def test_the_solver_is_told_of_padding_or_refuses():
             solve(padded, 10)
         with pytest.raises(ValueError, match="not padding"):
             solve(padded, 2, shape=(4, 3))
+
+
+@pytest.mark.parametrize("mode", ["ansi_list", "rgb_array_list"])
+def test_the_native_batch_keeps_lists_of_frames_as_single_environments_do(mode):
+    frames = []
+    for how in (None, "sync"):
+        envs = gymnasium.make_vec("Minesweeper-Mixed-v0", 3, how, boards=BOARDS, render_mode=mode)
+        envs.reset(seed=0)
+        envs.step(np.zeros(3, int))
+        frames.append(envs.render())
+    np.testing.assert_equal(*frames)

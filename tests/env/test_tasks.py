@@ -16,7 +16,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from scipy.stats import chisquare
 
 from mines_env import Configuration, MixedVectorEnv
-from mines_env.keywords import KEYWORDS
+from mines_env.task.keywords import KEYWORDS
 from references import fitting_layouts, layout, same, state
 
 SMALL = {"width": 4, "height": 3, "mines": 3}
@@ -41,9 +41,9 @@ TASKS = [
 
 def both(env_id, keywords, mode=AutoresetMode.NEXT_STEP):
     sync = SyncVectorEnv([lambda: gymnasium.make(env_id, **keywords)] * 5, autoreset_mode=mode)
-    if env_id == MIXED:
-        return MixedVectorEnv(5, autoreset_mode=mode, **keywords), sync
-    return gymnasium.make_vec(env_id, 5, autoreset_mode=mode, **keywords), sync
+    native = gymnasium.make_vec(env_id, 5, autoreset_mode=mode, **keywords)
+    assert not isinstance(native, SyncVectorEnv)
+    return native, sync
 
 
 def assert_step_alike(native, sync, steps):
@@ -83,7 +83,7 @@ def test_gymnasiums_checker(env_id, keywords):
 def test_every_signature_shows_the_keywords(env_id):
     spec = gymnasium.spec(env_id)
     makers = [load_env_creator(entry) for entry in (spec.entry_point, spec.vector_entry_point) if entry]
-    for maker in makers + [MixedVectorEnv] * (env_id == MIXED):
+    for maker in makers:
         defaults = {name: one.default for name, one in inspect.signature(maker).parameters.items()}
         assert defaults.pop("repeat_reward") == (-0.5 if env_id == MEMORY else -0.05) and "risk_reward" in defaults
         assert all(defaults[name] == KEYWORDS[name].default for name in defaults.keys() & KEYWORDS)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 from mines_env.engine.randomness import derive_seeds
-from mines_env.shared.checks import InputError, check_seed
+from mines_env.plumbing.checks import InputError, check_seed
 
 _TRIAL_STREAM = 0xBE7C4
 _ELSEWHERE = (
@@ -22,9 +22,13 @@ class Budget:
     """A copy of an environment shares it. `before_steps` is called before each step that it allows."""
 
     def __init__(self, steps: int, trial_seed: int, before_steps: Callable[[], None]) -> None:
-        self.steps, self.spent, self.is_closed = steps, 0, False
+        self.steps = steps
+        self.spent = 0
+        self.is_closed = False
         self._salt = int(derive_seeds(trial_seed, _TRIAL_STREAM)[0])
-        self._before_steps, self._process, self._unseeded = before_steps, os.getpid(), 0
+        self._before_steps = before_steps
+        self._process = os.getpid()
+        self._unseeded = 0
 
     def spend(self, steps: int) -> None:
         if os.getpid() != self._process:

@@ -13,11 +13,11 @@ import numpy as np
 
 from mines_agents.benchmark.tasks import SEEDS, TASKS, VERSION, Task
 from mines_agents.evaluation.intervals import Interval, Run, runs_interval
-from mines_agents.json_checks import checked
 from mines_env.files.decoding import decode_text
-from mines_env.shared.atomic import write_atomically
-from mines_env.shared.checks import InputError
-from mines_env.shared.outputs import Kind, check_output, opened_by
+from mines_env.plumbing.atomic import write_atomically
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.json_checks import checked
+from mines_env.plumbing.outputs import Kind, check_output, opened_by
 
 CARD_FILE = "card.json"
 SHIPPED = Path(__file__).with_name("shipped")
@@ -94,7 +94,8 @@ class Card:
     @property
     def curves(self) -> dict[str, list[list[tuple[int, float]]]]:
         """For each task, each seed's (steps, win rate), as `plots.plot_learning_curves` takes them."""
-        return {task.name: [one.curve for one in own] for task in self.tasks if (own := self._finished(task))}
+        finished = {task.name: self._finished(task) for task in self.tasks}
+        return {name: [trial.curve for trial in trials] for name, trials in finished.items() if trials}
 
     @property
     def failures(self) -> dict[tuple[str, int], str]:
@@ -118,7 +119,8 @@ class Card:
             raise InputError(f"{path} is another learner's")
 
     def __repr__(self) -> str:
-        rows, scores = [], self.scores
+        rows = []
+        scores = self.scores
         for task in self.tasks:
             own = scores.get(task.name)
             figures = [_cell(own), f"{own.win_rate:.1%}", str(own.seeds)] if own else [""] * 3
@@ -133,12 +135,17 @@ class Card:
 
         from mines_agents.plots import plot_learning_curves
 
-        if not (scores := self.scores):
+        scores = self.scores
+        if not scores:
             return None
-        figure, file = Figure(figsize=(1 + 3.4 * len(scores), 3.2), layout="constrained"), io.BytesIO()
+        figure = Figure(figsize=(1 + 3.4 * len(scores), 3.2), layout="constrained")
+        file = io.BytesIO()
         for ax, (name, score) in zip(figure.subplots(1, len(scores), squeeze=False)[0], scores.items(), strict=True):
             plot_learning_curves({self.name: self.curves[name]}, ax)
-            ax.set_title(f"{name}: {_cell(score)}" + "\noutside the standard" * (not score.is_standard), fontsize=10)
+            title = f"{name}: {_cell(score)}"
+            if not score.is_standard:
+                title += "\noutside the standard"
+            ax.set_title(title, fontsize=10)
         figure.savefig(file, format="png")
         return file.getvalue()
 
@@ -146,7 +153,8 @@ class Card:
         return [one for _, one in sorted(self.trials.get(task.name, {}).items()) if one.won]
 
     def _score(self, task: Task) -> TaskScore:
-        trials, ceilings = self._finished(task), np.array(task.solver_wins) / task.games
+        trials = self._finished(task)
+        ceilings = np.array(task.solver_wins) / task.games
         bits = [[np.frombuffer(base64.b64decode(board), np.uint8) for board in one.won] for one in trials]
         won = np.unpackbits(np.array(bits), axis=2, count=task.games)
         # A win on a harder board counts for more. The scale keeps each game's worth from 0 to 1, as intervals need.
@@ -156,24 +164,34 @@ class Card:
         rates = {str(board): float(rate) for board, rate in zip(task.scored_on, won.mean(axis=(0, 2)), strict=True)}
         is_whole = SEEDS <= len(trials) == len(self.trials[task.name])
         is_standard = task.is_standard and is_whole and self.benchmark_version == VERSION
-        figures = float(worths.mean() / scale), (float(low / scale), float(high / scale)), float(won.mean())
-        return TaskScore(*figures, rates, len(trials), is_standard)
+        return TaskScore(
+            score=float(worths.mean() / scale),
+            interval=(float(low / scale), float(high / scale)),
+            win_rate=float(won.mean()),
+            win_rates=rates,
+            seeds=len(trials),
+            is_standard=is_standard,
+        )
 
     def _note(self, task: Task) -> str:
-        trials, finished = self.trials.get(task.name, {}).values(), self._finished(task)
+        trials = self.trials.get(task.name, {}).values()
+        finished = self._finished(task)
         notes = list(dict.fromkeys(f"cannot do it: {one.cannot_do}" for one in trials if one.cannot_do))
-        if failed := sum(bool(one.failure) for one in trials):
+        failed = sum(bool(one.failure) for one in trials)
+        if failed:
             notes.append(f"{failed} of {len(trials)} trials failed")
         if finished and not self._score(task).is_standard:
             notes.append("outside the standard")
-        if truncated := sum(one.truncated for one in finished):
+        truncated = sum(one.truncated for one in finished)
+        if truncated:
             notes.append(f"{truncated / (len(finished) * task.games * len(task.scored_on)):.1%} of the games stalled")
         return "; ".join(notes)
 
 
 def load_card(folder: str | os.PathLike[str]) -> Card:
     """The card in a folder that `run` wrote."""
-    if not (path := Path(folder) / CARD_FILE).is_file():
+    path = Path(folder) / CARD_FILE
+    if not path.is_file():
         raise InputError(f"{folder} is not a card's folder: it has no {CARD_FILE}")
     try:
         card = checked(Card, json.loads(decode_text(path.read_bytes())))
@@ -192,11 +210,17 @@ def scoreboard(cards: Iterable[Card] | Mapping[str, Card]) -> str:
     """A Markdown table of the standard tasks' scores, with the best on `beginner` last. A star marks any outside it."""
     rows = []
     for card in sorted(cards.values() if isinstance(cards, Mapping) else cards, key=_place):
-        scores, cells = card.scores, []
+        scores = card.scores
+        cells = []
         for name in TASKS:
             is_unable = any(one.cannot_do for one in card.trials.get(name, {}).values())
             own = scores.get(name)
-            cells.append(_cell(own) + "*" * (not own.is_standard) if own else "cannot" if is_unable else "not run")
+            if own is None:
+                cells.append("cannot" if is_unable else "not run")
+            elif own.is_standard:
+                cells.append(_cell(own))
+            else:
+                cells.append(f"{_cell(own)}*")
         rows.append([card.name, *cells, "" if card.score is None else f"{card.score:.2f}"])
     return _table(["Learner", *TASKS, "All five"], rows)
 

@@ -14,9 +14,9 @@ from mines_env.engine.batch import Extra
 from mines_env.engine.boards import Boards
 from mines_env.env import MinesweeperEnv
 from mines_env.memory import MemoryEnv, MemoryVectorEnv
-from mines_env.mixed import MinesweeperMixedEnv
-from mines_env.mixed_vector import MixedVectorEnv
-from mines_env.shared.checks import InputError
+from mines_env.mixed.env import MinesweeperMixedEnv
+from mines_env.mixed.vector import MixedVectorEnv
+from mines_env.plumbing.checks import InputError
 from mines_env.vector import MinesweeperVectorEnv
 
 
@@ -42,12 +42,14 @@ class _WithFixedBoards:
 
 
 class _Single(_OfATrial):
-    _is_seeded = _is_running = False
+    _is_seeded = False
+    _is_running = False
 
     def reset(self: Any, *, seed: int | None = None, options: Any = None) -> Any:
         _refuse_starts(options)
         own = None if seed is None and self._is_seeded else self.budget.own_seed(seed)
-        self._is_seeded = self._is_running = True
+        self._is_seeded = True
+        self._is_running = True
         return super().reset(seed=own, options=options)  # type: ignore[misc]
 
     def step(self: Any, action: Any) -> Any:
@@ -59,7 +61,8 @@ class _Single(_OfATrial):
 
 class _Meter(Extra):
     def __init__(self, boards: Boards, budget: Budget) -> None:
-        self._boards, self._budget = boards, budget
+        self._boards = boards
+        self._budget = budget
 
     def before_move(self, cells: np.ndarray) -> None:
         games = self._boards.games

@@ -18,11 +18,11 @@ import filelock
 from mines_agents.benchmark.cards import CARD_FILE, Card, Outcome, load_card
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
 from mines_agents.benchmark.trial import Trial, outcome_of
-from mines_agents.evaluation.shipping import Parcel, pack
-from mines_agents.evaluation.workers import new_pool
-from mines_agents.progress import progress_bar
-from mines_env.shared.atomic import lock_beside
-from mines_env.shared.checks import InputError, check_integer
+from mines_agents.scoring.shipping import Parcel, pack
+from mines_env.plumbing.atomic import lock_beside
+from mines_env.plumbing.checks import InputError, check_integer
+from mines_env.plumbing.processes import new_pool
+from mines_env.plumbing.progress import progress_bar
 from mines_env.version import __version__
 
 Learn = Callable[[Trial], Any]
@@ -59,18 +59,25 @@ def run(
         raise TypeError(f"learn must be a function of one trial, got {learn!r}")
     if not isinstance(name, str):
         raise TypeError(f"name must be a string, got {name!r}")
-    seeds, workers = check_integer("seeds", seeds, 1, 1000), check_integer("workers", workers, 1)
-    listed, folder = checked_tasks(tasks), Path(out)
+    seeds = check_integer("seeds", seeds, 1, 1000)
+    workers = check_integer("workers", workers, 1)
+    listed = checked_tasks(tasks)
+    folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(lock_beside(folder / CARD_FILE)).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"out is in use: another process is running the benchmark in {folder}") from None
     with lock, progress_bar(name) as update:
-        card = _card_in(folder, Card(name, listed, {}, _versions(), _source_hash(learn)), resume)
+        card = _card_in(
+            folder,
+            Card(name=name, tasks=listed, trials={}, versions=_versions(), learner_hash=_source_hash(learn)),
+            resume,
+        )
         card.save(folder)
         jobs = [(task, seed) for task in listed for seed in range(seeds) if _is_due(card, task, seed)]
-        done, total = 0, sum(task.steps for task, _ in jobs)
+        done = 0
+        total = sum(task.steps for task, _ in jobs)
 
         def show(task: Task, seed: int, share: float) -> None:
             update((done + share * task.steps) / total, f"{task.name}, seed {seed}")
@@ -91,12 +98,14 @@ def _card_in(folder: Path, new: Card, resume: bool) -> Card:
         raise InputError(f"out is in use: {folder} holds a card. Go on with resume=True (--resume), or pick another")
     held = load_card(folder)
     tasks = {task.name: task for task in held.tasks}
-    if changed := [task.name for task in new.tasks if tasks.setdefault(task.name, task) != task]:
+    changed = [task.name for task in new.tasks if tasks.setdefault(task.name, task) != task]
+    if changed:
         raise InputError(f"cannot go on from {folder}: its task {changed[0]!r} is another. Give another out")
     if (held.name, held.benchmark_version) != (new.name, VERSION):
         raise InputError(f"cannot go on from {folder}: its name is {held.name!r}, in version {held.benchmark_version}")
     if not any(one.won for own in held.trials.values() for one in own.values()):
-        held.learner_hash, held.versions = new.learner_hash, new.versions
+        held.learner_hash = new.learner_hash
+        held.versions = new.versions
     if (held.learner_hash, held.versions) != (new.learner_hash, new.versions):
         what = "the learner's code" if held.versions == new.versions else "a package's version"
         raise InputError(f"cannot go on from {folder}: {what} has changed since it was begun. Give another out")
@@ -119,17 +128,21 @@ def _in_turn(learn: Learn, jobs: list[tuple[Task, int]], show: Callable[[Task, i
 
 def _at_once(learn: Learn, jobs: list[tuple[Task, int]], workers: int) -> Outcomes:
     """Each trial has a process of its own, so one that crashes takes no other with it."""
-    parcel, waiting = pack(learn), jobs[::-1]  # type: ignore[arg-type]
+    parcel = pack(learn)  # type: ignore[arg-type]
+    waiting = jobs[::-1]
     running: dict[Any, tuple[Any, Task, int]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
-                pool, job = new_pool(1, sharing=workers), waiting.pop()
+                pool = new_pool(1, sharing=workers)
+                job = waiting.pop()
                 running[pool.submit(_in_a_worker, parcel, *job)] = (pool, *job)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 pool, task, seed = running.pop(future)
                 pool.shutdown()
-                yield task, seed, _failed(task, seed, error) if (error := future.exception()) else future.result()
+                error = future.exception()
+                outcome = _failed(task, seed, error) if error else future.result()
+                yield task, seed, outcome
     finally:
         for pool, _, _ in running.values():
             pool.shutdown(kill_workers=True)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from mines_agents.evaluation.evaluate import EVALUATION_SEED, evaluate
-from mines_agents.json_checks import Board
+from mines_agents.run_folders.recipe import Board
+from mines_agents.scoring.evaluate import EVALUATION_SEED, evaluate
 from mines_agents.search.agents import SolverAgent
 from mines_env.config import Configuration, config_of
-from mines_env.shared.checks import InputError, check_choice, check_integer
+from mines_env.plumbing.checks import InputError, check_choice, check_integer
 
 VERSION = 1
 SEEDS = 5
@@ -47,9 +47,11 @@ class Task:
             raise InputError(
                 f"name must be letters, digits, - and _, since files are named after it, got {self.name!r}"
             )
-        boards, scored_on = _listed(self.boards), _listed(self.scored_on)
+        boards = _listed(self.boards)
+        scored_on = _listed(self.scored_on)
         check_integer("the number of boards", len(boards), 1, 1 if self.is_memory else None)
-        check_integer("steps", self.steps, 1), check_integer("games", self.games, 1)
+        check_integer("steps", self.steps, 1)
+        check_integer("games", self.games, 1)
         vars(self).update(boards=boards, scored_on=scored_on or boards, solver_wins=tuple(self.solver_wins))
 
     @property
@@ -70,25 +72,27 @@ def _board(side: int, mines: int) -> Configuration:
 TASKS = {
     task.name: task
     for task in (
-        Task("beginner", _listed("beginner"), 20_000, games=2000, solver_wins=[1846]),
-        Task("expert", _listed("expert"), 100_000, games=500, solver_wins=[196]),
+        Task(name="beginner", boards=_listed("beginner"), steps=20_000, games=2000, solver_wins=[1846]),
+        Task(name="expert", boards=_listed("expert"), steps=100_000, games=500, solver_wins=[196]),
         Task(
-            "transfer",
-            [_board(6, 5), _board(8, 12)],
-            100_000,
+            name="transfer",
+            boards=[_board(6, 5), _board(8, 12)],
+            steps=100_000,
             scored_on=_listed(["intermediate", "expert", _board(10, 25)]),
             games=500,
             solver_wins=[389, 196, 139],
         ),
-        Task("layouts", _listed("beginner"), 100_000, games=2000, num_layouts=20, solver_wins=[1846]),
-        Task("memory", [_board(5, 3)], 500_000, games=2000, is_memory=True, solver_wins=[1783]),
+        Task(name="layouts", boards=_listed("beginner"), steps=100_000, games=2000, num_layouts=20, solver_wins=[1846]),
+        Task(name="memory", boards=[_board(5, 3)], steps=500_000, games=2000, is_memory=True, solver_wins=[1783]),
     )
 }
 
 
 def checked_tasks(tasks: Any) -> list[Task]:
     """Names and a user's own tasks, each with the solver's wins."""
-    given = list(TASKS) if tasks is None else [tasks] if isinstance(tasks, str | Task) else list(tasks)
+    if tasks is None:
+        tasks = TASKS
+    given = [tasks] if isinstance(tasks, str | Task) else list(tasks)
     listed = [task if isinstance(task, Task) else TASKS[check_choice("each of tasks", task, TASKS)] for task in given]
     if not listed or len({task.name.lower() for task in listed}) < len(listed):
         raise InputError(f"tasks must hold one or more tasks of different names, got {[task.name for task in listed]}")

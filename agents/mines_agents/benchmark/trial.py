@@ -16,16 +16,18 @@ from mines_agents.benchmark.budget import Budget, BudgetSpent
 from mines_agents.benchmark.cards import Outcome, packed
 from mines_agents.benchmark.envs import KINDS
 from mines_agents.benchmark.tasks import CURVE_POINTS, FIRST_SCORED_SEED, Task
-from mines_agents.evaluation.evaluate import evaluate
-from mines_agents.evaluation.players import is_sb3
 from mines_agents.evaluation.results import Evaluation
+from mines_agents.models.adapting import is_sb3
+from mines_agents.players.loading import agent_of
+from mines_agents.scoring.evaluate import evaluate
 from mines_env.config import Configuration
-from mines_env.keywords import RewardKeywords
-from mines_env.shared.checks import InputError
-from mines_env.shared.extras import needs_extra
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.extras import needs_extra
+from mines_env.task.keywords import RewardKeywords
 
 _FREE_KEYWORDS = ("observation", *RewardKeywords.__annotations__)
-_FIRST_TRAINING_LAYOUT, _LAYOUTS_APART = 2**40, 2**32  # Far from the scored seeds, and from each other.
+_FIRST_TRAINING_LAYOUT = 2**40  # Far from the scored seeds.
+_LAYOUTS_APART = 2**32
 
 
 class CannotDo(Exception):
@@ -44,9 +46,17 @@ class Trial:
     """
 
     def __init__(self, task: Task, seed: int, progress: Callable[[float], None] | None = None) -> None:
-        self.task, self.seed, self.steps, self._progress = task, seed, task.steps, progress
+        self.task = task
+        self.seed = seed
+        self.steps = task.steps
+        self._progress = progress
         self._budget = Budget(task.steps, seed, self._score_if_due)
-        self._kind = "memory" if task.is_memory else "mixed" if len(task.boards) > 1 else "plain"
+        if task.is_memory:
+            self._kind = "memory"
+        elif len(task.boards) > 1:
+            self._kind = "mixed"
+        else:
+            self._kind = "plain"
         self._player: Any = None
         self._observations: set[str] = set()
         self._curve: list[tuple[int, float]] = []
@@ -91,17 +101,22 @@ class Trial:
             observation: For the same: by default the one that this trial's environments were made with.
             mask: As in `evaluate`.
         """
+        player = agent_of(player)
         if not has_method(player, "predict") and (self.task.is_memory or wrap):
             why = "wrap needs" if wrap else "the memory task takes only"
             raise InputError(f"{why} a player with predict, since one with act is shown the whole board")
         if is_sb3(player) and wrap is None:
-            from mines_agents.sb3.harmless import require_plain_env
+            from mines_agents.models.harmless import require_plain_env
 
             require_plain_env(player, allows_memory_task=self.task.is_memory)
-        self._player, self._wrap, self._observation, self._mask = player, wrap, observation, mask
+        self._player = player
+        self._wrap = wrap
+        self._observation = observation
+        self._mask = mask
 
     def _keywords(self, given: dict[str, Any], *further: str) -> dict[str, Any]:
-        if refused := [name for name in given if name not in _FREE_KEYWORDS + further]:
+        refused = [name for name in given if name not in _FREE_KEYWORDS + further]
+        if refused:
             raise InputError(
                 f"{refused[0]} is refused in a trial, which takes nothing that changes the task or gives the solver's "
                 f"help. It takes {', '.join(_FREE_KEYWORDS + further)}"
@@ -129,7 +144,8 @@ class Trial:
             return [self._scored_on(board, games) for board in self.task.scored_on]
 
     def _scored_on(self, board: Configuration, games: int) -> Evaluation:
-        player, wrap = self._player, self._wrap or (lambda env: env)
+        player = self._player
+        wrap = self._wrap or (lambda env: env)
         if not has_method(player, "predict"):
             return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         if is_sb3(player) and not (self._wrap or self.task.is_memory):
@@ -162,15 +178,22 @@ def outcome_of(learn: Callable[[Trial], Any], trial: Trial) -> Outcome:
     last = trial.steps_done, float(np.mean([result.win_rate for result in results]))
     curve = [point for point in trial._curve if point[0] < trial.steps_done]
     truncated = sum(int(result.truncated.sum()) for result in results)
-    return Outcome([packed(result.won) for result in results], [*curve, last], truncated)
+    return Outcome(won=[packed(result.won) for result in results], curve=[*curve, last], truncated=truncated)
 
 
 @contextmanager
 def _random_numbers_kept() -> Iterator[None]:
-    python, numpy, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")  # noqa: NPY002
+    python = random.getstate()
+    numpy = np.random.get_state()  # noqa: NPY002
+    torch = sys.modules.get("torch")
     try:
-        with torch.random.fork_rng() if torch else nullcontext():
+        with torch.random.fork_rng(devices=_started_gpus(torch)) if torch else nullcontext():
             yield
     finally:
         random.setstate(python)
         np.random.set_state(numpy)  # noqa: NPY002
+
+
+def _started_gpus(torch: Any) -> list[int]:
+    """By default `fork_rng` starts every GPU, which fails on an old driver even if the model is on the CPU."""
+    return list(range(torch.cuda.device_count())) if torch.cuda.is_initialized() else []

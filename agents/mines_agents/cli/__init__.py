@@ -14,16 +14,16 @@ from mines_agents.cli.analyze import analyze
 from mines_agents.cli.benchmark import benchmark
 from mines_agents.cli.collect import collect
 from mines_agents.cli.compile import compile
-from mines_agents.cli.eval import evaluate
+from mines_agents.cli.eval.command import evaluate
 from mines_agents.cli.explain import explain
 from mines_agents.cli.export import export
 from mines_agents.cli.options import Invocation, warn
 from mines_agents.cli.play import play
 from mines_agents.cli.puzzles import puzzles
 from mines_agents.cli.serve import serve
-from mines_agents.cli.stopping import INTERRUPTED, Stop
 from mines_agents.cli.train import train
 from mines_agents.cli.watch import watch
+from mines_agents.cli.watchdog import INTERRUPTED, Watchdog
 
 MISTAKE = 2
 
@@ -36,6 +36,10 @@ class _Command(TyperCommand):
             if times > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 warn(f"{flag.opts[0]} is given {times} times, and only the last counts: {values[flag.name or '']!r}")
         return super().parse_args(context, arguments)
+
+    def invoke(self, context: Any) -> Any:
+        with context.obj.watchdog.watching():
+            return super().invoke(context)
 
 
 app = typer.Typer(
@@ -54,18 +58,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A Windows pipe lacks most of the world's characters.
             stream.reconfigure(errors="backslashreplace")
-    stop, format_before = Stop(), warnings.formatwarning
+    format_before = warnings.formatwarning
     warnings.formatwarning = lambda message, *_, **__: f"mines: warning: {message}\n"
     try:
-        with stop.listening():
-            code = app(arguments, prog_name="mines", standalone_mode=False, obj=Invocation(arguments, stop)) or 0
-            if code == INTERRUPTED:  # Typer's word for a KeyboardInterrupt.
-                raise KeyboardInterrupt
-        return code
+        invocation = Invocation(arguments=arguments, watchdog=Watchdog())
+        return app(arguments, prog_name="mines", standalone_mode=False, obj=invocation) or 0
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except Exception as error:
-        if (message := _mistake(error)) is None:
+        message = _mistake(error)
+        if message is None:
             raise
         print("mines: error:", " ".join(message.splitlines()), file=sys.stderr)
         return MISTAKE
@@ -80,7 +82,7 @@ def _mistake(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     from mines_env.config import SolverLimitError
-    from mines_env.shared.checks import InputError
-    from mines_env.shared.extras import MissingExtraError
+    from mines_env.plumbing.checks import InputError
+    from mines_env.plumbing.extras import MissingExtraError
 
     return str(error) if isinstance(error, InputError | OSError | SolverLimitError | MissingExtraError) else None

@@ -3,12 +3,13 @@
 from typing import Any
 
 from mines_agents.agent import FunctionAgent, has_method
-from mines_agents.evaluation.players import is_sb3
-from mines_agents.importing import is_reference
-from mines_agents.loading import load_agent
+from mines_agents.models.adapting import is_sb3
 from mines_agents.network.agent import NetworkAgent
-from mines_agents.training.trained import load_trained, network_folder
-from mines_env.shared.checks import InputError
+from mines_agents.players.loading import load_agent
+from mines_agents.players.names import network_folder
+from mines_agents.players.trained import load_trained
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.importing import is_reference
 
 
 def load_player(name: str, effort: int | None, device: str, quick: bool = False) -> Any:

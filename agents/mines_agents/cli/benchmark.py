@@ -20,8 +20,8 @@ def benchmark(
 ) -> None:
     """Train and score a learner by the standard protocol, and write its score card."""
     from mines_agents import benchmark as protocol
-    from mines_agents.importing import import_reference, is_reference
-    from mines_agents.progress import printable
+    from mines_env.plumbing.importing import import_reference, is_reference
+    from mines_env.plumbing.progress import printable
 
     if out is None and (learner or not baselines):
         raise options.mistake("give --learner and --out, or --baselines")
@@ -29,10 +29,14 @@ def benchmark(
     if out is not None and learner is None:
         cards.append(protocol.load_card(out))
     elif out is not None and learner is not None:
-        if not (is_reference(learner) and callable(learn := import_reference(learner))):
+        learn = import_reference(learner) if is_reference(learner) else None
+        if not callable(learn):
             raise options.mistake(f"--learner must name a function as module:function, got {learner!r}")
         cards.append(protocol.run(learn, name or out.resolve().name, out, task, seeds, workers=workers, resume=resume))
-    tables = [*map(repr, cards), *[protocol.scoreboard([*protocol.baselines().values(), *cards])] * baselines]
-    print("\n".join(map(printable, "\n\n".join(tables).split("\n"))))
+    tables = [repr(card) for card in cards]
+    if baselines:
+        tables.append(protocol.scoreboard([*protocol.baselines().values(), *cards]))
+    for line in "\n\n".join(tables).split("\n"):
+        print(printable(line))
     if learner and cards[0].failures:
         raise Exit(1)

@@ -21,12 +21,12 @@ def collect(
 ) -> None:
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
     from mines_agents.cli.agents import load_player, shown_name
-    from mines_agents.progress import progress_bar, tell
-    from mines_env.shared.extras import needs_extra
+    from mines_env.plumbing.extras import needs_extra
+    from mines_env.plumbing.progress import progress_bar, tell
 
     config = board.config()
     with needs_extra("minari", "mines collect"):
-        from mines_agents.datasets import collect_dataset
+        from mines_agents.data.datasets import collect_dataset
     player = load_player(agent, effort, device)
     with progress_bar(agent) as update:
         written = collect_dataset(

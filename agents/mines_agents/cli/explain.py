@@ -21,16 +21,13 @@ def explain(
     layouts: Annotated[Path | None, Option(help="The folder of board files, if the games were played on one.")] = None,
 ) -> None:
     """Draw the position in which a recorded game was lost: the true risks, beside a network's policy."""
-    import numpy as np
-
     from mines_agents import load_records, replay
-    from mines_agents.progress import printable
+    from mines_agents.viewer.captions import caption_of_ending, caption_of_move
+    from mines_agents.viewer.pictures import save_move
     from mines_agents.viewer.showing import replay_of
     from mines_env.files import load_layouts
-    from mines_env.rendering.heat import heat_map
-    from mines_env.rendering.image import png_bytes
-    from mines_env.shared.atomic import write_atomically
-    from mines_env.shared.outputs import HTML, PNG, check_output
+    from mines_env.plumbing.outputs import HTML, PNG, check_output
+    from mines_env.plumbing.progress import printable
 
     if png is None and html is None:
         raise options.mistake("give --png or --html: the file to write")
@@ -38,45 +35,37 @@ def explain(
         check_output(png, PNG, [records, html])
     if html is not None:
         check_output(html, HTML, [records])
-    results, given = load_records(records), None if layouts is None else load_layouts(layouts)
+    results = load_records(records)
+    given = None if layouts is None else load_layouts(layouts)
     result, index = _row(results, _recorded_name(agent, results), seed)
-    record, game = result.records[index], result.game(index, given)
+    record = result.records[index]
+    game = result.game(index, given)
     config = result.config or game.config
     for action in record.moves[:-1].tolist():
-        game.open(*divmod(action, config.width)[::-1])
+        y, x = divmod(action, config.width)
+        game.open(x, y)
     (turn,) = replay(game, record.moves[-1:])
     if not turn.verdict:
         raise options.mistake(
             f"the game with seed {result.seeds[index]} does not replay to a loss: is its board another?"
         )
 
-    x, y = turn.move
-    risk = "unknown" if turn.risks is None else f"{turn.risks[y, x]:.1%}"
-    caption = f"Move {len(record.moves)}: {turn.verdict}, risk {risk}"
-    pictures = [heat_map(turn.state, turn.risks, caption=caption, move=turn.move)]
-    if (network := _network(result, policy)) is not None:
-        chances = network.policy(turn.state[None], config)[0]
-        legend = "Chance of being chosen (%)"
-        pictures.append(
-            heat_map(turn.state, chances, legend=legend, caption=printable(policy or result.agent), move=turn.move)
-        )
-    height = max(picture.height for picture in pictures)
-    panels = [
-        np.pad(np.asarray(picture), [(0, height - picture.height), (0, 0), (0, 0)], constant_values=255)
-        for picture in pictures
-    ]
+    caption = caption_of_move(turn, len(record.moves), len(record.moves))
+    network = _network(result, policy)
     if html is not None:
         replay_of(result, index, network, given, at_the_loss=True).save(html)
     if png is not None:
-        write_atomically(png, png_bytes(np.hstack(panels)))
-    print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}, at x={x}, y={y}.")
+        chances = None if network is None else network.policy(turn.state[None], config)[0]
+        ending = caption_of_ending(game.status, len(record.moves), turn.verdict)
+        save_move(png, turn, ending, chances, policy_name=printable(policy or result.agent))
+    print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}")
 
 
 def _recorded_name(agent: str | None, results: "list[Evaluation]") -> str | None:
     """An agent given as module:name is recorded under its own `name`, if it has one."""
     from mines_agents import load_agent
     from mines_agents.cli.agents import shown_name
-    from mines_agents.importing import is_reference
+    from mines_env.plumbing.importing import is_reference
 
     if agent is None or not is_reference(agent) or any(result.agent == agent for result in results):
         return agent
@@ -104,15 +93,17 @@ def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "t
 def _network(result: "Evaluation", policy: str | None) -> Any:
     from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_network
-    from mines_agents.progress import tell
     from mines_agents.viewer.showing import network_that_played
+    from mines_env.plumbing.progress import tell
 
     if policy is not None:
-        if not has_method(network := load_network(policy), "policy") or not has_method(network, "act"):
+        network = load_network(policy)
+        if not has_method(network, "policy") or not has_method(network, "act"):
             raise options.mistake(f"--policy needs an agent with policy(states, config), and {policy} has none")
         return network
     if not result.setup.weights_hash or result.setup.by_replies:
         return None
-    if (network := network_that_played(result)) is None:
+    network = network_that_played(result)
+    if network is None:
         tell(f"The policy of {result.agent} is not shown: its weights have changed, or are not here. See --policy.")
     return network

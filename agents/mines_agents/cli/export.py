@@ -16,10 +16,10 @@ def export(
     """Write a network as an ONNX model, for boards of any size."""
     from mines_agents.cli.agents import load_network
     from mines_agents.network.agent import NetworkAgent
-    from mines_agents.progress import tell
-    from mines_env.shared.atomic import write_atomically
-    from mines_env.shared.extras import needs_extra
-    from mines_env.shared.outputs import ONNX, check_output
+    from mines_env.plumbing.atomic import write_atomically
+    from mines_env.plumbing.extras import needs_extra
+    from mines_env.plumbing.outputs import ONNX, check_output
+    from mines_env.plumbing.progress import tell
 
     with needs_extra("onnx", "mines export"):
         from mines_agents.network.export import onnx_model

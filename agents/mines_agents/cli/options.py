@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
-from mines_agents.cli.stopping import Stop
+from mines_agents.cli.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from mines_env.config import Configuration
@@ -30,7 +30,7 @@ class Invocation(NamedTuple):
     """A command's `context.obj`."""
 
     arguments: list[str]
-    stop: Stop
+    watchdog: Watchdog
 
 
 class Board(NamedTuple):
@@ -52,9 +52,13 @@ class Board(NamedTuple):
         """The fewest options that give this board."""
         from mines_env.config import LEVELS
 
-        size, rule = (config.width, config.height, config.mines), config.first_click
+        size = (config.width, config.height, config.mines)
+        rule = config.first_click
         level = next((name for name, own in LEVELS.items() if own == size), None)
-        board = cls(None, *size) if level is None else cls(None if level == "beginner" else level)
+        if level is None:
+            board = cls(width=config.width, height=config.height, mines=config.mines)
+        else:
+            board = cls(level=None if level == "beginner" else level)
         return board._replace(first_click=None if rule == "safe" else rule)
 
     def words(self) -> list[str]:

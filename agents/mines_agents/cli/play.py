@@ -13,7 +13,7 @@ def play(
     board: options.Board, seed: Annotated[int | None, Option(help="The first game's seed; random by default.")] = None
 ) -> None:
     """Play in the terminal, with keys or the mouse."""
-    from mines_agents.cli.terminal_game import MinesweeperApp
+    from mines_agents.viewer.terminal.game import MinesweeperApp
 
     game = MinesweeperApp(board.config(), seed)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -22,8 +22,8 @@ def puzzles(
     """Write positions with exact answers, for language models."""
     from mines_agents import make_puzzles, save_puzzles
     from mines_agents.language.puzzle_files import PUZZLES
-    from mines_agents.progress import progress_bar, tell
-    from mines_env.shared.outputs import check_output
+    from mines_env.plumbing.outputs import check_output
+    from mines_env.plumbing.progress import progress_bar, tell
 
     config = board.config()
     check_output(out, PUZZLES)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
-from mines_agents.training.methods import METHODS
+from mines_agents.run_folders.methods import METHODS
 
 if TYPE_CHECKING:
-    from mines_agents.training.recipe import Recipe
+    from mines_agents.run_folders.recipe import Recipe
     from mines_env.config import Configuration
 
 _METHODS = " or ".join(f"{name} ({method.learns_from})" for name, method in METHODS.items())
@@ -46,7 +46,7 @@ def train(
 ) -> None:
     """Train a network, and write a run folder. Ctrl-C saves."""
     import mines_agents
-    from mines_agents.progress import progress_bar, tell
+    from mines_env.plumbing.progress import progress_bar, tell
 
     if resume and overwrite:
         raise options.mistake("give --resume or --overwrite, not both")
@@ -65,7 +65,7 @@ def train(
             def show(recipe: "Recipe") -> None:
                 nonlocal begun
                 if not begun:
-                    begun = context.obj.stop.waits_for_command = True
+                    begun = True
                     for line in _plan_lines(recipe):
                         tell(line)
                 update(recipe.progress, _status(recipe))
@@ -87,9 +87,10 @@ def train(
 
 
 def _scoring_command(out: Path, recipe: "Recipe") -> str:
-    from mines_agents.loading import AGENT_NAMES
+    from mines_agents.players.names import AGENT_NAMES
 
-    board, trained_on = options.Board.naming(recipe.board), recipe.curriculum[-1].boards
+    board = options.Board.naming(recipe.board)
+    trained_on = recipe.curriculum[-1].boards
     if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
         board = options.Board.naming(trained_on[-1])  # Only --boards named any.
     return shlex.join(["mines", "eval", "--agent", f"./{out}" if str(out) in AGENT_NAMES else str(out), *board.words()])
@@ -132,11 +133,11 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
 
 def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
-    from mines_agents.training.trained import load_trained
-    from mines_env.shared.extras import needs_extra
+    from mines_agents.players.trained import load_trained
+    from mines_env.plumbing.extras import needs_extra
 
     with needs_extra("train", "mines train"):
-        from mines_agents.training.run_folder import load_checkpoint
+        from mines_agents.run_folders.checkpoints import load_checkpoint
     recipe = load_checkpoint(out)[0]
     # The name is enough: what it names may have been trained on or replaced since.
     words = shlex.split(recipe.commands[0].replace("--from=", "--from ")) if recipe.commands else []

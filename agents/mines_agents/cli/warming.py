@@ -34,11 +34,18 @@ def _greedy() -> None:
 
 
 def _environments() -> None:
-    env, layout = MinesweeperEnv(), np.eye(9, dtype=bool)
-    env.reset(), env.step(0), env.reset(options={"layout": layout}), env.game.open(1, 0)
+    layout = np.eye(9, dtype=bool)
+    env = MinesweeperEnv()
+    env.reset()
+    env.step(0)
+    env.reset(options={"layout": layout})
+    env.game.open(1, 0)
     mixed = mines_env.MixedVectorEnv(1, risks=True, num_layouts=1)
     for envs in (mixed, *(MinesweeperVectorEnv(1, first_click=rule) for rule in ("any", "no_guess"))):
-        envs.reset(), envs.step([0]), envs.action_masks(), envs.placed_mine_layers
+        envs.reset()
+        envs.step([0])
+        envs.action_masks()
+        envs.batch.boards.mine_layers()
     mixed.reset(options={"layout": layout})
 
 

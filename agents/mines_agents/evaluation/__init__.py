@@ -1,1 +1,1 @@
-"""From agents to games, records and statistics."""
+"""The `Evaluation` that `evaluate` returns, and its statistics."""

@@ -26,7 +26,8 @@ def wilson_interval(wins: int, games: int) -> Interval:
 
 def paired_interval(only_first: int, only_second: int, games: int) -> Interval:
     """Bonett and Price's interval for a difference of paired rates, from the games that only one side won."""
-    first, second = (only_first + 1) / (games + 2), (only_second + 1) / (games + 2)
+    first = (only_first + 1) / (games + 2)
+    second = (only_second + 1) / (games + 2)
     radius = _Z * math.sqrt((first + second - (first - second) ** 2) / (games + 2))
     return max(first - second - radius, -1.0), min(first - second + radius, 1.0)
 
@@ -46,7 +47,8 @@ def welch_radius(*samples: np.ndarray) -> float:
     """Half of Welch's interval for a difference of means, or of Student's for one. A sample of one counts as exact."""
     from scipy.stats import ttest_1samp, ttest_ind
 
-    if not (varied := [sample.astype(float) for sample in samples if np.ptp(sample.astype(float)) > _ROUNDING]):
+    varied = [sample.astype(float) for sample in samples if np.ptp(sample.astype(float)) > _ROUNDING]
+    if not varied:
         return 0.0
     test = ttest_1samp(*varied, 0) if len(varied) == 1 else ttest_ind(*varied, equal_var=False)
     return float(np.ptp(test.confidence_interval())) / 2
@@ -55,12 +57,14 @@ def welch_radius(*samples: np.ndarray) -> float:
 def runs_interval(runs: list[Run]) -> Interval:
     """For the mean win rate of training runs. It allows for the spread of the runs, and for the luck of their games."""
     rates = np.array([run.scores.mean() for run in runs])
-    mean, (of_games, unseen) = float(rates.mean()), _luck_of_games([runs])
+    mean = float(rates.mean())
+    of_games, unseen = _luck_of_games([runs])
     # Wilson's, for as many independent games as these are worth. Where few were won or lost, that is the distinct ones.
     prior = 1 / _distinct_games(runs)
     games = round(min((mean * (1 - mean) + prior) / (of_games + prior**2), sum(len(run.scores) for run in runs)))
     wins = round(mean * games, 6)
-    low, high = wilson_interval(math.floor(wins), games)[0], wilson_interval(math.ceil(wins), games)[1]
+    low = wilson_interval(math.floor(wins), games)[0]
+    high = wilson_interval(math.ceil(wins), games)[1]
     radius = math.hypot(welch_radius(rates), _Z * math.sqrt(unseen)) if len(runs) > 1 else 0.0
     return max(min(low, mean - radius), 0.0), min(max(high, mean + radius), 1.0)
 
@@ -78,7 +82,8 @@ def _luck_of_games(arms: list[list[Run]]) -> tuple[float, float]:
 
     And the part of it that is unseen in the spread of the runs: an easy game raises every run that played it.
     """
-    shares, seen = [], 0.0
+    shares = []
+    seen = 0.0
     for arm, sign in zip(arms, (1, -1), strict=False):
         own = [Run(games, sign * (scores - scores.mean()) / len(scores) / len(arm)) for games, scores in arm]
         if len(arm) > 1:

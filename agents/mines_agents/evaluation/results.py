@@ -9,19 +9,18 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
 from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
-from mines_env.config import Configuration, check_config
+from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
-from mines_env.shared.checks import InputError, check_integer, check_layout
+from mines_env.plumbing.checks import InputError, check_integer, check_layout
 from mines_env.starts import Start
 
-LOSS_CLASSES = BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN = (
-    "blunder",
-    "poor guess",
-    "bad luck",
-    "stalled",
-    "unknown",
-)
+BLUNDER = "blunder"
+POOR_GUESS = "poor guess"
+BAD_LUCK = "bad luck"
+STALLED = "stalled"
+UNKNOWN = "unknown"
+LOSS_CLASSES = (BLUNDER, POOR_GUESS, BAD_LUCK, STALLED, UNKNOWN)
 LOST_AT_KNOWN_RISK = (BLUNDER, POOR_GUESS, BAD_LUCK)
 # Why a language model's reply opened nothing. The first three could not be read, and the others named a wrong cell.
 INVALID_REASONS = ("no_cell", "cut_off", "only_thought", "off_board", "open")
@@ -184,9 +183,11 @@ class Evaluation:
         """
         if not self.setup.has_risks:
             return None
-        if (scores := self.adjusted_scores) is None:
+        scores = self.adjusted_scores
+        if scores is None:
             return Adjusted(self.win_rate, self.interval)
-        mean, radius = float(scores.mean()), scores_radius(scores)
+        mean = float(scores.mean())
+        radius = scores_radius(scores)
         rate, low, high = np.clip([mean, mean - radius, mean + radius], 0, 1).tolist()
         return Adjusted(rate, (low, high))
 
@@ -195,7 +196,7 @@ class Evaluation:
         """Each game's result less its luck, float64 (games,). None where `adjusted` is None, or is the plain figure."""
         if not self.setup.has_risks or min(self.wins, self.games - self.wins) < FEWEST_WINS_AND_LOSSES:
             return None
-        config = check_config(self.config)
+        config = config_of(self.config)
         lost_by_last = np.array([record.loss_class in LOST_AT_KNOWN_RISK for record in self.records])
         guesses = [record.risks for record in self.records]
         return scores_without_luck(self.won, lost_by_last, guesses, config.cells - config.mines)
@@ -276,7 +277,8 @@ class Evaluation:
 
     def game(self, index: int, layouts: Mapping[str, Any] | None = None) -> Minesweeper:
         """Game `index` before its first move, for `replay`. Games on given layouts need those `layouts` again."""
-        record, start = self.records[check_integer("index", index, 0, self.games - 1)], self.start
+        record = self.records[check_integer("index", index, 0, self.games - 1)]
+        start = self.start
         if self.setup.layouts_hash:
             given = [(name, check_layout(layout)) for name, layout in (layouts or {}).items()]
             if layouts_hash(given) != self.setup.layouts_hash:
@@ -285,7 +287,7 @@ class Evaluation:
                 )
             return Minesweeper.from_layout(given[index][1])
         if start is None:
-            return Minesweeper.create_game(check_config(self.config), self.seeds[index])
+            return Minesweeper.create_game(config_of(self.config), self.seeds[index])
         mines = np.zeros(start.size, bool)
         mines[record.mine_cells] = True
         return Minesweeper.from_position(start, mines.reshape(start.shape))
@@ -303,3 +305,9 @@ class Evaluation:
     def _require_diagnosis(self) -> None:
         if not self.setup.diagnosed:
             raise InputError("these games were not diagnosed: evaluate with diagnose=True")
+
+
+def check_result(result: Any) -> Evaluation:
+    if not isinstance(result, Evaluation):
+        raise TypeError(f"expected a result of evaluate(), got {result!r}")
+    return result

@@ -1,14 +1,13 @@
 """Comparing two evaluations, and summing up several."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
-from mines_agents.evaluation.results import Evaluation
-from mines_env.shared.checks import InputError
+from mines_agents.evaluation.results import Evaluation, check_result
+from mines_env.plumbing.checks import InputError
 
 
 class Comparison(NamedTuple):
@@ -43,21 +42,27 @@ def compare(
     if not (isinstance(result, Evaluation) and isinstance(other, Evaluation)):
         return _compare_arms(_arm("result", result), _arm("other", other), adjusted)
     _require_same([result, other], ("boards", "seeds", "numbers of games"))
-    if adjusted and (scores := _adjusted_scores([result, other])):
-        return _within(float(np.mean(scores[0] - scores[1])), scores_radius(scores[0] - scores[1]))
-    first, second = result.won, other.won
-    only_first, only_second = int((first & ~second).sum()), int((second & ~first).sum())
+    scores = _adjusted_scores([result, other]) if adjusted else []
+    if scores:
+        differences = scores[0] - scores[1]
+        return _within(float(differences.mean()), scores_radius(differences))
+    first = result.won
+    second = other.won
+    only_first = int((first & ~second).sum())
+    only_second = int((second & ~first).sum())
     return Comparison((only_first - only_second) / result.games, paired_interval(only_first, only_second, result.games))
 
 
 def _adjusted_scores(results: list[Evaluation]) -> list[np.ndarray]:
     """Each result's, or none at all if one has too few wins or losses."""
-    if lacking := [result.agent for result in results if not result.setup.has_risks]:
+    lacking = [result.agent for result in results if not result.setup.has_risks]
+    if lacking:
         raise InputError(
             f"the result of {lacking[0]!r} has no adjusted win rate. That needs diagnose=True, and neither no_guess "
             "boards, given layouts nor records of format version 1"
         )
-    scores = [own for result in results if (own := result.adjusted_scores) is not None]
+    by_result = [result.adjusted_scores for result in results]
+    scores = [own for own in by_result if own is not None]
     return scores if len(scores) == len(results) else []
 
 
@@ -70,14 +75,17 @@ def _arm(name: str, results: Any) -> list[Evaluation]:
         return [results]
     if not isinstance(results, Iterable):
         raise TypeError(f"{name} must be a result of evaluate(), or a list of them, got {results!r}")
-    if len(arm := list(results)) < 2:
+    arm = list(results)
+    if len(arm) < 2:
         raise InputError(f"{name} must hold two or more runs, to show how runs differ, got {len(arm)}")
     return arm
 
 
 def _compare_arms(first: list[Evaluation], second: list[Evaluation], adjusted: bool) -> Comparison:
     _require_same(first + second, ("boards",))
-    scores = (adjusted and _adjusted_scores(first + second)) or [result.won for result in first + second]
+    scores = _adjusted_scores(first + second) if adjusted else []
+    if not scores:
+        scores = [result.won for result in first + second]
     runs = list(map(_run, first + second, scores))
     rates = np.array([own.mean() for own in scores])
     difference = float(rates[: len(first)].mean() - rates[len(first) :].mean())
@@ -87,42 +95,6 @@ def _compare_arms(first: list[Evaluation], second: list[Evaluation], adjusted: b
 def _run(result: Evaluation, scores: np.ndarray) -> Run:
     """Given layouts are the same games under any seed."""
     return Run(np.arange(result.games) if result.setup.layouts_hash else result.seeds, scores)
-
-
-def results_table(results: Iterable[Evaluation] | Mapping[str, Iterable[Evaluation]]) -> list[dict[str, Any]]:
-    """A flat row for each result, which `pandas.DataFrame` takes. From a mapping of arms, rows have an `"arm"` too."""
-    if isinstance(results, Mapping):
-        return [{"arm": arm} | row for arm, own in results.items() for row in results_table(own)]
-    rows = []
-    for result in [results] if isinstance(results, Evaluation) else results:
-        _require_same([result], ())
-        row = summary(result)
-        (row["low"], row["high"]), losses = row.pop("interval"), row.pop("losses", {})
-        row |= {f"invalid_{why}": count for why, count in (row.pop("invalid_reasons", None) or {}).items()}
-        if "adjusted_interval" in row:
-            row["adjusted_low"], row["adjusted_high"] = row.pop("adjusted_interval") or (None, None)
-        rows.append(row | {name.replace(" ", "_"): count for name, count in losses.items()})
-    return rows
-
-
-def summary(result: Evaluation) -> dict[str, Any]:
-    """A result's figures, as `mines eval --json` prints them."""
-    board = (
-        asdict(result.config) if result.config else {"width": None, "height": None, "mines": None, "first_click": "any"}
-    )
-    score = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
-    more: dict[str, Any] = {"seed": result.seed, "truncated": int(result.truncated.sum())}
-    more["cleared"] = float(result.cleared.mean())
-    provenance = {"package_version": result.setup.package_version, "weights_hash": result.setup.weights_hash or None}
-    diagnosis: dict[str, Any] = (
-        {"losses": result.losses, "guesses_per_game": result.guesses_per_game} if result.setup.diagnosed else {}
-    )
-    if result.setup.diagnosed:
-        diagnosis["excess_risk"] = result.excess_risk
-        diagnosis["adjusted_win_rate"], diagnosis["adjusted_interval"] = result.adjusted or (None, None)
-    if result.setup.by_replies:
-        more |= {"invalid_replies": result.invalid_replies, "invalid_reasons": result.invalid_reasons}
-    return score | board | ({"start": result.setup.start} if result.setup.start else {}) | more | provenance | diagnosis
 
 
 def aggregate(results: Iterable[Evaluation]) -> Aggregate:
@@ -136,13 +108,14 @@ def aggregate(results: Iterable[Evaluation]) -> Aggregate:
         raise InputError("results must hold at least one evaluation, got none")
     _require_same(results, ("boards",))
     interval = runs_interval([_run(result, result.won) for result in results])
-    return Aggregate(float(np.mean([result.win_rate for result in results])), interval, len(results))
+    return Aggregate(
+        win_rate=float(np.mean([result.win_rate for result in results])), interval=interval, runs=len(results)
+    )
 
 
 def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
     for result in results:
-        if not isinstance(result, Evaluation):
-            raise TypeError(f"expected a result of evaluate(), got {result!r}")
+        check_result(result)
     for aspect in aspects:
         values = list(dict.fromkeys(_aspects(result)[aspect] for result in results))
         if len(values) > 1:
@@ -150,9 +123,5 @@ def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
 
 
 def _aspects(result: Evaluation) -> dict[str, Any]:
-    return {
-        "boards": result.setup.layouts_hash
-        or ((result.config, result.setup.start) if result.setup.start else result.config),
-        "seeds": result.seed,
-        "numbers of games": result.games,
-    }
+    board = (result.config, result.setup.start) if result.setup.start else result.config
+    return {"boards": result.setup.layouts_hash or board, "seeds": result.seed, "numbers of games": result.games}

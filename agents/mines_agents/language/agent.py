@@ -10,14 +10,15 @@ import numpy as np
 from mines_agents.agent import check_states, takes, weights_hash_of
 from mines_agents.language.prompting import Prompt, check_prompt, identity_of, prompt_of
 from mines_agents.language.replies import checked_replies, understand
-from mines_env.config import Configuration
+from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.randomness import derive_seeds
-from mines_env.shared.checks import check_integer
+from mines_env.plumbing.checks import check_integer
 from mines_env.text.moves import Reader, check_reader
 from mines_env.text.prompts import complaint_about
 
-_NO_NAME, _TRIES = "language model", 3
+_NO_NAME = "language model"
+_TRIES = 3
 
 
 class ModelError(OSError):
@@ -56,7 +57,8 @@ class LanguageAgent:
         if not callable(reply_to):
             raise TypeError(f"reply_to must be a function from a list of prompts to their replies, got {reply_to!r}")
         self.name = name or getattr(reply_to, "name", _NO_NAME)
-        self.tries, self.batch_size = check_integer("tries", tries, 1), check_integer("batch_size", batch_size, 1)
+        self.tries = check_integer("tries", tries, 1)
+        self.batch_size = check_integer("batch_size", batch_size, 1)
         self._reply_to = reply_to
         self._prompt = check_prompt(prompt)
         self._reader = check_reader(reader)
@@ -77,32 +79,32 @@ class LanguageAgent:
             identity += (_source_of(self._reader),)
         return "" if identity == (self.name, _TRIES, "") else hashlib.sha256(repr(identity).encode()).hexdigest()
 
-    def act(self, states: np.ndarray, config: Configuration, seeds: np.ndarray | None = None) -> np.ndarray:
+    def act(self, states: np.ndarray, config: Configuration | str, seeds: np.ndarray | None = None) -> np.ndarray:
         """One action for each state layer of uint8 (n, height, width), or -1 where every try was invalid."""
-        return self.act_and_count(states, config, np.zeros(len(states), np.uint64) if seeds is None else seeds)[0]
-
-    def act_and_count(
-        self, states: np.ndarray, config: Configuration, seeds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions, and the number of invalid replies before each."""
-        actions, reasons = self.act_and_explain(states, config, seeds)
-        return actions, np.array(list(map(len, reasons)), int)
+        if seeds is None:
+            seeds = np.zeros(len(states), np.uint64)
+        actions, _ = self.act_and_explain(states, config, seeds)
+        return actions
 
     def act_and_explain(
-        self, states: np.ndarray, config: Configuration, seeds: np.ndarray
+        self, states: np.ndarray, config: Configuration | str, seeds: np.ndarray
     ) -> tuple[np.ndarray, list[list[str]]]:
         """The actions, and why each reply before them was invalid."""
+        config = config_of(config)
         states = check_states(states, config)
-        actions, complaints = np.full(len(states), NO_MOVE), dict.fromkeys(range(len(states)), "")
+        actions = np.full(len(states), NO_MOVE)
+        complaints = dict.fromkeys(range(len(states)), "")  # For the games that still lack a move.
         reasons: list[list[str]] = [[] for _ in states]
         for attempt in range(self.tries):
-            if not (asked := list(complaints)):
+            asked = list(complaints)
+            if not asked:
                 break
             prompts = [
                 prompt_of(self._prompt, states[game], config.mines, config.first_click, complaint)
                 for game, complaint in complaints.items()
             ]
-            for game, reply in zip(asked, self._ask(prompts, derive_seeds(seeds[asked], attempt)), strict=True):
+            replies = self._ask(prompts, derive_seeds(seeds[asked], attempt))
+            for game, reply in zip(asked, replies, strict=True):
                 cell, why = understand(reply, states[game], self._reader)
                 if cell is None or why:
                     complaints[game] = complaint_about(cell, states[game])
@@ -115,7 +117,8 @@ class LanguageAgent:
     def _ask(self, prompts: list[Any], seeds: np.ndarray) -> list[str]:
         extra = {"seeds": seeds.tolist()} if takes(self._reply_to, "seeds") else {}
         replies = [one for one in checked_replies(self._reply_to(prompts, **extra), len(prompts)) if one is not None]
-        if refused := len(prompts) - len(replies):
+        refused = len(prompts) - len(replies)
+        if refused:
             raise ModelError(f"{self.name} refused {refused} of {len(prompts)} prompts, so those games cannot go on")
         return replies
 

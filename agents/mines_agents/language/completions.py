@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mines_agents.json_checks import checked
 from mines_agents.language.replies import Reply, text_of
+from mines_env.plumbing.json_checks import checked
 
 # Any other ending is a failure, since servers keep inventing words for those.
 _FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "eos", "eos_token", "complete")
@@ -38,10 +38,12 @@ def reply_in(body: Any) -> Reply | None:
     """None for a refusal. A failure raises `ValueError`."""
     with suppress(LookupError, TypeError, AttributeError):
         choice = checked(_Choice, body["choices"][0])
-        message, ending = choice.message or {}, (choice.finish_reason or "").lower()
+        message = choice.message or {}
+        ending = (choice.finish_reason or "").lower()
         if message.get("refusal") or ending.startswith(_REFUSED):
             return None
-        text, thought = text_of([message]), str(message.get("reasoning_content") or message.get("reasoning") or "")
+        text = text_of([message])
+        thought = str(message.get("reasoning_content") or message.get("reasoning") or "")
         is_whole = ending in _FINISHED + _CUT_OFF or (not ending and text.strip())
         if is_whole and message and not (choice.error or body.get("error")):
             return Reply(text, ending in _CUT_OFF, thought)

@@ -7,22 +7,26 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import partial
-from itertools import count
 from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
 
+import tenacity
+
 from mines_agents.language.agent import ModelError
 from mines_agents.language.completions import Usage, reply_in, status_in, usage_in
 from mines_agents.language.replies import Reply, Unparsed
-from mines_env.shared.checks import InputError
-from mines_env.shared.extras import needs_extra
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.extras import needs_extra
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 
 # Each wait is twice the last. The retries of a rate limit so outlast the minute that it is usually counted over.
-_RETRIES, _RETRIES_OF_A_LIMIT = 4, 8
-_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_ASKED_WAIT = 0.5, 32.0, 900.0
+_RETRIES = 4
+_RETRIES_OF_A_LIMIT = 8
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 32.0
+_LONGEST_ASKED_WAIT = 900.0
 _LONGEST_DETAIL = 300
 _STATUSES = {
     401: f"refused the key, which comes from {KEY_VARIABLE}",
@@ -35,7 +39,20 @@ _UNPARSED = ("Failed to parse input at pos", "output that does not match the exp
 
 class _FailedTryError(Exception):
     def __init__(self, what: str, detail: object = None, retries: int = 0, headers: Any = None) -> None:
-        self.what, self.detail, self.retries, self.asked_wait = what, detail, retries, _asked_wait(headers or {})
+        self.what = what
+        self.detail = detail
+        self.retries = retries
+        self.first_wait = _asked_wait(headers or {}) or _FIRST_WAIT
+
+
+def _is_hopeless(tries: Any) -> bool:
+    failure = tries.outcome.exception()
+    return tries.attempt_number > failure.retries or failure.first_wait > _LONGEST_ASKED_WAIT
+
+
+def _next_wait(tries: Any) -> float:
+    first = tries.outcome.exception().first_wait
+    return tenacity.wait_exponential(multiplier=first, min=first, max=_LONGEST_WAIT)(tries)
 
 
 class Connection:
@@ -44,7 +61,9 @@ class Connection:
     def __init__(self, base_url: str, timeout: float, count_usage: Callable[[Usage], None]) -> None:
         with needs_extra("openai", "a model behind a server"):
             from openai import AsyncOpenAI
-        self._address, self._timeout, self._count_usage = _checked_address(base_url), timeout, count_usage
+        self._address = _checked_address(base_url)
+        self._timeout = timeout
+        self._count_usage = count_usage
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has")
@@ -54,20 +73,24 @@ class Connection:
         self._limit_field = "max_tokens"
 
     def ask(self, request: dict[str, Any], stopped: Event) -> Reply | None:
-        """The reply. None for a refusal, or if `stopped` is set during a wait."""
-        for retry in count():
-            try:
-                return self._try(request)
-            except _FailedTryError as failure:
-                first = failure.asked_wait or _FIRST_WAIT
-                if retry >= failure.retries and any(words in str(failure.detail) for words in _UNPARSED):
-                    return Unparsed("")
-                if retry >= failure.retries or first > _LONGEST_ASKED_WAIT:
-                    said = f": {self.without_key(str(failure.detail))[:_LONGEST_DETAIL]}" if failure.detail else ""
-                    raise ModelError(f"the server at {self._address} {failure.what}{said}") from None
-                if stopped.wait(max(first, min(first * 2**retry, _LONGEST_WAIT))):
-                    break
-        return None
+        """The reply. None for a refusal, or once `stopped` is set."""
+        # The client's own retries would repeat a request that timed out, and miss a failure inside HTTP 200.
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_FailedTryError),
+            stop=_is_hopeless,
+            wait=_next_wait,
+            sleep=tenacity.sleep_using_event(stopped),
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: None if stopped.is_set() else self._try(request))
+        except _FailedTryError as failure:
+            if any(words in str(failure.detail) for words in _UNPARSED):
+                return Unparsed("")
+            message = f"the server at {self._address} {failure.what}"
+            if failure.detail:
+                message += f": {self.without_key(str(failure.detail))[:_LONGEST_DETAIL]}"
+            raise ModelError(message) from None
 
     def without_key(self, text: str) -> str:
         # A placeholder such as "1" is no secret, and could be part of a move.
@@ -88,9 +111,9 @@ class Connection:
             if status_in(body) == 429:
                 raise _failure_of(429, body, response.headers) from None
             raise _FailedTryError("answered without a finished reply", body, _RETRIES, response.headers) from None
-        return (
-            None if reply is None else Reply(self.without_key(reply), reply.is_cut_off, self.without_key(reply.thought))
-        )
+        if reply is None:
+            return None
+        return Reply(self.without_key(reply), is_cut_off=reply.is_cut_off, thought=self.without_key(reply.thought))
 
     def _post(self, request: dict[str, Any]) -> Any:
         import openai
@@ -104,7 +127,8 @@ class Connection:
         except openai.APIConnectionError as error:
             raise _FailedTryError("cannot be reached, or dropped the connection", error.__cause__, _RETRIES) from None
         except openai.APIStatusError as error:
-            status, said = error.status_code, str(error.body)
+            status = error.status_code
+            said = str(error.body)
             if status == 400 and "max_tokens" in fields and "max_completion_tokens" in said and "too large" not in said:
                 self._limit_field = "max_completion_tokens"  # As OpenAI's reasoning models ask.
                 return self._post(request)

@@ -11,9 +11,9 @@ from mines_agents.language.puzzles import PUZZLES_FORMAT, Puzzle
 from mines_agents.language.replies import as_plain
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.files.decoding import decode_text
-from mines_env.shared.atomic import FilePath, open_atomically
-from mines_env.shared.checks import InputError, check_grid, check_integer
-from mines_env.shared.outputs import Kind, check_output, opened_by
+from mines_env.plumbing.atomic import FilePath, open_atomically
+from mines_env.plumbing.checks import InputError, check_grid, check_integer
+from mines_env.plumbing.outputs import Kind, check_output, opened_by
 from mines_env.solver.grades import GRADES
 from mines_env.text.prompts import complaint_about
 
@@ -30,7 +30,8 @@ def save_puzzles(path: FilePath, puzzles: Iterable[Puzzle]) -> None:
 
 def load_puzzles(path: FilePath) -> list[Puzzle]:
     """The puzzles in a JSON Lines file, checked. Their prompts may be your own, as messages or as a string."""
-    puzzles, where = [], str(path)
+    puzzles = []
+    where = str(path)
     try:
         for number, line in enumerate(io.StringIO(decode_text(Path(path).read_bytes()), newline=None), 1):
             where = f"{path}: line {number}"
@@ -58,9 +59,11 @@ def checked_puzzle(puzzle: Any) -> Puzzle:
     """A puzzle whose parts fit together, with `chance` worked out anew."""
     if not isinstance(puzzle, Mapping):
         raise TypeError(f"a puzzle must be a dict, or a JSON object on a line of its own, got {type(puzzle).__name__}")
-    if (version := puzzle.get("format_version", PUZZLES_FORMAT)) != PUZZLES_FORMAT:
+    version = puzzle.get("format_version", PUZZLES_FORMAT)
+    if version != PUZZLES_FORMAT:
         raise InputError(f"format version {version!r}, and this release reads {PUZZLES_FORMAT}")
-    if missing := [key for key in ("prompt", "state", "grade", "answers") if puzzle.get(key) is None]:
+    missing = [key for key in ("prompt", "state", "grade", "answers") if puzzle.get(key) is None]
+    if missing:
         raise InputError(f"a puzzle needs {missing[0]!r}")
     prompt = puzzle["prompt"]
     if not (prompt and (isinstance(prompt, str) or is_chat(prompt))):
@@ -71,6 +74,7 @@ def checked_puzzle(puzzle: Any) -> Puzzle:
     if not (isinstance(cells, list) and cells and all(isinstance(cell, list) and len(cell) == 2 for cell in cells)):
         raise InputError("answers must be a list of one or more [row, column]")
     answers = {(check_integer("a row", row, 0), check_integer("a column", column, 0)) for row, column in cells}
-    if stray := [cell for cell in answers if complaint_about(cell, state)]:
+    stray = [cell for cell in answers if complaint_about(cell, state)]
+    if stray:
         raise InputError(f"the answer {list(stray[0])} is not an unopened cell of the state")
     return dict(puzzle) | {"chance": len(answers) / int((state == UNOPENED).sum())}

@@ -12,11 +12,11 @@ from mines_agents.language.prompting import Prompt, as_chat, check_prompt, promp
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_obvious
 from mines_agents.search.safest import SAME_CHANCE
-from mines_env.config import PLAYING, UNOPENED, Configuration, check_config
+from mines_env.config import PLAYING, UNOPENED, Configuration, config_of
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
-from mines_env.shared.checks import InputError, check_choice, check_integer, check_seed
+from mines_env.plumbing.checks import InputError, check_choice, check_integer, check_seed
 from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
 
@@ -29,12 +29,14 @@ _ONE_TEST_POSITION_IN = 5
 Puzzle = dict[str, Any]
 
 # A game costs about the square of its cells. These limits are in that unit, and then in games.
-_WORK_A_BATCH, _GAMES_A_BATCH = 10**7, (4, 500)
-_WORK_IN_VAIN, _GAMES_IN_VAIN = 2 * 10**8, (100, 20_000)
+_WORK_A_BATCH = 10**7
+_GAMES_A_BATCH = (4, 500)
+_WORK_IN_VAIN = 2 * 10**8
+_GAMES_IN_VAIN = (100, 20_000)
 
 
 def make_puzzles(
-    config: Configuration,
+    config: Configuration | str,
     n: int = 1000,
     seed: int = 0,
     grade: int | None = None,
@@ -46,7 +48,7 @@ def make_puzzles(
     """Different positions, after the first click, from games that `greedy` plays: one of each grade a game at most.
 
     Args:
-        config: The board, of at most 4,096 cells.
+        config: The board, of at most 4,096 cells, or a level's name.
         n: How many to make.
         seed: Fixes the puzzles, within one package version. Different seeds play unrelated games.
         grade: From 1 to 5. By default the grades that the board can give take turns, in equal shares.
@@ -62,8 +64,11 @@ def make_puzzles(
     Raises:
         ValueError: The board does not give that many.
     """
-    check_integer("the cells of a puzzle's board", check_config(config).cells, 1, MOST_CELLS)
-    n, seed, prompt = check_integer("n", n, 1, MOST_PUZZLES), check_seed(seed), check_prompt(prompt)
+    config = config_of(config)
+    check_integer("the cells of a puzzle's board", config.cells, 1, MOST_CELLS)
+    n = check_integer("n", n, 1, MOST_PUZZLES)
+    seed = check_seed(seed)
+    prompt = check_prompt(prompt)
     grades = GRADES if grade is None else (check_integer("grade", grade, min(GRADES), max(GRADES)),)
     if split is not None:
         check_choice("split", split, SPLITS)
@@ -121,18 +126,22 @@ def _find(
             if split is not None and split_of(np.frombuffer(state, np.uint8).reshape(config.shape)) != split:
                 continue
             if state not in found[grade]:
-                found[grade][state], in_vain[grade] = None, 0
+                found[grade][state] = None
+                in_vain[grade] = 0
     return found
 
 
 def _positions(config: Configuration, seed: int, games: int, wanted: list[int]) -> Iterator[tuple[int, bytes]]:
     """For each game and each wanted grade that it meets, one of those positions, drawn evenly."""
-    boards, agent = new_boards(config, games), GreedyAgent()
-    boards.seed(seeds := consecutive_seeds(seed, games))
+    boards = new_boards(config, games)
+    agent = GreedyAgent()
+    seeds = consecutive_seeds(seed, games)
+    boards.seed(seeds)
     boards.start()
     kept = np.zeros((games, max(GRADES) + 1, *config.shape), np.uint8)
     met = np.zeros(kept.shape[:2], np.uint64)
-    playing, states = np.arange(games), boards.state_layers()
+    playing = np.arange(games)
+    states = boards.state_layers()
     for move in count(1):
         cells = np.full(games, NO_MOVE)
         cells[playing] = agent.act(states, config)
@@ -142,7 +151,8 @@ def _positions(config: Configuration, seed: int, games: int, wanted: list[int]) 
         playing = np.flatnonzero(boards.games["status"] == PLAYING)
         if not len(playing):
             break
-        states, grades = boards.state_layers()[playing], np.empty(len(playing), np.int64)
+        states = boards.state_layers()[playing]
+        grades = np.empty(len(playing), np.int64)
         grade_positions(states, config.mines, grades)
         met[playing, grades] += np.uint64(1)
         is_kept = derive_seeds(seeds[playing], move) % met[playing, grades] == 0

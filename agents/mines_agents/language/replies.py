@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 from mines_env.text.cells import Cell
 from mines_env.text.moves import Reader, read_final_move, read_with
 from mines_env.text.prompts import fault_of
@@ -27,7 +27,8 @@ class Reply(str):
 
     def __new__(cls, text: str, is_cut_off: bool = False, thought: str = "") -> Self:
         reply = super().__new__(cls, text)
-        reply.is_cut_off, reply.thought = is_cut_off, thought
+        reply.is_cut_off = is_cut_off
+        reply.thought = thought
         return reply
 
     @property
@@ -55,7 +56,8 @@ def checked_replies(replies: Any, count: int) -> list[str | None]:
     if isinstance(replies, str) or not hasattr(replies, "__iter__"):
         raise TypeError(f"reply_to must return a list with a reply for each prompt, got {type(replies).__name__}")
     listed = list(replies)
-    if stray := [reply for reply in listed if not isinstance(reply, str | None)]:
+    stray = [reply for reply in listed if not isinstance(reply, str | None)]
+    if stray:
         raise TypeError(f"reply_to must return strings, or None for a refusal, got {type(stray[0]).__name__}")
     if len(listed) != count:
         raise InputError(f"reply_to must return one reply for each of {count} prompts, got {len(listed)}")

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from mines_agents.json_checks import checked
 from mines_agents.language.replies import Reply
-from mines_env.shared.atomic import FilePath, check_writable, naming
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.atomic import FilePath, check_writable, naming
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.json_checks import checked
 
 REPLIES_FORMAT: Literal[2] = 2
 
@@ -55,5 +55,7 @@ class ReplyLog:
         line = _Line(request=request, seed=str(seed), text=reply, thought=reply.thought, is_cut_off=reply.is_cut_off)
         self.held[key_of(request, seed)] = reply
         with naming(self._path), self._path.open("ab") as file:
-            file.write(b"\n" * self._has_open_line + json.dumps(asdict(line)).encode() + b"\n")
+            if self._has_open_line:
+                file.write(b"\n")
+            file.write(json.dumps(asdict(line)).encode() + b"\n")
             self._has_open_line = False

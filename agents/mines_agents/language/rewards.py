@@ -14,13 +14,16 @@ from mines_agents.language.puzzle_files import checked_puzzle, rows_of
 from mines_agents.language.puzzles import Puzzle
 from mines_agents.language.replies import as_plain, checked_replies, text_of, understand
 from mines_env.config import OPENED_MINE
-from mines_env.shared.checks import InputError, check_grid
+from mines_env.plumbing.checks import InputError, check_grid
 from mines_env.text.cells import Cell
 from mines_env.text.moves import Reader, check_reader, read_final_move, read_with
 from mines_env.text.prompts import fault_of
 
-RIGHT, WRONG, INVALID = 1.0, 0.0, -1.0
-_CORRECT, _REFUSED = "correct", "refused"
+RIGHT = 1.0
+WRONG = 0.0
+INVALID = -1.0
+_CORRECT = "correct"
+_REFUSED = "refused"
 
 
 def move_reward(
@@ -51,7 +54,12 @@ def _rewards(read: Callable[[str], Cell | None], completions: Any, states: Any, 
     for completion, rows, cells in zip(completions, states, answers, strict=True):
         cell = read(text_of(completion))
         is_illegal = fault_of(cell, check_grid("state", as_plain(rows), OPENED_MINE))
-        rewards.append(INVALID if is_illegal else RIGHT if list(cell or ()) in as_plain(cells) else WRONG)
+        if cell is None or is_illegal:
+            rewards.append(INVALID)
+        elif list(cell) in as_plain(cells):
+            rewards.append(RIGHT)
+        else:
+            rewards.append(WRONG)
     return rewards
 
 

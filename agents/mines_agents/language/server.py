@@ -13,8 +13,9 @@ from mines_agents.language.connection import Connection
 from mines_agents.language.prompting import as_chat
 from mines_agents.language.replies import Reply, Unparsed, as_plain
 from mines_agents.language.reply_log import ReplyLog, key_of
-from mines_env.shared.atomic import FilePath
-from mines_env.shared.checks import InputError, check_finite, check_integer
+from mines_env.plumbing.atomic import FilePath
+from mines_env.plumbing.checks import InputError, check_finite, check_integer
+from mines_env.plumbing.stopping import uninterrupted
 
 
 class ServedModel:
@@ -74,10 +75,18 @@ class ServedModel:
         options = _checked_options({} if options is None else options, settings)
         self._request = {"model": model, **settings, **options}
         self._system = [{"role": "system", "content": system}] if system else []
-        self.name = model + (f" ({', '.join(f'{name} {value}' for name, value in settings.items())})" * bool(settings))
+        self.name = model
+        if settings:
+            self.name += f" ({', '.join(f'{name} {value}' for name, value in settings.items())})"
         self.weights_hash = key_of(self._as_kept(options), system or "").hex() if options or system else ""
-        self.usage, self.progress, self._keeping = Usage(), progress, Lock()
-        self.received = self.reused = self.cut_off = self.only_thought = self.unparsed = 0
+        self.usage = Usage()
+        self.progress = progress
+        self._keeping = Lock()
+        self.received = 0
+        self.reused = 0
+        self.cut_off = 0
+        self.only_thought = 0
+        self.unparsed = 0
         self._log = None if replies is None else ReplyLog(replies)
 
     def __call__(self, prompts: Sequence[Any], seeds: Sequence[int] | None = None) -> list[str | None]:
@@ -91,21 +100,21 @@ class ServedModel:
         chats = [self._system + as_chat(as_plain(prompt)) for prompt in prompts]
         requests = [self._request | {"messages": chat} for chat in chats]
         asks = list(zip(requests, _repeats(chats) if seeds is None else seeds, strict=True))
-        keys, held = (
-            [key_of(self._as_kept(request), seed) for request, seed in asks],
-            self._log.held if self._log else {},
-        )
+        keys = [key_of(self._as_kept(request), seed) for request, seed in asks]
+        held = self._log.held if self._log else {}
         replies: dict[bytes, Reply | None] = {key: held[key] for key in keys if key in held}
         self.reused += len(replies)
-        wanted, stopped = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in replies}, Event()
+        wanted = {key: ask for key, ask in zip(keys, asks, strict=True) if key not in replies}
         # On the way out, the pool waits for the requests that are under way, which are paid for.
-        with ThreadPoolExecutor(self._concurrency) as pool:
+        with uninterrupted() as stopped, ThreadPoolExecutor(self._concurrency) as pool:
             try:
                 futures = {pool.submit(self._fetch, *ask, stopped): key for key, ask in wanted.items()}
                 for future in as_completed(futures):
                     replies[futures[future]] = future.result()
                     if self.progress:
                         self.progress(self.received + self.reused)
+                if stopped.is_set():  # Even if a user's own handler lets the signal pass, replies are missing.
+                    raise KeyboardInterrupt
             finally:
                 stopped.set()
         self.cut_off += sum(reply.is_cut_off for reply in replies.values() if reply is not None)
@@ -114,7 +123,8 @@ class ServedModel:
 
     def _fetch(self, request: dict[str, Any], seed: int, stopped: Event) -> Reply | None:
         try:
-            if stopped.is_set() or (reply := self._connection.ask(request, stopped)) is None:
+            reply = self._connection.ask(request, stopped)
+            if reply is None:
                 return None
             with self._keeping:
                 if isinstance(reply, Unparsed):
@@ -134,7 +144,10 @@ class ServedModel:
 
     def _count_usage(self, more: Usage) -> None:
         with self._keeping:
-            self.usage = Usage(*map(sum, zip(self.usage, more, strict=True)))
+            self.usage = Usage(
+                input_tokens=self.usage.input_tokens + more.input_tokens,
+                output_tokens=self.usage.output_tokens + more.output_tokens,
+            )
 
 
 def _checked_options(options: Any, settings: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +155,8 @@ def _checked_options(options: Any, settings: dict[str, Any]) -> dict[str, Any]:
         fields = dict(json.loads(json.dumps(dict(**options), allow_nan=False)))
     except (TypeError, ValueError) as error:
         raise TypeError(f"options must be a dict of the request's fields, with values that fit JSON: {error}") from None
-    if taken := fields.keys() & {"model", "messages", *settings}:
+    taken = fields.keys() & {"model", "messages", *settings}
+    if taken:
         raise InputError(f"options cannot hold {min(taken)!r}, which another argument sets")
     if fields.get("stream") or fields.get("n", 1) != 1:
         raise InputError("options cannot turn on 'stream', or ask for an 'n' above 1: one whole reply is read")

@@ -11,8 +11,8 @@ from mines_agents.network.moves import barred_by_fixed_start, levelled, promised
 from mines_agents.network.outputs import Outputs
 from mines_agents.network.storage import checksum
 from mines_agents.network.weights import Weights
-from mines_env.config import Configuration
-from mines_env.shared.extras import needs_extra
+from mines_env.config import Configuration, config_of
+from mines_env.plumbing.extras import needs_extra
 
 if TYPE_CHECKING:
     from mines_agents.network.module import MinesweeperNetwork
@@ -32,7 +32,8 @@ class NetworkAgent:
     def __init__(
         self, network: "Weights | MinesweeperNetwork", name: str = "network", untrained: str | None = None
     ) -> None:
-        self.name, self._untrained = name, untrained
+        self.name = name
+        self._untrained = untrained
         self._source = network
         self._packed: Packed | None = pack(network) if isinstance(network, Weights) else None
 
@@ -52,27 +53,30 @@ class NetworkAgent:
         if isinstance(self._source, Weights):
             with needs_extra("train", "a network as a PyTorch module"):
                 from mines_agents.network.module import MinesweeperNetwork
-            self._source, self._packed = MinesweeperNetwork.from_weights(self._source), None
+            self._source = MinesweeperNetwork.from_weights(self._source)
+            self._packed = None
             self._source.untrained = self._untrained
         return self._source
 
     @network.setter
     def network(self, network: "MinesweeperNetwork") -> None:
-        self._source, self._packed = network, None
+        self._source = network
+        self._packed = None
 
-    def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+    def act(self, states: np.ndarray, config: Configuration | str) -> np.ndarray:
         """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
         return self.outputs(check_states(states, config), config).logits.argmax(axis=1)
 
-    def policy(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+    def policy(self, states: np.ndarray, config: Configuration | str) -> np.ndarray:
         """The probability that the network gives each move, as float32 (n, height, width)."""
         states = check_states(states, config)
         logits = self.outputs(states, config).logits
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return (odds / odds.sum(axis=1, keepdims=True)).reshape(states.shape)
 
-    def outputs(self, states: np.ndarray, config: Configuration) -> Outputs:
+    def outputs(self, states: np.ndarray, config: Configuration | str) -> Outputs:
         """The `logits`, `values` and `risks` of checked state layers, each float32 (n, cells), or None if untrained."""
+        config = config_of(config)
         source = self._source
         if isinstance(source, Weights):
             outputs = self._compiled_outputs(states, config).without(self._untrained)

@@ -13,7 +13,7 @@ symmetries of a board, and has few weights to learn. It runs in three steps:
 
 from dataclasses import dataclass
 
-from mines_env.shared.checks import check_choice, check_integer
+from mines_env.plumbing.checks import check_choice, check_integer
 
 MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.
 SAME_LOGIT = 1e-3  # Cells that are alike differ by less, through rounding. The first of them is played.
@@ -78,7 +78,9 @@ class Architecture:
         blocks = range(self.blocks)
         for update in (*map(self.number_update, blocks), *map(self.frontier_update, blocks), *self.last_updates):
             layers[f"{update}.own"] = (channels, channels)
-            shapes[f"{update}.around.weight"] = shapes[f"{update}.out.weight"] = (channels, channels)
+            shapes[f"{update}.around.weight"] = (channels, channels)
+            shapes[f"{update}.out.weight"] = (channels, channels)
         for name, shape in layers.items():
-            shapes[f"{name}.weight"], shapes[f"{name}.bias"] = shape, shape[:1]
+            shapes[f"{name}.weight"] = shape
+            shapes[f"{name}.bias"] = shape[:1]
         return shapes | ({"promise": (channels,)} if self.start == "learned" else {})

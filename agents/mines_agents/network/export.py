@@ -9,10 +9,11 @@ from onnx import TensorProto, helper, numpy_helper
 from mines_agents.network.architecture import FIXED_INSET, LAST_SUM_SCALE, LOGIT_SCALE, MASKED, NORM_EPSILON, SAME_LOGIT
 from mines_agents.network.weights import Weights, number_table
 from mines_env.config import FIRST_CLICKS, FLAG, OPENED_0, OPENED_8, OPENED_MINE, UNOPENED, ZERO_PROMISES
-from mines_env.shared.checks import check_choice
+from mines_env.plumbing.checks import check_choice
 from mines_env.version import __version__
 
-_OPSET, _IR_VERSION = 18, 8
+_OPSET = 18
+_IR_VERSION = 8
 _SIDES = np.array([2, 3])
 
 
@@ -32,7 +33,8 @@ def onnx_model(weights: Weights, first_click: str = "safe") -> onnx.ModelProto:
     outputs = [helper.make_tensor_value_info("logits", TensorProto.FLOAT, board)]
     graph = helper.make_graph(network.nodes, "minesweeper", inputs, outputs, network.constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
-    model.producer_name, model.producer_version = "mines-env", __version__
+    model.producer_name = "mines-env"
+    model.producer_version = __version__
     helper.set_model_props(model, {"first_click": first_click})
     return model
 
@@ -41,7 +43,8 @@ class _Value:
     """A tensor in the graph. Arithmetic on it adds nodes."""
 
     def __init__(self, graph: "_Graph", name: str) -> None:
-        self._graph, self.name = graph, name
+        self._graph = graph
+        self.name = name
 
     def __add__(self, other: Any) -> "_Value":
         return self._graph.op("Add", self, other)
@@ -63,7 +66,8 @@ class _Graph:
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> _Value:
         """Add a node. An input may be an array, or a number, which counts as a float."""
-        names, output = [self._name(value) for value in inputs], f"value{len(self.nodes)}"
+        names = [self._name(value) for value in inputs]
+        output = f"value{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return _Value(self, output)
 
@@ -81,8 +85,10 @@ class _Graph:
 class _Network(_Graph):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
-        self._weights, op = weights, self.op
-        self._state = state = op("Unsqueeze", self.as_float(_Value(self, "state")), np.array([1]))
+        self._weights = weights
+        op = self.op
+        state = op("Unsqueeze", self.as_float(_Value(self, "state")), np.array([1]))
+        self._state = state
         self._is_number = self._is(OPENED_0, OPENED_8)
         self._is_hidden = self._is(UNOPENED, UNOPENED) + self._is(FLAG, FLAG)
         self._is_frontier = self._is_hidden * op("Min", self._around(self._is_number, 1), 1)
@@ -93,7 +99,8 @@ class _Network(_Graph):
         self._interior = self._total(self._is_hidden - self._is_frontier)
 
     def logits(self, promises_zero: bool) -> _Value:
-        op, (shape, tensors) = self.op, self._weights
+        op = self.op
+        shape, tensors = self._weights
         numbers = self._look_up(number_table(self._weights), self._counts * 9 + self._room)
         initial = self._board_features() + self._state * 0
         cells = self._update(shape.frontier_update(-1), initial, numbers * self._is_number)
@@ -138,7 +145,8 @@ class _Network(_Graph):
         return self.op("Transpose", self.op("Gather", table, indices), perm=[0, 3, 1, 2])
 
     def _update(self, name: str, cells: _Value, others: _Value) -> _Value:
-        op, channel_axis = self.op, np.array([1])
+        op = self.op
+        channel_axis = np.array([1])
         around = self._around(others, self._weights.architecture.channels)
         hidden = op("Relu", self._linear(f"{name}.own", cells) + self._linear(f"{name}.around", around))
         cells = cells + self._linear(f"{name}.out", hidden)
@@ -146,7 +154,9 @@ class _Network(_Graph):
         return cells / op("Sqrt", op("ReduceMean", cells * cells, channel_axis) + NORM_EPSILON)
 
     def _board_features(self) -> _Value:
-        op, mines, hidden = self.op, self._mines, self._total(self._is_hidden)
+        op = self.op
+        mines = self._mines
+        hidden = self._total(self._is_hidden)
         cells = self._total(self._is(UNOPENED, OPENED_MINE - 1))
         facts = [
             mines * 5 / op("Max", cells, 1) - 1,
@@ -159,14 +169,17 @@ class _Network(_Graph):
     def _with_balance(self, cells: _Value) -> _Value:
         if not self._weights.architecture.mine_count:
             return cells
-        op, interior = self.op, self._interior
+        op = self.op
+        interior = self._interior
         left = self._mines - self._total(op("Sigmoid", self._linear("risk", cells)) * self._is_frontier)
         density = op("Clip", left / (interior + 1), -1, 2)
         facts = [density * 2, op("Tanh", left / 2), op("Tanh", (interior - left) / 2), op("Reciprocal", interior + 1)]
         return cells + self._linear("mine_balance", op("Concat", *facts, axis=1))
 
     def _fixed_start(self) -> _Value:
-        op, on_board, in_line = self.op, self._is(UNOPENED, OPENED_MINE - 1), []
+        op = self.op
+        on_board = self._is(UNOPENED, OPENED_MINE - 1)
+        in_line = []
         for axis in _SIDES:
             inset = op("Min", op("Floor", op("ReduceSum", on_board, axis[None]) / 2), FIXED_INSET)
             in_line.append(op("Equal", op("CumSum", on_board, np.array(axis)), inset + 1))

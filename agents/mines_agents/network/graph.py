@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.config import FLAG, OPENED_0, OPENED_8, UNOPENED
-from mines_env.shared.compiling import at, compiled, inlined, int64
+from mines_env.plumbing.compiling import at, compiled, inlined, int64
 from mines_env.solver.clues import offsets, sum_around
 
 _NUMBER = 16  # Beside 1 for an unopened cell, so that one sum counts both kinds of neighbour.
@@ -43,54 +43,69 @@ def build_graph(states: np.ndarray, merge_twins: bool = False) -> Graph:
     boards, height, width = states.shape
     stride = width + 1  # One cell of border serves both sides, and one row serves two boards.
     kinds = np.zeros((boards * (height + 1) + 1) * stride + 2, np.uint8)
-    sources, codes = np.empty(len(kinds), np.int64), np.empty(len(kinds), np.uint8)
+    sources = np.empty(len(kinds), np.int64)
+    codes = np.empty(len(kinds), np.uint8)
     for board in range(boards):
         for y in range(height):
             first = (board * (height + 1) + y + 1) * stride + 1
             for x in range(width):
-                codes[at(first + x)] = code = states[board, y, x]
+                code = states[board, y, x]
+                codes[at(first + x)] = code
                 # Not `code in (...)`, for which Numba compiles a helper.
                 kinds[at(first + x)] = 1 if (code == UNOPENED) | (code == FLAG) else _NUMBER * (code <= OPENED_8)
                 sources[at(first + x)] = (board * height + y) * width + x
     around = np.zeros(len(kinds), np.uint8)
     sum_around(kinds, stride, around)
 
-    numbers, number_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
-    unopened, unopened_rows = np.empty(len(kinds), np.int64), np.full(len(kinds), -1, np.int32)
-    counts, places = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int64)
+    numbers = np.empty(len(kinds), np.int64)
+    number_rows = np.full(len(kinds), -1, np.int32)
+    unopened = np.empty(len(kinds), np.int64)
+    unopened_rows = np.full(len(kinds), -1, np.int32)
+    counts = np.empty(len(kinds), np.int32)
+    places = np.empty(len(kinds), np.int64)
     signatures = np.empty(len(kinds), np.int64)
-    number_count = frontier_count = int64(0)
+    number_count = int64(0)
+    frontier_count = number_count
     for spot in range(len(kinds)):
         if kinds[spot] == _NUMBER and around[spot] & (_NUMBER - 1):
-            row, count = number_count, int64(codes[spot]) - OPENED_0
+            row = number_count
+            count = int64(codes[spot]) - OPENED_0
             if merge_twins:
                 row = _row_of_twin(kinds, stride, spot, count, number_rows, signatures, row)
-            numbers[number_count], counts[number_count], number_rows[spot] = spot, count, row
+            numbers[number_count] = spot
+            counts[number_count] = count
+            number_rows[spot] = row
             number_count += row == number_count
         frontier_count += (kinds[spot] == 1) & (around[spot] >= _NUMBER)
-    next_frontier, next_interior = 0, frontier_count
+    next_frontier = 0
+    next_interior = frontier_count
     for spot in range(len(kinds)):
         if kinds[spot] == 1:
             on_frontier = int64(around[spot] >= _NUMBER)
             row = next_frontier if on_frontier else next_interior
-            unopened[row], unopened_rows[spot], places[row] = spot, row, sources[spot]
-            next_frontier, next_interior = next_frontier + on_frontier, next_interior + 1 - on_frontier
+            unopened[row] = spot
+            unopened_rows[spot] = row
+            places[row] = sources[spot]
+            next_frontier = next_frontier + on_frontier
+            next_interior = next_interior + 1 - on_frontier
     return Graph(
-        counts[:number_count],
-        places[:next_interior],
-        _links(numbers[:number_count], unopened_rows, stride),
-        _links(unopened[:frontier_count], number_rows, stride),
-        _links(unopened[:next_interior], unopened_rows, stride),
+        counts=counts[:number_count],
+        places=places[:next_interior],
+        number_to_frontier=_links(numbers[:number_count], unopened_rows, stride),
+        frontier_to_number=_links(unopened[:frontier_count], number_rows, stride),
+        unopened_to_unopened=_links(unopened[:next_interior], unopened_rows, stride),
     )
 
 
 @compiled
 def _links(spots: np.ndarray, rows: np.ndarray, stride: int) -> Links:
-    neighbours, starts = np.empty(8 * len(spots) + 1, np.int32), np.zeros(len(spots) + 1, np.int32)
+    neighbours = np.empty(8 * len(spots) + 1, np.int32)
+    starts = np.zeros(len(spots) + 1, np.int32)
     count = 0
     for index, spot in enumerate(spots):
         for offset in offsets(stride):
-            neighbours[at(count)] = row = rows[at(spot + offset)]
+            row = rows[at(spot + offset)]
+            neighbours[at(count)] = row
             count += row >= 0
         starts[index + 1] = count
     return Links(neighbours[:count], starts)
@@ -104,11 +119,14 @@ def _row_of_twin(
 
     Equal signatures tell that. This number's is kept at `new_row`.
     """
-    first = shape = 0
+    first = 0
+    shape = 0
     for index, offset in enumerate(offsets(stride)):
         if kinds[at(spot + offset)] == 1:
-            first, shape = first or spot + offset, shape | _BITS[index]
-    signatures[at(new_row)] = signature = (first << 13 | shape // (shape & -shape)) * 9 + count
+            first = first or spot + offset
+            shape = shape | _BITS[index]
+    signature = (first << 13 | shape // (shape & -shape)) * 9 + count
+    signatures[at(new_row)] = signature
     for offset in offsets(stride):  # A twin touches the first cell too.
         row = rows[at(first + offset)]
         if row >= 0 and signatures[at(row)] == signature:

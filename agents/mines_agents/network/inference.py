@@ -22,7 +22,7 @@ from mines_agents.network.layers import (
 )
 from mines_agents.network.weights import Weights, number_table
 from mines_env.config import OPENED_MINE, UNOPENED
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 
 _LOGIT, _VALUE, _RISK = range(3)
 _CELLS_A_CALL = 2**17  # Python sees Ctrl-C only between calls.
@@ -43,7 +43,8 @@ class Packed(NamedTuple):
 
 def pack(weights: Weights) -> Packed:
     shape, tensors = weights
-    channels, width = shape.channels, -(-shape.channels // LANES) * LANES
+    channels = shape.channels
+    width = -(-shape.channels // LANES) * LANES
 
     def rows(*parts: np.ndarray) -> np.ndarray:
         joined = np.vstack(parts)
@@ -62,15 +63,15 @@ def pack(weights: Weights) -> Packed:
     inner[-shape.last_rounds :, width:] *= LAST_SUM_SCALE
     biases = rows(*(tensors[f"{name}.own.bias"] for name in names))
     return Packed(
-        Updates(
-            _aligned(inner),
-            biases,
-            _aligned(matrices(names, "out")),
-            rows(np.ones(channels)),
-            channels,
-            tuple(range(0, width, LANES)),
+        updates=Updates(
+            inner=_aligned(inner),
+            biases=biases,
+            outer=_aligned(matrices(names, "out")),
+            used=rows(np.ones(channels)),
+            channels=channels,
+            columns=tuple(range(0, width, LANES)),
         ),
-        rows(
+        table=rows(
             number_table(weights),
             *(tensors["board_facts.weight"].T, tensors["board_facts.bias"]),
             *(tensors["mine_balance.weight"].T, tensors["mine_balance.bias"]),
@@ -78,10 +79,10 @@ def pack(weights: Weights) -> Packed:
             tensors.get("promise", np.zeros(channels)),
             *(tensors["heads.weight"], tensors["risk.weight"]),
         ),
-        (*tensors["heads.bias"], *tensors["risk.bias"]),
-        shape.rounds,
-        shape.balance_turn,
-        shape.mine_count,
+        head_biases=(*tensors["heads.bias"], *tensors["risk.bias"]),
+        rounds=shape.rounds,
+        balance_turn=shape.balance_turn,
+        mine_count=shape.mine_count,
     )
 
 
@@ -98,7 +99,8 @@ def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray)
 
     `promised` says for each board whether this move is a first click that is promised a zero.
     """
-    count, cells = len(states), math.prod(states.shape[1:])
+    count = len(states)
+    cells = math.prod(states.shape[1:])
     codes = states.reshape(count, cells)
     counts = np.broadcast_to(mines if network.mine_count else 0, count).astype(np.int64)
     outputs = np.zeros((count, 3, cells), np.float32)
@@ -115,8 +117,11 @@ def judge(network: Packed, states: np.ndarray, mines: Any, promised: np.ndarray)
 def _judge_boards(
     network: Packed, states: np.ndarray, areas: np.ndarray, mines: np.ndarray, promised: np.ndarray, outputs: np.ndarray
 ) -> None:
-    (_, _, cells), (_, width) = outputs.shape, network.table.shape
-    numbers, unopened, work = new_rows(cells, width), new_rows(cells, width), new_workspace(cells, width)
+    _, _, cells = outputs.shape
+    _, width = network.table.shape
+    numbers = new_rows(cells, width)
+    unopened = new_rows(cells, width)
+    work = new_workspace(cells, width)
     for board in range(len(states)):
         graph = build_graph(states[board : board + 1], True)
         _embed(network.table, graph, areas[board], mines[board], numbers, unopened, work.hidden)
@@ -151,9 +156,15 @@ def _think(
     unopened: np.ndarray,
     work: Workspace,
 ) -> None:
-    gather, scatter, among = graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened
-    updates, table, risk_bias = network.updates, network.table, network.head_biases[_RISK]
-    frontier, hidden, last = len(scatter.starts) - 1, len(graph.places), 2 * network.rounds
+    gather = graph.number_to_frontier
+    scatter = graph.frontier_to_number
+    among = graph.unopened_to_unopened
+    updates = network.updates
+    table = network.table
+    risk_bias = network.head_biases[_RISK]
+    frontier = len(scatter.starts) - 1
+    hidden = len(graph.places)
+    last = 2 * network.rounds
     for step in range(last + 1):  # Each call is compiled anew, so one serves both halves of a round.
         cells, others, links = (numbers, unopened, gather) if step % 2 else (unopened, numbers, scatter)
         update(cells, others, links, updates, step, work)

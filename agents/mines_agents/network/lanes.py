@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from mines_env.shared.instructions import instruction, repeated, vector_type
+from mines_env.plumbing.instructions import instruction, repeated, vector_type
 
 LANES = 16
 Lanes = Any
@@ -39,7 +39,8 @@ def total(lanes: Lanes) -> np.float32:
 
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_LANES, _PLACE = vector_type("Floats", _VECTOR), (types.float32[:, ::1], types.int64, types.int64)
+_LANES = vector_type("Floats", _VECTOR)
+_PLACE = (types.float32[:, ::1], types.int64, types.int64)
 
 
 def _pointer(builder: Any, rows: Any, row: Any, column: Any) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from mines_agents.network.architecture import NORM_EPSILON
 from mines_agents.network.graph import Links
 from mines_agents.network.lanes import LANES, Lanes, load, relu, store, total, zeros
-from mines_env.shared.compiling import at, compiled, inlined, int64, kernel
+from mines_env.plumbing.compiling import at, compiled, inlined, int64, kernel
 
 _TILE = 4  # Rows that share each load of the weights.
 
@@ -37,7 +37,11 @@ class Workspace(NamedTuple):
 @compiled
 def new_workspace(cells: int, width: int) -> Workspace:
     rows = cells + _TILE
-    return Workspace(np.zeros((rows, 2 * width), np.float32), new_rows(rows, width), np.empty(rows, np.int64))
+    return Workspace(
+        inputs=np.zeros((rows, 2 * width), np.float32),
+        hidden=new_rows(rows, width),
+        source_rows=np.empty(rows, np.int64),
+    )
 
 
 @compiled
@@ -48,7 +52,9 @@ def new_rows(count: int, width: int) -> np.ndarray:
 @kernel
 def update(cells: np.ndarray, others: np.ndarray, links: Links, updates: Updates, step: int, work: Workspace) -> None:
     """Update the rows of `cells` that `links` lists, in place, from their neighbours in `others`."""
-    inputs, hidden, width = work.inputs, work.hidden, LANES * len(updates.columns)
+    inputs = work.inputs
+    hidden = work.hidden
+    width = LANES * len(updates.columns)
     count = _gather(cells, others, links, work, width)
     for row in range(0, count, _TILE):
         for column in range(0, width, LANES):
@@ -65,12 +71,14 @@ def update(cells: np.ndarray, others: np.ndarray, links: Links, updates: Updates
 @inlined
 def _gather(cells: np.ndarray, others: np.ndarray, links: Links, work: Workspace, width: int) -> int:
     """Put each cell beside its neighbours' sum, and return the rows used. A run of equal cells takes one row."""
-    inputs, count = work.inputs, int64(0)
+    inputs = work.inputs
+    count = int64(0)
     for cell in range(len(links.starts) - 1):
         for column in range(0, width, LANES):
             store(inputs, count, column, load(cells, cell, column))
             store(inputs, count, width + column, zeros())
-        link, end = links.starts[at(cell)], links.starts[at(cell + 1)]
+        link = links.starts[at(cell)]
+        end = links.starts[at(cell + 1)]
         while link < end:
             other = int64(links.neighbours[at(link)])
             for column in range(0, width, LANES):
@@ -97,7 +105,10 @@ def _repeats(inputs: np.ndarray, row: int, width: int) -> bool:
 def _tile_product(
     rows: np.ndarray, row: int, weights: np.ndarray, column: int, depth: int
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    first = second = third = fourth = zeros()
+    first = zeros()
+    second = zeros()
+    third = zeros()
+    fourth = zeros()
     for inner in range(depth):
         lanes = load(weights, inner, column)
         first = first + lanes * rows[at(row), at(inner)]
@@ -110,10 +121,12 @@ def _tile_product(
 @inlined
 def _normalise(rows: np.ndarray, row: int, updates: Updates, cells: np.ndarray, cell: int) -> None:
     width = LANES * len(updates.columns)
-    sums = squares = zeros()
+    sums = zeros()
+    squares = sums
     for column in range(0, width, LANES):
         lanes = load(rows, row, column)
-        sums, squares = sums + lanes, squares + lanes * lanes
+        sums = sums + lanes
+        squares = squares + lanes * lanes
     share = np.float32(1 / updates.channels)
     mean = total(sums) * share
     scale = np.float32(1) / np.float32(math.sqrt(abs(total(squares) * share - mean * mean) + np.float32(NORM_EPSILON)))

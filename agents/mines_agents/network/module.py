@@ -17,8 +17,8 @@ from mines_agents.network.moves import barred_by_fixed_start, promised_starts
 from mines_agents.network.outputs import Outputs
 from mines_agents.network.weights import Weights
 from mines_env.config import OPENED_MINE, UNOPENED
-from mines_env.shared.checks import InputError
-from mines_env.shared.signals import uninterrupted
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.stopping import uninterrupted
 
 
 def check_device(name: str) -> torch.device:
@@ -194,9 +194,13 @@ class MinesweeperNetwork(nn.Module):
 
     def _judge(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         _keep_heap_warm()
-        shape, device, layer = self.architecture, self.device, self.get_submodule
+        shape = self.architecture
+        device = self.device
+        layer = self.get_submodule
         graph = graph_on(device, states)
-        gather, scatter, among = (graph.number_to_frontier, graph.frontier_to_number, graph.unopened_to_unopened)
+        gather = graph.number_to_frontier
+        scatter = graph.frontier_to_number
+        among = graph.unopened_to_unopened
         flat_states = states.reshape(len(states), -1)
         board_of = graph.places // flat_states.shape[1]
         frontier_size = len(scatter.starts) - 1
@@ -225,7 +229,7 @@ class MinesweeperNetwork(nn.Module):
             outputs.new_zeros(3, states.size).index_copy(1, graph.places, outputs).view(3, len(states), -1)
         )
         opened = torch.from_numpy(flat_states != UNOPENED).to(device)
-        return Outputs((LOGIT_SCALE * logits).masked_fill(opened, MASKED), values, risks)
+        return Outputs(logits=(LOGIT_SCALE * logits).masked_fill(opened, MASKED), values=values, risks=risks)
 
     def _totals(self, flat_states: np.ndarray, mines: Any, board_of: Tensor, frontier_size: int) -> Tensor:
         """For each board: its mines, cells, unopened cells, and those of them off the frontier."""
@@ -252,7 +256,8 @@ class MinesweeperNetwork(nn.Module):
 
     def _balance(self, frontier: Tensor, frontier_boards: Tensor, totals: Tensor) -> Tensor:
         """Features of the mines that the network's present beliefs leave over for the interior."""
-        mines, interior = totals[0], totals[3]
+        mines = totals[0]
+        interior = totals[3]
         if not self.architecture.mine_count:
             return frontier.new_zeros(len(mines), frontier.shape[1])
         # In place, because on MPS the other form returns uninitialised memory for an empty frontier.

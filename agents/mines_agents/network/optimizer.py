@@ -10,7 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM, _VARIANCE_DECAY, _STATISTICS_DECAY = 0.9, 0.99, 0.98
+_MOMENTUM = 0.9
+_VARIANCE_DECAY = 0.99
+_STATISTICS_DECAY = 0.98
 _STEPS_BETWEEN_BASES = 10
 
 
@@ -29,7 +31,8 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            parameters, state = group["params"], self.state[group["params"][0]]
+            parameters = group["params"]
+            state = self.state[group["params"][0]]
             gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
             gradient = torch.stack(gradients) if group["square"] else torch.cat([g.flatten() for g in gradients])
             if not state:
@@ -37,7 +40,8 @@ class Soap(torch.optim.Optimizer):
             state["step"] += 1
             mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM ** state["step"].item())
             if group["square"]:
-                left, right = _basis(state, "left", gradient), _basis(state, "right", gradient.mT)
+                left = _basis(state, "left", gradient)
+                right = _basis(state, "right", gradient.mT)
                 rotated = left.mT @ mean @ right / _spread(state, left.mT @ gradient @ right, group["eps"])
                 update = left @ rotated @ right.mT
             else:
@@ -55,7 +59,8 @@ def _spread(state: dict[str, Tensor], gradient: Tensor, eps: float) -> Tensor:
 
 def _basis(state: dict[str, Tensor], side: str, gradient: Tensor) -> Tensor:
     """Eigenvectors of the running `gradient @ gradient.T`, kept fresh by an occasional power iteration."""
-    statistics, basis = f"{side}_statistics", f"{side}_basis"
+    statistics = f"{side}_statistics"
+    basis = f"{side}_basis"
     if statistics not in state:
         state[statistics] = gradient @ gradient.mT
         # Both factorisations run on the CPU, since Apple's MPS lacks them and float64.

@@ -9,7 +9,8 @@ from mines_env.config import UNOPENED, Configuration
 
 # Chosen with `python -m benchmarks.networks`, on seeds that are never reported.
 SURE_RISK_LOGIT = -6.0
-SURE_VALUE_A_MOVE, SURE_LOGIT_GAP = -0.0024, 3.0
+SURE_VALUE_A_MOVE = -0.0024
+SURE_LOGIT_GAP = 3.0
 HIGHEST_TRIED_GAMMA = 0.9
 
 Sureness = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]

@@ -9,8 +9,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from mines_env.shared.atomic import write_atomically
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.atomic import write_atomically
+from mines_env.plumbing.checks import InputError
 
 RUN_FORMAT = 2
 
@@ -46,10 +46,12 @@ def load_tensors(path: Path) -> tuple[dict[str, np.ndarray], str, int]:
         raise InputError(f"{path} is missing")
     try:
         with safetensors.safe_open(path, "np") as file:
-            metadata, names = file.metadata() or {}, file.keys()
+            metadata = file.metadata() or {}
+            names = file.keys()
             if not {"format_version", "description", "sha256"} <= metadata.keys():
                 raise InputError(f"{path} was not written by mines-env")
-            if (version := metadata["format_version"]) not in map(str, range(1, RUN_FORMAT + 1)):
+            version = metadata["format_version"]
+            if version not in map(str, range(1, RUN_FORMAT + 1)):
                 raise unknown_format(path, version)
             tensors = {name: file.get_tensor(name).copy() for name in names}
     except safetensors.SafetensorError as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.storage import load_tensors, save_tensors, upgraded_architecture
-from mines_env.shared.checks import InputError
+from mines_env.plumbing.checks import InputError
 
 
 class Weights(NamedTuple):

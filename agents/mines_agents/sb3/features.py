@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mines_agents.sb3.observations import board_space, codes_of
-from mines_env.shared.checks import check_integer
-from mines_env.task import PLANES
+from mines_env.plumbing.checks import check_integer
+from mines_env.task.observations import PLANES
 
 
 class BoardFeatures(BaseFeaturesExtractor):

@@ -7,9 +7,9 @@ from gymnasium import spaces
 from torch import Tensor
 
 from mines_env.config import OPENED_MINE
-from mines_env.counts import impossible_counts
-from mines_env.shared.checks import InputError
-from mines_env.task import PLANES
+from mines_env.engine.counts import impossible_counts
+from mines_env.plumbing.checks import InputError
+from mines_env.task.observations import PLANES
 
 SCALED_OBSERVATIONS = (
     "this network reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"

@@ -19,11 +19,11 @@ from mines_agents.network.architecture import MASKED, Architecture
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.moves import levelled
 from mines_agents.network.optimizer import Soap
-from mines_agents.sb3.mixed_boards import RULE_KEY
 from mines_agents.sb3.observations import board_space, codes_of
 from mines_agents.sb3.rollouts import WEIGHT_KEY
 from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
-from mines_env.shared.checks import InputError, check_choice
+from mines_env.engine.mixed_batch import RULE_KEY
+from mines_env.plumbing.checks import InputError, check_choice
 
 # Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
 PPO_SETTINGS: dict[str, Any] = {

@@ -31,7 +31,8 @@ class SurprisingSteps(DictRolloutBuffer):
         marks = np.random.random() + np.arange(batches * batch_size)  # noqa: NPY002
         kept = np.searchsorted(np.cumsum(chances), np.random.permutation(marks)).clip(max=len(sizes) - 1)  # noqa: NPY002
         for steps in np.split(kept, batches):
-            where, weights = np.divmod(steps, self.n_envs), (chances.mean() / chances[steps]).astype(np.float32)
+            where = np.divmod(steps, self.n_envs)
+            weights = (chances.mean() / chances[steps]).astype(np.float32)
             observations = {key: values[where] for key, values in self.observations.items()} | {WEIGHT_KEY: weights}
             yield DictRolloutBufferSamples(
                 observations={key: self.to_torch(values) for key, values in observations.items()},

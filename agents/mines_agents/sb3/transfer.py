@@ -9,11 +9,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
 from mines_agents.network.module import MinesweeperNetwork
-from mines_agents.sb3.mixed_boards import RULE_KEY
+from mines_agents.players.loading import agent_of
 from mines_agents.sb3.observations import require_plain_observations
 from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
 from mines_env.config import Configuration
-from mines_env.shared.checks import InputError
+from mines_env.engine.mixed_batch import RULE_KEY
+from mines_env.plumbing.checks import InputError
 
 _STOCK_PACKAGES = ("mines_agents.", "sb3_contrib.", "stable_baselines3.")
 
@@ -21,7 +22,8 @@ _STOCK_PACKAGES = ("mines_agents.", "sb3_contrib.", "stable_baselines3.")
 def network_of(source: Any) -> MinesweeperNetwork | None:
     """The network of a trained agent, of a `MinesweeperPolicy`, or of a model that uses one."""
     for holder in (source, getattr(source, "policy", None)):
-        if isinstance(network := getattr(holder, "network", None), MinesweeperNetwork):
+        network = getattr(holder, "network", None)
+        if isinstance(network, MinesweeperNetwork):
             return network
     return None
 
@@ -41,11 +43,11 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     """A `PPO` model for `env`, of any board size, that starts from a copy of the weights of `source`.
 
     Args:
-        source: A model with `MinesweeperPolicy`, or a trained agent from `load_agent`.
+        source: A model with `MinesweeperPolicy`, or a trained agent or its name.
         env: A Gymnasium environment or a `VecEnv`.
         **settings: Arguments of `PPO`, over `PPO_SETTINGS`.
     """
-    network = network_of(source)
+    network = network_of(agent_of(source))
     if network is None:
         raise TypeError(f"source must be a trained agent or a model with MinesweeperPolicy, got {source!r}")
     policy_kwargs: dict[str, Any] = {"architecture": asdict(network.architecture)}

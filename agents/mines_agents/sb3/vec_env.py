@@ -1,6 +1,5 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
-import inspect
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,24 +7,22 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.vector import SyncVectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env.batch_env import BatchEnv
 from mines_env.engine.batch import Facts
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
-from mines_env.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
-from mines_env.keywords import Keywords, with_keywords
-from mines_env.mixed import MinesweeperMixedEnv
-from mines_env.mixed_vector import MixedVectorEnv
-from mines_env.rendering.display import LIST_MODES
-from mines_env.shared.checks import InputError, check_seed
+from mines_env.env import MinesweeperEnv
+from mines_env.mixed.env import MinesweeperMixedEnv
+from mines_env.plumbing.checks import InputError, check_seed
+from mines_env.task.batch_env import BatchEnv
+from mines_env.task.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
+from mines_env.task.keywords import Keywords, with_keywords
 
 _TRAINING_STREAM = 0x7EA1
-_NATIVE_MIXED_KEYWORDS = inspect.signature(MixedVectorEnv).parameters.keys()
 
 
 @with_keywords(Keywords, and_others=True)
@@ -48,21 +45,19 @@ def make_vec_env(
     """
     if not isinstance(env_kwargs, Mapping | None):
         raise TypeError(f"env_kwargs must be a dict of the environment's keywords, got {env_kwargs!r}")
-    if twice := keywords.keys() & (env_kwargs or {}):
+    twice = keywords.keys() & (env_kwargs or {})
+    if twice:
         raise InputError(f"{min(twice)} is given twice: directly, and in env_kwargs")
     keywords |= env_kwargs or {}
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
-    is_mixed = isinstance(env_id, str) and env_id.removeprefix("mines_env:") == "Minesweeper-Mixed-v0"
-    envs: VectorEnv
-    if is_mixed and keywords.keys() <= _NATIVE_MIXED_KEYWORDS and keywords.get("render_mode") not in LIST_MODES:
-        envs = MixedVectorEnv(n_envs, **keywords)
-    else:
-        envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
+    if keywords.get("wrappers"):
+        keywords.setdefault("vectorization_mode", "sync")
+    envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
     adapter: VecEnv
     if isinstance(envs, BatchEnv):
         adapter = MinesweeperVecEnv(envs)
-    elif isinstance(envs, SyncVectorEnv) and isinstance(envs.envs[0].unwrapped, MinesweeperMixedEnv):
+    elif isinstance(envs, SyncVectorEnv) and isinstance(envs.envs[0].unwrapped, MinesweeperEnv | MinesweeperMixedEnv):
         adapter = _SingleEnvs([partial(Monitor, env) for env in envs.envs])
     else:
         raise InputError(f"env_id must be one whose actions are cells, as Minesweeper-v0 is, got {env_id!r}")
@@ -99,7 +94,8 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
     """
 
     def __init__(self, envs: BatchEnv, own_seed: Callable[[int], int] = check_seed) -> None:
-        self.envs, self._own_seed = envs, own_seed
+        self.envs = envs
+        self._own_seed = own_seed
         self._has_masks = hasattr(envs, "action_masks")
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = {key: envs.metadata[key] for key in ("render_modes", "render_fps")}
@@ -114,12 +110,19 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""
-        self._next_seeds = None if seed is None else training_seeds(self._own_seed(seed), self.num_envs)
+        self._next_seeds = None if seed is None else self._seeds_from(seed)
         return [None] * self.num_envs if self._next_seeds is None else self._next_seeds.tolist()
+
+    def seeds_of_next_reset(self) -> np.ndarray:
+        return self.envs.batch.boards.games["seed"].copy() if self._next_seeds is None else self._next_seeds
+
+    def _seeds_from(self, seed: int) -> np.ndarray:
+        return training_seeds(self._own_seed(seed), self.num_envs)
 
     def reset(self) -> Any:
         batch = self.envs.batch
-        slots, is_ordinary = np.arange(self.num_envs), np.array([not options for options in self._options])
+        slots = np.arange(self.num_envs)
+        is_ordinary = np.array([not options for options in self._options])
         starts = [self.envs.starter(self._options[slot], slots == slot) for slot in slots[~is_ordinary]]
         if self._next_seeds is not None:
             batch.boards.seed(self._next_seeds)
@@ -140,10 +143,12 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         step, endings = self.envs.batch.step_and_restart(self._actions)
         self._returns += step.rewards
         infos = self._infos(step.masks, step.facts)
-        elapsed, slots = round(time.time() - self._created, 6), endings.slots
+        elapsed = round(time.time() - self._created, 6)
+        slots = endings.slots
         if step.facts:
             for slot, last in zip(slots.tolist(), self._infos(endings.masks, endings.facts), strict=True):
-                self.reset_infos[slot], infos[slot] = infos[slot], last
+                self.reset_infos[slot] = infos[slot]
+                infos[slot] = last
         for slot, observation, won, terminated, total, length in zip(
             slots.tolist(),
             endings.observations,
@@ -174,7 +179,8 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         if not facts:
             return [{} for _ in range(len(masks))]
         columns = {name: rows.tolist() if rows.ndim == 1 else rows for name, rows in facts.items()}
-        columns |= {"action_mask": masks} if self._has_masks else {}
+        if self._has_masks:
+            columns["action_mask"] = masks
         return [dict(zip(columns, row, strict=True), is_success=False) for row in zip(*columns.values(), strict=True)]
 
     def get_images(self) -> list[np.ndarray | None]:
@@ -187,7 +193,7 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         self.envs.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        per_slot = ("game", "np_random_seed", "observation_space", "action_space")
+        per_slot = ("config", "game", "np_random_seed", "observation_space", "action_space")
         values = (
             self.envs.get_attr(attr_name) if attr_name in per_slot else [getattr(self.envs, attr_name)] * self.num_envs
         )

@@ -8,8 +8,8 @@ import numpy as np
 from mines_agents.search.endgame import MOST_LAYOUTS, solve_within
 from mines_agents.search.safest import NO_SPOT
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, SolverLimitError
-from mines_env.shared.checks import InputError
-from mines_env.shared.signals import uninterrupted
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.stopping import uninterrupted
 from mines_env.solver.chances import chances_of
 from mines_env.solver.clues import SAFE, read_position
 from mines_env.solver.positions import (
@@ -76,7 +76,8 @@ def _budget_for(risks: np.ndarray) -> np.ndarray:
 def _of_moves(state: np.ndarray, mines: int, risks: np.ndarray, layouts: int, budget: np.ndarray) -> np.ndarray:
     """A safe cell is free to open. So a move is worth what the position is, among the layouts that it survives."""
     unopened = (state == UNOPENED) | (state == FLAG)
-    values, free = np.where(unopened, 0.0, np.nan), unopened & (risks == 0)
+    values = np.where(unopened, 0.0, np.nan)
+    free = unopened & (risks == 0)
     if free.any():
         values[free] = _wins(state, mines, free, layouts, budget) / layouts
     for y, x in np.argwhere((risks > 0) & (risks < 1)):
@@ -85,7 +86,8 @@ def _of_moves(state: np.ndarray, mines: int, risks: np.ndarray, layouts: int, bu
 
 
 def _of_first_clicks(config: Configuration, budget: np.ndarray) -> np.ndarray:
-    values, untouched = np.empty(config.shape), np.zeros(config.shape, np.uint8)
+    values = np.empty(config.shape)
+    untouched = np.zeros(config.shape, np.uint8)
     for y, x in np.ndindex((config.height + 1) // 2, (config.width + 1) // 2):  # One of each set of mirror images.
         clear = kept_clear(config.shape, x, y, config.first_click)
         empty = config.cells - int(clear.sum()) - config.mines

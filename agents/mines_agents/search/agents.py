@@ -8,16 +8,27 @@ from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
 from mines_agents.search.safest import Reason, estimated_move, greedy_moves
 from mines_agents.search.value import NO_JUDGE, judge_for
-from mines_env.config import Configuration
-from mines_env.shared.checks import check_integer
+from mines_env.config import Configuration, config_of
+from mines_env.plumbing.checks import check_integer
 from mines_env.solver.positions import no_layout_error
 
 DEFAULT_EFFORT = 2
 EFFORTS = {
     1: Effort(margin=0.15, breadth=24, endgame_layouts=100, endgame_operations=10**7),
-    2: Effort(0.2, 96, endgame_layouts=2000, endgame_operations=10**10, fitted_breadth=12, closeness=0.01),
-    3: Effort(0.2, 96, endgame_layouts=15_000, endgame_operations=10**10, fitted_breadth=24, closeness=0.02),
-    4: Effort(0.3, 256, endgame_layouts=MOST_LAYOUTS, endgame_operations=10**10, fitted_breadth=48, closeness=0.04),
+    2: Effort(
+        margin=0.2, breadth=96, endgame_layouts=2000, endgame_operations=10**10, fitted_breadth=12, closeness=0.01
+    ),
+    3: Effort(
+        margin=0.2, breadth=96, endgame_layouts=15_000, endgame_operations=10**10, fitted_breadth=24, closeness=0.02
+    ),
+    4: Effort(
+        margin=0.3,
+        breadth=256,
+        endgame_layouts=MOST_LAYOUTS,
+        endgame_operations=10**10,
+        fitted_breadth=48,
+        closeness=0.04,
+    ),
 }
 
 
@@ -26,17 +37,19 @@ class GreedyAgent:
 
     name = "greedy"
 
-    def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
+    def act(self, states: np.ndarray, config: Configuration | str) -> np.ndarray:
         """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
         return self.explain(states, config)[0]
 
-    def explain(self, states: np.ndarray, config: Configuration) -> tuple[np.ndarray, np.ndarray]:
+    def explain(self, states: np.ndarray, config: Configuration | str) -> tuple[np.ndarray, np.ndarray]:
         """The actions, and the `Reason` for each."""
+        config = config_of(config)
         states = check_states(states, config)
         actions, reasons = np.empty((2, len(states)), np.int64)
         begun = states.any(axis=(1, 2))
         if not begun.all():
-            actions[~begun], reasons[~begun] = self._first_click(config), Reason.FIRST_CLICK
+            actions[~begun] = self._first_click(config)
+            reasons[~begun] = Reason.FIRST_CLICK
         chosen = np.empty((2, np.count_nonzero(begun)), np.int64)
         self._choose(states[begun], config.mines, *chosen)
         actions[begun], reasons[begun] = chosen

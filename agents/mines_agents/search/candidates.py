@@ -3,13 +3,14 @@
 import numpy as np
 
 from mines_agents.search.safest import opening_chance
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, count_around, offsets, spots_with
 from mines_env.solver.counting import Odds
 
 _PROMISE = 0.1  # How much a likely opening lifts a candidate's rank.
 # The fitted value has other tastes. Ranked by these, its choice is nearly always among the first 12.
-_BY_A_NUMBER, _A_NEIGHBOUR_FEWER = 0.1, 0.03
+_BY_A_NUMBER = 0.1
+_A_NEIGHBOUR_FEWER = 0.03
 
 
 @compiled
@@ -22,14 +23,18 @@ def rank_candidates(
     """
     clues, stride, _ = position
     spots = spots_with(clues, int64(HIDDEN))
-    merits, best_safety = np.empty(len(spots)), 0.0
+    merits = np.empty(len(spots))
+    best_safety = 0.0
     remote_seen = np.zeros(9, np.bool_)
     for index, spot in enumerate(spots):
-        safety, room = 1 - odds.chances[spot] + excused[spot], count_around(clues, stride, spot, HIDDEN)
+        safety = 1 - odds.chances[spot] + excused[spot]
+        room = count_around(clues, stride, spot, HIDDEN)
         best_safety = max(best_safety, safety if room else 0.0)
         if is_fitted:
-            lift = _BY_A_NUMBER * (_numbers_around(clues, stride, spot) > 0) + _A_NEIGHBOUR_FEWER * (8 - room)
-            merits[index] = safety * (1 + lift * (room > 0))
+            lift = _A_NEIGHBOUR_FEWER * (8 - room)
+            if _numbers_around(clues, stride, spot) > 0:
+                lift += _BY_A_NUMBER
+            merits[index] = safety * (1 + lift) if room > 0 else safety
         else:
             merits[index] = safety * (1 + _PROMISE * opening_chance(position, odds.chances, spot))
         if excused[spot] == 0 and _is_remote(position, spot):
@@ -43,7 +48,8 @@ def rank_candidates(
             best = index if merits[index] > merits[best] else best
         if merits[best] < best_safety * (1 - margin):
             break
-        spots[count], spots[best], merits[best] = spots[best], spots[count], merits[count]
+        spots[count], spots[best] = spots[best], spots[count]
+        merits[best] = merits[count]
         count += 1
     return spots[:count]
 

@@ -12,7 +12,7 @@ from mines_agents.search.lookahead import BUDGET, best_of, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
 from mines_agents.search.second_look import look_again, near_ties
 from mines_agents.search.value import Judge
-from mines_env.shared.compiling import compiled, int64
+from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
 
@@ -40,8 +40,10 @@ def solver_moves(
         if reason == Reason.SAFEST:
             better, better_reason = _guess(position, odds, effort, judge)
             if better != NO_SPOT:
-                spot, reason = better, better_reason
-        actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
+                spot = better
+                reason = better_reason
+        actions[index] = cell_of(spot, position.stride)
+        reasons[index] = reason.value
 
 
 @compiled
@@ -62,9 +64,11 @@ def _guess(position: Position, odds: Odds, effort: Effort, judge: Judge) -> tupl
 @compiled
 def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Effort, judge: Judge) -> int:
     is_fitted = len(judge.first) > 0
-    breadth, closeness = effort.breadth, 0.0
+    breadth = effort.breadth
+    closeness = 0.0
     if is_fitted:
-        breadth, closeness = effort.fitted_breadth, effort.closeness
+        breadth = effort.fitted_breadth
+        closeness = effort.closeness
         for spot in range(len(excused)):
             excused[spot] *= FITTED_EXCUSE
     candidates = rank_candidates(position, odds, excused, effort.margin, breadth, is_fitted)

@@ -10,11 +10,12 @@ import math
 import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
-from mines_env.shared.compiling import compiled, inlined, int64
+from mines_env.plumbing.compiling import compiled, inlined, int64
 from mines_env.solver.clues import BORDER, HIDDEN, MINE, SAFE, Position, mark_mine, offsets, spots_with, sum_around
 from mines_env.solver.counting import Odds, count_layouts
 
-_EXCUSED_SHARE, _SEAL_SHARE = 0.9, 0.5  # For a 50/50's own cells, and again for the mines that would seal it in.
+_EXCUSED_SHARE = 0.9  # For a 50/50's own cells.
+_SEAL_SHARE = 0.5  # Again, for the mines that would seal it in.
 _WORTH_COUNTING = 0.004  # A 50/50 whose mines, taken as independent, are less likely than this is ignored.
 
 
@@ -28,7 +29,10 @@ def forced_flip(position: Position) -> int:
     for start in range(len(clues)):
         if links_around[start] == 0 or clues[start] != HIDDEN or sides[start] != 0:
             continue
-        sides[start], chain[0], length, walked = 1, start, 1, 0
+        sides[start] = 1
+        chain[0] = start
+        length = 1
+        walked = 0
         while walked < length:
             spot = chain[walked]
             walked += 1
@@ -37,7 +41,8 @@ def forced_flip(position: Position) -> int:
                 if is_link[number]:
                     for step in offsets(stride):
                         if clues[number + step] == HIDDEN and sides[number + step] == 0:
-                            sides[number + step], chain[length] = -sides[spot], number + step
+                            sides[number + step] = -sides[spot]
+                            chain[length] = number + step
                             length += 1
         if _is_sealed(position, chain[:length], sides):
             return start
@@ -48,7 +53,8 @@ def forced_flip(position: Position) -> int:
 def _either_ors(position: Position) -> tuple[np.ndarray, np.ndarray]:
     """Which spots are numbers that need one of two hidden cells, and how many of those each spot touches."""
     clues, stride, _ = position
-    marked, around = np.empty(len(clues), np.uint8), np.zeros(len(clues), np.uint8)
+    marked = np.empty(len(clues), np.uint8)
+    around = np.zeros(len(clues), np.uint8)
     for spot in range(len(clues)):
         marked[spot] = clues[spot] == HIDDEN
     sum_around(marked, stride, around)
@@ -62,7 +68,8 @@ def _either_ors(position: Position) -> tuple[np.ndarray, np.ndarray]:
 def _is_sealed(position: Position, chain: np.ndarray, sides: np.ndarray) -> bool:
     """Whether the mine count, and every cell that could ever show a number, see both fillings alike."""
     clues, stride, _ = position
-    balance, total = np.zeros(len(clues), np.int8), 0
+    balance = np.zeros(len(clues), np.int8)
+    total = 0
     for spot in chain:
         total += sides[spot]
         for offset in offsets(stride):
@@ -91,15 +98,21 @@ def excused_risks(position: Position, odds: Odds, budget: int) -> tuple[np.ndarr
             if clues[spot + along] != HIDDEN:
                 continue
             if size == 1:  # A pair, which the three cells beyond each end could tell apart.
-                pattern[0], pattern[1] = spot, spot + along
+                pattern[0] = spot
+                pattern[1] = spot + along
                 for side in range(3):
                     pattern[2 + side] = spot - along + (side - 1) * across
                     pattern[5 + side] = spot + 2 * along + (side - 1) * across
             elif clues[spot + stride] == HIDDEN and clues[spot + stride + 1] == HIDDEN:
                 # The diagonals of a block, which the four cells off its corners could tell apart.
-                pattern[0], pattern[1], pattern[2], pattern[3] = (spot, spot + stride + 1, spot + 1, spot + stride)
-                pattern[4], pattern[5] = spot - stride - 1, spot - stride + 2
-                pattern[6], pattern[7] = spot + 2 * stride - 1, spot + 2 * stride + 2
+                pattern[0] = spot
+                pattern[1] = spot + stride + 1
+                pattern[2] = spot + 1
+                pattern[3] = spot + stride
+                pattern[4] = spot - stride - 1
+                pattern[5] = spot - stride + 2
+                pattern[6] = spot + 2 * stride - 1
+                pattern[7] = spot + 2 * stride + 2
             else:
                 continue
             if _rough_chance(position, odds, pattern, size) < _WORTH_COUNTING:
@@ -125,7 +138,8 @@ def _rough_chance(position: Position, odds: Odds, pattern: np.ndarray, size: int
 @compiled
 def _chance_of(position: Position, odds: Odds, pattern: np.ndarray, size: int, budget: int) -> float:
     """The chance of the pattern's first filling, sealed in. That of the second is the same."""
-    clues, mines = position.clues.copy(), position.mines
+    clues = position.clues.copy()
+    mines = position.mines
     for index, spot in enumerate(pattern):
         if size <= index < 2 * size:
             clues[spot] = SAFE

@@ -15,7 +15,7 @@ from mines_agents.search.layouts import MINE_BIT, MINE_SHIFT, list_layouts
 from mines_agents.search.memo import Memo, new_memo, recall, remember
 from mines_agents.search.safest import NO_SPOT
 from mines_env.engine.randomness import STREAM_STEP, scramble
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, spots_with
 
 MOST_LAYOUTS = 2**16 - 1  # Tallies are uint16.
@@ -57,10 +57,13 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Memo, b
     """
     budget[0] -= _COST_OF_A_NODE + len(members) * shown.shape[1]
     columns, survivors, safest = _moves(shown, members)
-    best, best_column = 1, safest
-    sorted_members, ends = np.empty(len(members), np.uint16), np.empty(MINE_SHIFT + 2, np.int64)
+    best = 1
+    best_column = safest
+    sorted_members = np.empty(len(members), np.uint16)
+    ends = np.empty(MINE_SHIFT + 2, np.int64)
     for column in columns:
-        bar, wins = max(best, to_beat), int64(survivors[column])
+        bar = max(best, to_beat)
+        wins = int64(survivors[column])
         if wins > bar and budget[0] > 0:
             _sort_by_number(shown, members, column, sorted_members, ends)
             for number in range(MINE_SHIFT):
@@ -68,14 +71,16 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Memo, b
                 if size < 2 or wins <= bar:
                     continue
                 outcome = sorted_members[ends[number] : ends[number + 1]]
-                needed, key = bar - (wins - size), _hash(outcome)
+                needed = bar - (wins - size)
+                key = _hash(outcome)
                 value = recall(known, key, -size)
                 if value < 0 and -value > needed:
                     value = _search(shown, outcome, needed, known, budget)[0]
                     remember(known, key, value if value > needed else -value)
                 wins -= size - abs(value)
         if wins > best:
-            best, best_column = wins, int64(column)
+            best = wins
+            best_column = int64(column)
     return best, best_column
 
 
@@ -83,12 +88,15 @@ def _search(shown: np.ndarray, members: np.ndarray, to_beat: int, known: Memo, b
 def _moves(shown: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """The columns worth opening, safest first; the layouts that each column survives; the safest column."""
     width = shown.shape[1]
-    seen, survivors = np.zeros(width, np.uint16), np.full(width, len(members), np.uint16)
+    seen = np.zeros(width, np.uint16)
+    survivors = np.full(width, len(members), np.uint16)
     for layout in members:
         for column in range(width):
             seen[column] |= shown[layout, column]
             survivors[column] -= shown[layout, column] >> MINE_SHIFT
-    columns, count, safest = np.empty(width, np.int32), 0, 0
+    columns = np.empty(width, np.int32)
+    count = 0
+    safest = 0
     for column in range(width):
         if survivors[column] > survivors[safest]:
             safest = column

@@ -12,7 +12,7 @@ from mines_agents.search.coin_flips import forced_flip
 from mines_agents.search.freeing import freeing_chance
 from mines_agents.search.regions import find_regions
 from mines_agents.search.safest import SAME_CHANCE, mark_certain, opening_chance
-from mines_env.shared.compiling import at, compiled, inlined, kernel
+from mines_env.plumbing.compiling import at, compiled, inlined, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets, sum_around
 from mines_env.solver.counting import Odds
 
@@ -86,7 +86,9 @@ FEATURE_NAMES = Surroundings._fields + Shape._fields + SafeCells._fields + Guess
 FEATURES = len(FEATURE_NAMES)
 
 # Rows of `around`, which counts each spot's neighbours: hidden cells, numbers, and hidden cells that touch a number.
-_ROOM, _NUMBERS, _FRONTIER = 0, 1, 2
+_ROOM = 0
+_NUMBERS = 1
+_FRONTIER = 2
 _NEARLY_SAFEST = 0.1
 
 
@@ -95,7 +97,8 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
     """float64 (regions, FEATURES). This marks the position's certain cells in place."""
     position = mark_certain(position, odds.chances)
     spots, starts = find_regions(position)
-    around, flip = _count_neighbours(position), forced_flip(position)
+    around = _count_neighbours(position)
+    flip = forced_flip(position)
     rows = np.zeros((len(starts) - 1, FEATURES))
     for region in range(len(rows)):
         members = spots[starts[region] : starts[region + 1]]
@@ -106,7 +109,7 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
         surroundings = Surroundings(
             log_mines_elsewhere=math.log1p(max(position.mines - mines, 0.0)),
             log_log_layouts=math.log1p(max(odds.log_layouts, 0.0)),
-            has_whole_mines=1.0 * (abs(mines - round(mines)) < SAME_CHANCE),
+            has_whole_mines=1.0 if abs(mines - round(mines)) < SAME_CHANCE else 0.0,
             has_forced_flip=flips,
         )
         rest = _put(_put(rows[region], surroundings), shape)
@@ -126,7 +129,8 @@ def _put(row: np.ndarray, features: tuple[float, ...]) -> np.ndarray:
 @compiled
 def _count_neighbours(position: Position) -> np.ndarray:
     clues, stride, _ = position
-    marked, around = np.empty(len(clues), np.uint8), np.zeros((3, len(clues)), np.uint8)
+    marked = np.empty(len(clues), np.uint8)
+    around = np.zeros((3, len(clues)), np.uint8)
     for spot in range(len(clues)):
         marked[spot] = clues[spot] == HIDDEN
     sum_around(marked, stride, around[_ROOM])
@@ -142,10 +146,22 @@ def _count_neighbours(position: Position) -> np.ndarray:
 @kernel
 def _shape(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> tuple[Shape, float]:
     """Also the mines that the region holds on average."""
-    interior = frontier = corners = walled = numbers = either_ors = 0
-    interior_mines = frontier_mines = doubt = cramped_doubt = nearly_safe = nearly_mined = 0.0
+    interior = 0
+    frontier = 0
+    corners = 0
+    walled = 0
+    numbers = 0
+    either_ors = 0
+    interior_mines = 0.0
+    frontier_mines = 0.0
+    doubt = 0.0
+    cramped_doubt = 0.0
+    nearly_safe = 0.0
+    nearly_mined = 0.0
     for spot in members:
-        clue, chance, room = position.clues[at(spot)], chances[at(spot)], around[_ROOM, at(spot)]
+        clue = position.clues[at(spot)]
+        chance = chances[at(spot)]
+        room = around[_ROOM, at(spot)]
         if clue < HIDDEN:
             numbers += 1
             either_ors += room == 2
@@ -158,10 +174,12 @@ def _shape(position: Position, chances: np.ndarray, members: np.ndarray, around:
             frontier += 1
             frontier_mines += chance
             doubt += chance * (1 - chance)
-            cramped_doubt += chance * (1 - chance) * (room <= 2)
+            if room <= 2:
+                cramped_doubt += chance * (1 - chance)
             nearly_safe += (1 - chance) ** 16
             nearly_mined += chance**8
-    cells, mines = interior + frontier, interior_mines + frontier_mines
+    cells = interior + frontier
+    mines = interior_mines + frontier_mines
     shape = Shape(
         log_cells=math.log(cells),
         root_cells=math.sqrt(cells),
@@ -184,9 +202,13 @@ def _shape(position: Position, chances: np.ndarray, members: np.ndarray, around:
 
 @kernel
 def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> SafeCells:
-    count = onto_frontier = onto_interior = 0
-    none_frees = none_is_zero = 1.0
-    likeliest = tightness = 0.0
+    count = 0
+    onto_frontier = 0
+    onto_interior = 0
+    none_frees = 1.0
+    none_is_zero = 1.0
+    likeliest = 0.0
+    tightness = 0.0
     for spot in members:
         if position.clues[at(spot)] == SAFE:
             freeing = freeing_chance(position, chances, spot)
@@ -195,9 +217,10 @@ def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, ar
             onto_interior += around[_ROOM, spot] - around[_FRONTIER, spot]
             none_frees *= 1 - freeing
             none_is_zero *= 1 - opening_chance(position, chances, spot)
-            likeliest, tightness = max(likeliest, freeing), tightness + 1 / around[_ROOM, spot]
+            likeliest = max(likeliest, freeing)
+            tightness = tightness + 1 / around[_ROOM, spot]
     return SafeCells(
-        has_any=1.0 * (count > 0),
+        has_any=1.0 if count > 0 else 0.0,
         scarcity=1 / (1 + count),
         log_count=math.log1p(count),
         chance_none_frees=none_frees,
@@ -211,15 +234,25 @@ def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, ar
 
 @kernel
 def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, around: np.ndarray) -> Guesses:
-    lowest = second = third = 0.5
+    lowest = 0.5
+    second = 0.5
+    third = 0.5
     for spot in members:
         chance = chances[at(spot)]
         if chance < third and position.clues[at(spot)] == HIDDEN and around[_ROOM, at(spot)]:
-            lowest, second, third = min(lowest, chance), min(second, max(lowest, chance)), max(second, chance)
-    best, ties, best_freeing = members[0], 0, 0.0
-    merit = second_merit = bold_merit = zero_merit = 0.5
+            third = max(second, chance)
+            second = min(second, max(lowest, chance))
+            lowest = min(lowest, chance)
+    best = members[0]
+    ties = 0
+    best_freeing = 0.0
+    merit = 0.5
+    second_merit = 0.5
+    bold_merit = 0.5
+    zero_merit = 0.5
     for spot in members:
-        chance, room = chances[at(spot)], around[_ROOM, at(spot)]
+        chance = chances[at(spot)]
+        room = around[_ROOM, at(spot)]
         is_plain = room == 8 and around[_FRONTIER, at(spot)] == 0
         if is_plain or position.clues[at(spot)] != HIDDEN or room == 0 or chance > lowest + _NEARLY_SAFEST:
             continue
@@ -228,8 +261,10 @@ def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, aroun
         ties += chance < lowest + SAME_CHANCE and around[_NUMBERS, spot] > 0
         own = (1 - chance) * (1 + 0.12 * freeing)
         if own > merit + SAME_CHANCE:
-            best, best_freeing = spot, freeing
-        merit, second_merit = max(merit, own), max(second_merit, min(merit, own))
+            best = spot
+            best_freeing = freeing
+        second_merit = max(second_merit, min(merit, own))
+        merit = max(merit, own)
         bold_merit = max(bold_merit, (1 - chance) * (1 + 0.3 * freeing))
         zero_merit = max(zero_merit, (1 - chance) * (1 + 0.2 * zero))
     return Guesses(

@@ -31,11 +31,13 @@ def best_first_click(config: Configuration, most_layouts: int, operations: int) 
     cells = [y * config.width + x for y in range((config.height + 1) // 2) for x in range((config.width + 1) // 2)]
     if not is_affordable(math.comb(free, config.mines), free, operations // len(cells)):
         return usual_first_click(config)
-    best, best_rate = usual_first_click(config), 0.0
+    best = usual_first_click(config)
+    best_rate = 0.0
     for cell in cells:
         rate = _win_rate(config, cell, operations // len(cells))
         if rate > best_rate:
-            best, best_rate = cell, rate
+            best = cell
+            best_rate = rate
         if best_rate == 1:
             break
     return best

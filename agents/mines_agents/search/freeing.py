@@ -3,7 +3,7 @@
 import numpy as np
 
 from mines_agents.search.safest import opening_chance
-from mines_env.shared.compiling import at, inlined, kernel
+from mines_env.plumbing.compiling import at, inlined, kernel
 from mines_env.solver.clues import HIDDEN, Position
 
 
@@ -25,22 +25,33 @@ def _freeing_together(position: Position, chances: np.ndarray, spot: int, down: 
     """The chance that the cells which only the spot touches are proved safe, or those which only the number does."""
     clues, stride, _ = position
     number = spot + down * stride + right
-    ours = theirs = shared = 0
-    ours_safe = ours_mined = theirs_safe = theirs_mined = 1.0
-    shared_mines = theirs_mines = 0.0
+    ours = 0
+    theirs = 0
+    shared = 0
+    ours_safe = 1.0
+    ours_mined = 1.0
+    theirs_safe = 1.0
+    theirs_mined = 1.0
+    shared_mines = 0.0
+    theirs_mines = 0.0
     for y in range(-1, 2):
         for x in range(-1, 2):
             near = spot + y * stride + x
             if near != spot and clues[at(near)] == HIDDEN:
                 chance = chances[at(near)]
                 if abs(y - down) <= 1 and abs(x - right) <= 1:
-                    shared, shared_mines = shared + 1, shared_mines + chance
+                    shared = shared + 1
+                    shared_mines = shared_mines + chance
                 else:
-                    ours, ours_safe, ours_mined = ours + 1, ours_safe * (1 - chance), ours_mined * chance
+                    ours = ours + 1
+                    ours_safe = ours_safe * (1 - chance)
+                    ours_mined = ours_mined * chance
             near = number + y * stride + x
             if (abs(y + down) > 1 or abs(x + right) > 1) and clues[at(near)] == HIDDEN:
                 chance = chances[at(near)]
-                theirs, theirs_safe, theirs_mined = theirs + 1, theirs_safe * (1 - chance), theirs_mined * chance
+                theirs = theirs + 1
+                theirs_safe = theirs_safe * (1 - chance)
+                theirs_mined = theirs_mined * chance
                 theirs_mines += chance
     need = clues[at(number)]
     if shared == 0:
@@ -49,5 +60,8 @@ def _freeing_together(position: Position, chances: np.ndarray, spot: int, down: 
         all_shared = shared_mines / (shared_mines + theirs_mines)
         fewest_shared = 1 - all_shared
     else:
-        all_shared, fewest_shared = theirs_safe * (shared >= need), theirs_mined * (theirs <= need)
-    return min(ours_safe * fewest_shared * (ours > 0) + ours_mined * all_shared * (theirs > 0), 1.0)
+        all_shared = theirs_safe if shared >= need else 0.0
+        fewest_shared = theirs_mined if theirs <= need else 0.0
+    frees_ours = ours_safe * fewest_shared if ours > 0 else 0.0
+    frees_theirs = ours_mined * all_shared if theirs > 0 else 0.0
+    return min(frees_ours + frees_theirs, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, inlined, int64
+from mines_env.plumbing.compiling import compiled, inlined, int64
 from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets
 from mines_env.solver.frontier import INTERIOR, find_frontier, order_groups
 
@@ -20,13 +20,15 @@ def list_layouts(position: Position, layouts: int, budget: np.ndarray) -> tuple[
     clues, stride, mines = position
     spots, hidden = _unopened_spots(position)
     shown = np.empty((layouts, len(spots)), np.uint16)
-    mined_around, open_around = np.zeros(len(clues), np.int32), np.zeros(len(clues), np.int32)
+    mined_around = np.zeros(len(clues), np.int32)
+    open_around = np.zeros(len(clues), np.int32)
     for index in range(hidden):
         for offset in offsets(stride):
             open_around[spots[index] + offset] += 1
 
     choices = np.full(len(spots) + 1, -1, np.int32)  # 1 for a mine, 0 for none, -1 for not yet tried.
-    depth = found = 0
+    depth = 0
+    found = 0
     while depth >= 0 and found < layouts and budget[0] > 0:
         budget[0] -= 8
         if depth == hidden:
@@ -43,7 +45,8 @@ def list_layouts(position: Position, layouts: int, budget: np.ndarray) -> tuple[
             choices[depth] = -1
             depth -= 1
             continue
-        choices[depth] = choice = choice + 1
+        choice = choice + 1
+        choices[depth] = choice
         mines -= choice
         if (
             _decide(position, spots[depth], choice, int64(-1), mined_around, open_around)
@@ -72,7 +75,8 @@ def _decide(
 def _unopened_spots(position: Position) -> tuple[np.ndarray, int]:
     """The frontier in counting order, where dead ends show early, then the interior, then safe spots."""
     frontier = find_frontier(position)
-    spots, count = np.empty(len(position.clues), np.int64), 0
+    spots = np.empty(len(position.clues), np.int64)
+    count = 0
     order = order_groups(frontier)
     for turn in range(len(order) + 1):
         group = order[turn] if turn < len(order) else INTERIOR

@@ -11,14 +11,15 @@ import numpy as np
 
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE
 from mines_agents.search.value import Judge, fitted_value
-from mines_env.shared.compiling import compiled, inlined, int64, kernel
+from mines_env.plumbing.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import HIDDEN, Position, count_around, offsets
 from mines_env.solver.counting import Odds, count_layouts
 
 BUDGET = 2**13  # For each count.
 
 # Tuned on paired Expert games. Win rates are flat around all of these.
-_FREED_ONE, _FREED_MANY = 1.02, 1.06  # A position with one safe cell, and with very many.
+_FREED_ONE = 1.02  # A position with one safe cell.
+_FREED_MANY = 1.06  # One with very many.
 _SECOND_SAFEST = 0.2  # Its weight in a position with none.
 
 
@@ -30,11 +31,16 @@ def score_guesses(
 
     A dead cell, which can show only one number, scores 0 if any other is alive.
     """
-    scores, is_alive, best = np.zeros(len(candidates)), np.zeros(len(candidates), np.bool_), 0.0
+    scores = np.zeros(len(candidates))
+    is_alive = np.zeros(len(candidates), np.bool_)
+    best = 0.0
     is_fitted = len(judge.first) > 0
     ceiling = 0.0 if is_fitted else _FREED_MANY  # A fitted value has no useful bound, so the highest yet stands in.
     for index, spot in enumerate(candidates):
-        unseen, credit, score, outcomes = 1 - odds.chances[spot], credit_for(odds, excused, spot), 0.0, 0
+        unseen = 1 - odds.chances[spot]
+        credit = credit_for(odds, excused, spot)
+        score = 0.0
+        outcomes = 0
         for number in range(count_around(position.clues, position.stride, spot, HIDDEN) + 1):
             is_beaten = best > 0 and (score + unseen * ceiling) * credit <= best * (1 - closeness)
             if is_beaten or unseen < SAME_CHANCE:
@@ -42,10 +48,13 @@ def score_guesses(
             share, after, after_odds = outcome(position, odds, spot, number)
             if share > 0:
                 value = fitted_value(after, after_odds, judge) if is_fitted else _value(after, after_odds.chances)
-                score, ceiling = score + share * value, max(ceiling, value)
-                outcomes, unseen = outcomes + 1, unseen - share
-        scores[index], is_alive[index] = score * credit, outcomes > 1
-        best = max(best, scores[index] * is_alive[index])
+                score = score + share * value
+                ceiling = max(ceiling, value)
+                outcomes = outcomes + 1
+                unseen = unseen - share
+        scores[index] = score * credit
+        is_alive[index] = outcomes > 1
+        best = max(best, scores[index] if is_alive[index] else 0.0)
     for index in range(len(scores)):
         scores[index] *= is_alive[index] or best == 0
     return scores
@@ -54,10 +63,12 @@ def score_guesses(
 @kernel
 def best_of(candidates: np.ndarray, scores: np.ndarray) -> int:
     """The first candidate with the best score, or `NO_SPOT` if every count was past the budget."""
-    best, best_score = NO_SPOT, 0.0
+    best = NO_SPOT
+    best_score = 0.0
     for index, spot in enumerate(candidates):
         if scores[index] > best_score + SAME_CHANCE:
-            best, best_score = spot, scores[index]
+            best = spot
+            best_score = scores[index]
     return best
 
 
@@ -67,7 +78,7 @@ def outcome(position: Position, odds: Odds, spot: int, number: int) -> tuple[flo
 
     The chance is also 0 where the count is past the budget.
     """
-    after = Position(position.clues.copy(), position.stride, position.mines)
+    after = Position(clues=position.clues.copy(), stride=position.stride, mines=position.mines)
     after.clues[spot] = number
     after_odds = count_layouts(after, int64(BUDGET))
     is_counted = math.isfinite(after_odds.log_layouts)
@@ -83,8 +94,10 @@ def credit_for(odds: Odds, excused: np.ndarray, spot: int) -> float:
 @kernel
 def _value(position: Position, chances: np.ndarray) -> float:
     """How good a position is for its next move. A cell that could tell nothing does not count."""
-    safe_cells = undecided = 0
-    lowest = second = 1.0
+    safe_cells = 0
+    undecided = 0
+    lowest = 1.0
+    second = 1.0
     for spot in range(len(position.clues)):
         if position.clues[spot] != HIDDEN:
             continue
@@ -94,7 +107,8 @@ def _value(position: Position, chances: np.ndarray) -> float:
             if chance == 0:
                 safe_cells += 1
             else:
-                lowest, second = min(lowest, chance), max(lowest, chance)
+                second = max(lowest, chance)
+                lowest = min(lowest, chance)
     if undecided == 0:
         return _FREED_MANY
     if safe_cells:

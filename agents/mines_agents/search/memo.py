@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, inlined
+from mines_env.plumbing.compiling import compiled, inlined
 
-_KEY, _VALUE = 0, 1
+_KEY = 0
+_VALUE = 1
 
 Memo = list[np.ndarray]  # One table, whose last row counts its entries.
 
@@ -25,7 +26,8 @@ def remember(memo: Memo, key: int, value: int) -> None:
     table = memo[0]
     _put(table, key, value)
     if 2 * table[-1, _KEY] > len(table):
-        memo[0] = larger = np.zeros((4 * (len(table) - 1) + 1, 2), np.int64)
+        larger = np.zeros((4 * (len(table) - 1) + 1, 2), np.int64)
+        memo[0] = larger
         for row in range(len(table) - 1):
             if table[row, _VALUE]:
                 _put(larger, table[row, _KEY], table[row, _VALUE])
@@ -35,7 +37,8 @@ def remember(memo: Memo, key: int, value: int) -> None:
 def _put(table: np.ndarray, key: int, value: int) -> None:
     row = _row_for(table, key)
     table[-1, _KEY] += table[row, _VALUE] == 0
-    table[row, _KEY], table[row, _VALUE] = key, value
+    table[row, _KEY] = key
+    table[row, _VALUE] = value
 
 
 @inlined

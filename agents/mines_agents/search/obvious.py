@@ -8,7 +8,7 @@ from mines_agents.search.safest import MOVE_BUDGET
 from mines_env.config import PLAYING, UNOPENED
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
-from mines_env.shared.compiling import compiled, int64
+from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.certain import certain_cells
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
 
@@ -21,7 +21,10 @@ def open_obvious(boards: Boards, chosen: np.ndarray) -> None:
 def open_certain(boards: Boards, slot: int) -> Iterator[np.ndarray]:
     """Open certainly safe cells until none are left, all that one look finds at a time, and yield those moves."""
     moves = np.empty(boards.config.cells, np.int32)
-    while count := _open_certain(boards.games, boards.states, boards.hidden, boards.scratch, slot, moves):
+    while True:
+        count = _open_certain(boards.games, boards.states, boards.hidden, boards.scratch, slot, moves)
+        if not count:
+            return
         yield moves[:count].copy()
 
 
@@ -29,7 +32,9 @@ def open_certain(boards: Boards, slot: int) -> Iterator[np.ndarray]:
 def _open_certain(
     games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, slot: int, moves: np.ndarray
 ) -> int:
-    game, state, count = games[slot], states[slot], 0
+    game = games[slot]
+    state = states[slot]
+    count = 0
     if game.status == PLAYING:
         board = state.reshape(game.height, game.width)
         for cell in certain_cells(board, int64(game.mine_count), int64(MOVE_BUDGET))[0]:

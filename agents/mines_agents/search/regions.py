@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_env.shared.compiling import at, compiled, int64
+from mines_env.plumbing.compiling import at, compiled, int64
 from mines_env.solver.clues import BORDER, HIDDEN, SAFE, Position, offsets, spots_with
 
 
@@ -10,13 +10,17 @@ from mines_env.solver.clues import BORDER, HIDDEN, SAFE, Position, offsets, spot
 def find_regions(position: Position) -> tuple[np.ndarray, np.ndarray]:
     """Return `spots` and `starts`. Region r, with its numbers and safe cells, is `spots[starts[r] : starts[r + 1]]`."""
     clues, stride, _ = position
-    spots, starts = np.empty(len(clues) + 1, np.int64), np.zeros(len(clues), np.int64)
+    spots = np.empty(len(clues) + 1, np.int64)
+    starts = np.zeros(len(clues), np.int64)
     unreached = clues.copy()
-    regions = found = walked = 0
+    regions = 0
+    found = 0
+    walked = 0
     for start in spots_with(clues, int64(HIDDEN)):
         if unreached[start] == BORDER:
             continue
-        spots[found], unreached[start] = start, BORDER
+        spots[found] = start
+        unreached[start] = BORDER
         found += 1
         while walked < found:
             spot = spots[at(walked)]
@@ -25,7 +29,8 @@ def find_regions(position: Position) -> tuple[np.ndarray, np.ndarray]:
             for offset in offsets(stride):
                 near = unreached[at(spot + offset)]
                 if near == HIDDEN or (is_hidden and near <= SAFE):
-                    spots[at(found)], unreached[at(spot + offset)] = spot + offset, BORDER
+                    spots[at(found)] = spot + offset
+                    unreached[at(spot + offset)] = BORDER
                     found += 1
         regions += 1
         starts[regions] = found

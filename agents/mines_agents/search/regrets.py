@@ -10,11 +10,12 @@ from mines_agents.search.endgame import solve_endgame
 from mines_agents.search.lookahead import BUDGET, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
 from mines_agents.search.value import Judge, judge_for
-from mines_env.shared.compiling import compiled, int64
+from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.clues import HIDDEN, SAFE, Position, spot_of
 from mines_env.solver.counting import Odds
 
-_ENDGAME_LAYOUTS, _ENDGAME_OPERATIONS = 400, 10**8
+_ENDGAME_LAYOUTS = 400
+_ENDGAME_OPERATIONS = 10**8
 
 
 def regrets_of(states: np.ndarray, mines: int, cells: np.ndarray) -> np.ndarray:

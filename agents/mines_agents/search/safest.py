@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from mines_env.shared.compiling import compiled, inlined, int64, kernel
+from mines_env.plumbing.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.chances import SAME_CHANCE as SAME_CHANCE
 from mines_env.solver.clues import (
     CONTRADICTION,
@@ -43,7 +43,8 @@ def greedy_moves(states: np.ndarray, mines: int, actions: np.ndarray, reasons: n
     """Write an action and a `Reason` for each state layer."""
     for index in range(len(states)):
         position, _, spot, reason = survey(states[index], mines)
-        actions[index], reasons[index] = cell_of(spot, position.stride), reason.value
+        actions[index] = cell_of(spot, position.stride)
+        reasons[index] = reason.value
 
 
 @compiled
@@ -107,12 +108,14 @@ def safest_spot(position: Position, chances: np.ndarray) -> int:
     for spot in range(len(clues)):
         if clues[spot] == HIDDEN:
             lowest = min(lowest, chances[spot])
-    best, best_promise = NO_SPOT, -1.0
+    best = NO_SPOT
+    best_promise = -1.0
     for spot in range(len(clues)):
         if clues[spot] == HIDDEN and chances[spot] <= lowest + SAME_CHANCE:
             promise = opening_chance(position, chances, spot) if count_around(clues, stride, spot, HIDDEN) else 0.0
             if promise > best_promise + SAME_CHANCE:
-                best, best_promise = spot, promise
+                best = spot
+                best_promise = promise
     return best
 
 

@@ -10,12 +10,14 @@ from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.lookahead import BUDGET, best_of, credit_for, outcome, score_guesses
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE, first_spot_with, mark_certain
 from mines_agents.search.value import Judge, fitted_value
-from mines_env.shared.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, int64, kernel
 from mines_env.solver.clues import HIDDEN, SAFE, Position, count_around
 from mines_env.solver.counting import Odds
 
 _RIVALS = 3
-_NEXT_MARGIN, _NEXT_BREADTH = 0.2, 4  # For the guess after.
+# For the guess after.
+_NEXT_MARGIN = 0.2
+_NEXT_BREADTH = 4
 _WORTH_A_LOOK = 0.04  # The least chance of an outcome.
 
 
@@ -37,10 +39,14 @@ def look_again(position: Position, odds: Odds, excused: np.ndarray, rivals: np.n
 @compiled
 def near_ties(candidates: np.ndarray, scores: np.ndarray, closeness: float) -> np.ndarray:
     """The best few candidates within the share `closeness` of the best score. Of equals, which are alike, the first."""
-    rivals, count, left = np.empty(_RIVALS, np.int64), 0, scores.copy()
+    rivals = np.empty(_RIVALS, np.int64)
+    count = 0
+    left = scores.copy()
     lowest = _highest(scores) * (1 - closeness)
     while count < _RIVALS and _highest(left) > max(lowest, SAME_CHANCE):
-        rivals[count], count, taken = best_of(candidates, left), count + 1, _highest(left)
+        rivals[count] = best_of(candidates, left)
+        count += 1
+        taken = _highest(left)
         for index in range(len(left)):
             left[index] *= left[index] < taken - SAME_CHANCE
     return rivals[:count]

@@ -12,13 +12,15 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from mines_agents.search.features import describe
-from mines_env.shared.compiling import compiled, kernel
+from mines_env.plumbing.compiling import compiled, kernel
 from mines_env.solver.clues import Position
 from mines_env.solver.counting import Odds
 
 WEIGHTS = Path(__file__).with_name("value.safetensors")
 # The boards that it was fitted on. Elsewhere it is not used.
-WIDTHS, HEIGHTS, DENSITIES = (6, 30), (6, 24), (0.1, 0.25)
+WIDTHS = (6, 30)
+HEIGHTS = (6, 24)
+DENSITIES = (0.1, 0.25)
 
 
 class Judge(NamedTuple):
@@ -46,8 +48,11 @@ def load_judge(path: Path = WEIGHTS) -> Judge:
 
 @compiled
 def fitted_value(position: Position, odds: Odds, judge: Judge) -> float:
-    first, second, last = np.empty(judge.first.shape[1]), np.empty(judge.second.shape[1]), np.empty(1)
-    rows, value = describe(position, odds), 1.0
+    first = np.empty(judge.first.shape[1])
+    second = np.empty(judge.second.shape[1])
+    last = np.empty(1)
+    rows = describe(position, odds)
+    value = 1.0
     for region in range(len(rows)):
         _apply(judge.first, rows[region], first)
         _activate(first)

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from mines_agents.training.methods import METHODS, Drill
-from mines_agents.training.recipe import Stage
+from mines_agents.run_folders.methods import METHODS, Drill
+from mines_agents.run_folders.recipe import Stage
 from mines_env.config import Configuration
 
 _LARGEST_SIDE = 32
@@ -14,7 +14,8 @@ def default_curriculum(method: str, board: Configuration, from_scratch: bool) ->
     target = _trainable(board)
     if board.cells <= 36:
         return [Stage(1.0, [target])]
-    drills, warm_up = _boards(METHODS[method].drills), _boards(METHODS[method].warm_up)
+    drills = _boards(METHODS[method].drills)
+    warm_up = _boards(METHODS[method].warm_up)
     main = Stage(1.0, list(dict.fromkeys([*drills, target])))
     return [Stage(0.1, warm_up), main] if from_scratch and warm_up else [main]
 
@@ -37,6 +38,7 @@ def _trainable(board: Configuration) -> Configuration:
     """A very large board is stood in for by a smaller one of its density."""
     if max(board.shape) <= _LARGEST_SIDE:
         return board
-    width, height = min(board.width, _LARGEST_SIDE), min(board.height, _LARGEST_SIDE)
+    width = min(board.width, _LARGEST_SIDE)
+    height = min(board.height, _LARGEST_SIDE)
     mines = min(round(board.mines * width * height / board.cells), width * height - 9)
     return replace(board, width=width, height=height, mines=mines)

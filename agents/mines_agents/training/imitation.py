@@ -24,7 +24,7 @@ from mines_agents.training.curriculum import slots_for
 from mines_env.config import PLAYING, UNOPENED, Configuration, FieldState
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
-from mines_env.padding import Padding, padded_shape
+from mines_env.mixed.padding import Padding
 from mines_env.solver.chances import SAME_CHANCE, chances_of
 
 SETTINGS: dict[str, Any] = {
@@ -59,7 +59,7 @@ class ImitationLearner:
         self._settings = SETTINGS | settings  # Older runs lack some, which are off by default.
         self._teacher = SolverAgent(settings["solver_effort"])
         self._random = np.random.default_rng(seed)
-        self._padding = Padding(*padded_shape(boards))
+        self._padding = Padding.around(boards)
         self._configs = boards
         self.figures: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
@@ -80,9 +80,11 @@ class ImitationLearner:
         move_loss = losses.move_loss(outputs.logits, right_moves > 0)
         risk_loss = losses.risk_loss(outputs.risks, risks)
         loss = move_loss + self._settings["risk_weight"] * risk_loss
-        if weight := self._settings["each_safe_weight"]:
+        weight = self._settings["each_safe_weight"]
+        if weight:
             loss = loss + weight * losses.each_safe_loss(outputs.logits, risks == 0)
-        if weight := self._settings["regret_weight"]:
+        weight = self._settings["regret_weight"]
+        if weight:
             loss = loss + weight * losses.regret_loss(outputs.logits, regrets)
         self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
 
@@ -106,7 +108,8 @@ class ImitationLearner:
     def _shown(self, boards: Boards) -> np.ndarray:
         """Skipping leaves no safe cell behind to be walled in, as real play does. So some are covered again."""
         states = boards.state_layers().copy()
-        if share := self._settings["cover_again"]:
+        share = self._settings["cover_again"]
+        if share:
             opened = (states != UNOPENED) & (maximum_filter(states == FieldState.OPENED_0, (1, 3, 3)) == 0)
             for board in np.flatnonzero((self._random.random(len(states)) < share) & (opened.sum(axis=(1, 2)) > 1)):
                 states[board].flat[self._random.choice(np.flatnonzero(opened[board]))] = UNOPENED
@@ -118,7 +121,8 @@ class ImitationLearner:
         risks[states != UNOPENED] = np.nan
         right = (risks == 0).reshape(len(states), -1)
         guessing = np.flatnonzero(~right.any(axis=1))
-        guesses, regrets = self._teacher.act(states[guessing], config), np.full(right.shape, np.nan)
+        guesses = self._teacher.act(states[guessing], config)
+        regrets = np.full(right.shape, np.nan)
         right[guessing, guesses] = True
         if self._settings["regret_weight"]:
             logits = padded_logits.reshape(-1, *self._padding)[guessing, : config.height, : config.width]

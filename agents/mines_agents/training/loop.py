@@ -12,13 +12,13 @@ import torch
 
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.module import MinesweeperNetwork, torch_threads
-from mines_agents.training import run_folder
-from mines_agents.training.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
+from mines_agents.run_folders import checkpoints
+from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
 from mines_agents.training.settings import learner_of
 from mines_agents.training.validation import plan_validation
 from mines_env.engine.randomness import derive_seeds
-from mines_env.shared.checks import InputError
-from mines_env.shared.signals import stop_on_request
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.stopping import uninterrupted
 
 _PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 _SECONDS_BETWEEN_CHECKPOINTS = 10
@@ -49,16 +49,19 @@ class Loop:
     def run(self, folder: Path, command: str | None, observer: Observer | None) -> None:
         recipe = self._recipe
         if recipe.progress < 1:
-            recipe.commands += [command] if command else []
+            if command:
+                recipe.commands.append(command)
             recipe.versions = {package: version(package) for package in _PACKAGES}
         log = self._new_log and self._new_log(folder, recipe)
-        with torch_threads(recipe.threads), stop_on_request() as stop, closing(log) if log else nullcontext():
+        with torch_threads(recipe.threads), uninterrupted() as asked_to_stop, closing(log) if log else nullcontext():
             self._save(folder)
             if recipe.steps_done == 0:
                 self._add_curve_point()
-            saved_at = last_wall = time.monotonic()
-            last_cpu, curve_at = time.process_time(), recipe.progress
-            while recipe.progress < 1 and not stop.is_set():
+            saved_at = time.monotonic()
+            last_wall = saved_at
+            last_cpu = time.process_time()
+            curve_at = recipe.progress
+            while recipe.progress < 1 and not asked_to_stop.is_set():
                 if observer is not None:
                     observer(recipe)
                 self._update()
@@ -67,10 +70,12 @@ class Loop:
                     curve_at = recipe.progress
                 if log:
                     log.add(recipe, self._learner.figures)
-                wall, cpu = time.monotonic(), time.process_time()
+                wall = time.monotonic()
+                cpu = time.process_time()
                 recipe.seconds_done += wall - last_wall
                 recipe.core_hours += (cpu - last_cpu) / 3600
-                last_wall, last_cpu = wall, cpu
+                last_wall = wall
+                last_cpu = cpu
                 if wall - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS:
                     self._save(folder)
                     saved_at = wall
@@ -110,7 +115,7 @@ class Loop:
     def _save(self, folder: Path, is_last: bool = False) -> None:
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):
             raise InputError("training diverged; the last checkpoint is kept. Try a lower learning rate")
-        held = run_folder.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last)
+        held = checkpoints.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last)
         for name in held:
             warnings.warn(f"another program holds {folder / name}, so it is stale until the next save", stacklevel=1)
         stale = [name for name in held if name in (CHECKPOINT_FILE, WEIGHTS_FILE)]

@@ -40,13 +40,16 @@ class PpoLearner:
         self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
     ) -> None:
         settings = dict(settings)
-        rewards, slots = settings.pop("rewards"), slots_for(boards, settings.pop("n_envs"))
+        rewards = settings.pop("rewards")
+        slots = slots_for(boards, settings.pop("n_envs"))
         parts = [
             make_vec_env(n_envs=count, **asdict(board), **rewards) for board, count in zip(boards, slots, strict=True)
         ]
         # Runs of format version 1 have neither of these two settings.
-        self._entropy, self._early_entropy = settings["ent_coef"], settings.pop("early_ent_coef", 0)
-        if (kept_share := settings.pop("kept_share", 1)) < 1:
+        self._entropy = settings["ent_coef"]
+        self._early_entropy = settings.pop("early_ent_coef", 0)
+        kept_share = settings.pop("kept_share", 1)
+        if kept_share < 1:
             settings |= {"rollout_buffer_class": SurprisingSteps, "rollout_buffer_kwargs": {"kept_share": kept_share}}
         self.network = network
         envs = MixedBoards(parts, tell_rule=True)

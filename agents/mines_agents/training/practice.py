@@ -9,7 +9,7 @@ from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_agents.sb3.vec_env import make_vec_env
 from mines_agents.training.curriculum import slots_for
 from mines_env.config import Configuration, config_of
-from mines_env.shared.checks import check_integer
+from mines_env.plumbing.checks import check_integer
 
 # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
 ONLY_THE_PENALTY = {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0}

@@ -1,22 +1,21 @@
 """Starting and resuming a training run, for either method."""
 
 import os
-import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.module import check_device
-from mines_agents.training import run_folder
+from mines_agents.run_folders import checkpoints
+from mines_agents.run_folders.recipe import Recipe, Stage
 from mines_agents.training.curriculum import default_curriculum
 from mines_agents.training.loop import Loop, Observer
-from mines_agents.training.recipe import Recipe, Stage
 from mines_agents.training.settings import MOST_BOARDS, checked_settings
-from mines_agents.training.trained import TrainedAgent, load_trained
-from mines_env.config import Configuration, check_config
-from mines_env.shared.checks import InputError, check_integer
-from mines_env.shared.outputs import is_same_file
+from mines_agents.training.trained import inherited_architecture, load_parent
+from mines_env.config import Configuration, config_of
+from mines_env.plumbing.checks import check_integer
 
 DEFAULT_MINUTES = 5.0
 _DEFAULT_ARCHITECTURE = Architecture(mine_count=True, start="learned")
@@ -24,14 +23,14 @@ _DEFAULT_ARCHITECTURE = Architecture(mine_count=True, start="learned")
 
 def train(
     out: str | os.PathLike[str],
-    config: Configuration,
+    config: Configuration | str,
     *,
     minutes: float | None = None,
     steps: int | None = None,
     method: str = "ppo",
     seed: int = 0,
     start_from: str | os.PathLike[str] | None = None,
-    boards: list[Configuration] | None = None,
+    boards: Sequence[Configuration | str] | None = None,
     settings: dict[str, float] | None = None,
     rounds: int | None = None,
     channels: int | None = None,
@@ -48,7 +47,7 @@ def train(
 
     Args:
         out: The run folder.
-        config: The board to train for, and to score on.
+        config: The board to train for and to score on, or a level's name.
         minutes: The budget in time; five by default.
         steps: The budget in moves, in place of `minutes`. It makes a run repeatable.
         method: `"ppo"`, from reward alone, or `"imitation"`, from the solver's labels.
@@ -72,17 +71,19 @@ def train(
         The finished run's recipe.
     """
     all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None, steps=steps)
-    parent = None if start_from is None else load_trained(start_from)
-    if parent is not None and is_same_file(out, parent.folder):
-        raise InputError(
-            f"out is the run that this one starts from, {start_from}: give another out, or train on with --resume"
-        )
+    config = config_of(config)
     sizes = {"rounds": rounds, "channels": channels, "blocks": blocks, "last_rounds": last_rounds}
-    architecture = _architecture(parent, {name: size for name, size in sizes.items() if size is not None})
-    curriculum = default_curriculum(method, check_config(config), from_scratch=parent is None)
+    given_sizes: dict[str, Any] = {name: size for name, size in sizes.items() if size is not None}
+    if start_from is None:
+        parent = None
+        architecture = replace(_DEFAULT_ARCHITECTURE, **given_sizes)
+    else:
+        parent = load_parent(start_from, Path(out))
+        architecture = inherited_architecture(parent, given_sizes)
+    curriculum = default_curriculum(method, config, from_scratch=parent is None)
     if boards is not None:
         check_integer("the number of boards", len(boards), 1, MOST_BOARDS)
-        curriculum = [Stage(1.0, [check_config(board) for board in boards])]
+        curriculum = [Stage(1.0, [config_of(board, "each of boards") for board in boards])]
     recipe = Recipe(
         method=method,
         board=config,
@@ -98,8 +99,8 @@ def train(
     )
     weights = None if parent is None else parent.network.state_dict()
     loop = Loop(recipe, weights, {}, tensorboard)  # Fails before a folder is made.
-    with run_folder.claim(Path(out)):
-        run_folder.check_new_run(Path(out), overwrite)
+    with checkpoints.claim(Path(out)):
+        checkpoints.check_new_run(Path(out), overwrite)
         loop.run(Path(out), command, observer)
     return recipe
 
@@ -119,28 +120,12 @@ def resume(
 
     `minutes` or `steps` is a new total. The other arguments, and the result, are as in `train`.
     """
-    run_folder.load_checkpoint(Path(out))  # Fails before the folder is made or locked.
-    with run_folder.claim(Path(out)):
-        recipe, weights, optimizer_state = run_folder.load_checkpoint(Path(out))
+    checkpoints.load_checkpoint(Path(out))  # Fails before the folder is made or locked.
+    with checkpoints.claim(Path(out)):
+        recipe, weights, optimizer_state = checkpoints.load_checkpoint(Path(out))
         if minutes is not None or steps is not None:
             recipe = recipe.with_budget(minutes, steps)
         device = str(check_device(recipe.device if device is None else device))
         recipe = replace(recipe, device=device, threads=recipe.threads if threads is None else threads)
         Loop(recipe, weights, optimizer_state, tensorboard).run(Path(out), command, observer)
     return recipe
-
-
-def _architecture(parent: TrainedAgent | None, sizes: dict[str, Any]) -> Architecture:
-    if parent is None:
-        return replace(_DEFAULT_ARCHITECTURE, **sizes)
-    inherited = parent.weights.architecture
-    for name, size in sizes.items():
-        if name != "rounds" and size != getattr(inherited, name):
-            raise InputError(f"{name} cannot change when fine-tuning: {parent.name} has {getattr(inherited, name)}")
-    if sizes.get("rounds", inherited.rounds) != inherited.rounds and inherited.blocks >= inherited.rounds:
-        warnings.warn(
-            f"each of the {inherited.rounds} rounds of {parent.name} has weights of its own, so with another number of"
-            " rounds it starts much weaker",
-            stacklevel=3,
-        )
-    return replace(inherited, **sizes)

@@ -4,9 +4,9 @@ import pkgutil
 from typing import Any, ClassVar, Protocol
 
 from mines_agents.network.module import MinesweeperNetwork
-from mines_agents.training.methods import METHODS
+from mines_agents.run_folders.methods import METHODS
 from mines_env.config import Configuration
-from mines_env.shared.checks import InputError, check_choice, check_finite, check_integer
+from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
 
 MOST_BOARDS = 32
 FEW_STEPS = 100_000

@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
-from mines_agents.training.recipe import Recipe
-from mines_env.shared.extras import needs_extra
+from mines_agents.run_folders.recipe import Recipe
+from mines_env.plumbing.extras import needs_extra
 
 with needs_extra("tensorboard", "logging to TensorBoard"):
     import tensorboard  # noqa: F401  # PyTorch's own error would not name our extra.

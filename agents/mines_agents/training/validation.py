@@ -2,18 +2,19 @@
 
 from typing import NamedTuple
 
-from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.weights import Weights
-from mines_agents.training.methods import METHODS
-from mines_agents.training.recipe import CurvePoint, Recipe
+from mines_agents.run_folders.methods import METHODS
+from mines_agents.run_folders.recipe import CurvePoint, Recipe
+from mines_agents.scoring.evaluate import evaluate
 from mines_env.config import Configuration
 
 VALIDATION_SEED = 5 * 10**8
 
 _SHARE_OF_THE_BUDGET = 0.06
 _MOST_POINTS = 8
-_FEWEST_GAMES, _MOST_GAMES = 500, 4000
+_FEWEST_GAMES = 500
+_MOST_GAMES = 4000
 _LARGEST_BOARD = 1024  # Cells. A run for a larger board is scored on the smaller one that it trains on.
 _EXPERT_CELLS = 480
 
@@ -28,7 +29,12 @@ class Validation(NamedTuple):
 
     def score(self, recipe: Recipe, weights: Weights) -> CurvePoint:
         result = evaluate(NetworkAgent(weights), self.board, games=self.games, seed=VALIDATION_SEED)
-        return CurvePoint(recipe.steps_done, round(recipe.seconds_done, 1), self.games, round(result.win_rate, 4))
+        return CurvePoint(
+            steps=recipe.steps_done,
+            seconds=round(recipe.seconds_done, 1),
+            games=self.games,
+            win_rate=round(result.win_rate, 4),
+        )
 
 
 def plan_validation(recipe: Recipe) -> Validation:
@@ -42,4 +48,4 @@ def plan_validation(recipe: Recipe) -> Validation:
     affordable = int(_SHARE_OF_THE_BUDGET * seconds / (_SECONDS_AN_EXPERT_GAME * size * area))
     fewest = max(1, int(_FEWEST_GAMES / max(area, 1)))
     games = min(max(affordable // _MOST_POINTS // 100 * 100, fewest), _MOST_GAMES)
-    return Validation(board, games, min(max(affordable // games, 1), _MOST_POINTS))
+    return Validation(board=board, games=games, points=min(max(affordable // games, 1), _MOST_POINTS))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import Configuration
+from mines_env.plumbing.checks import InputError
 from mines_env.rendering import palette
-from mines_env.shared.checks import InputError
 
-MOST_CELLS, LONGEST_SIDE = 2500, 64
+MOST_CELLS = 2500
+LONGEST_SIDE = 64
 
 
 def text_of(*names: str) -> str:

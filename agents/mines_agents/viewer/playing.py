@@ -8,7 +8,7 @@ from mines_agents.viewer.assets import look_of, text_of
 from mines_agents.viewer.replays import with_mines_shown
 from mines_env.config import FLAG, UNOPENED, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
-from mines_env.shared.extras import needs_extra
+from mines_env.plumbing.extras import needs_extra
 from mines_env.solver.probabilities import mine_probabilities
 
 with needs_extra("notebook", "a board to play"):
@@ -35,15 +35,19 @@ class PlayableBoard(AnyWidget):
 
     def __init__(self, game: Minesweeper) -> None:
         super().__init__(look=look_of(game.config))
-        self.game, self._shows_risks = game, False
+        self.game = game
+        self._shows_risks = False
         self._earlier: list[Minesweeper] = []
         self.on_msg(lambda _, message, __: self._take(message["move"], message["cell"]))
         self.refresh()
 
     def refresh(self) -> None:
         """Draw the game anew, after your own code has moved it."""
-        game, state, risks = self.game, self.game.state_layer, None
-        message, is_running = _MESSAGES[game.status], game.status == GameStatus.PLAYING
+        game = self.game
+        state = self.game.state_layer
+        risks = None
+        message = _MESSAGES[game.status]
+        is_running = game.status == GameStatus.PLAYING
         if self._shows_risks and is_running:
             try:
                 risks = mine_probabilities(state, game.config.mines, game.config.first_click).ravel().tolist()
@@ -61,7 +65,8 @@ class PlayableBoard(AnyWidget):
         }
 
     def _take(self, move: str, cell: int) -> None:
-        game, before = self.game, self.game.copy()
+        game = self.game
+        before = self.game.copy()
         y, x = divmod(cell, game.config.width)
         if move == "risks":
             self._shows_risks = not self._shows_risks

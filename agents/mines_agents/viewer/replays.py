@@ -8,26 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from mines_agents.analysis import Turn, replay
-from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS
+from mines_agents.viewer.analysis import Turn, replay
 from mines_agents.viewer.assets import look_of, text_of
+from mines_agents.viewer.captions import caption_of_ending, caption_of_move
 from mines_env.config import FLAG, UNOPENED, GameStatus
 from mines_env.game import Minesweeper
+from mines_env.plumbing.atomic import FilePath, write_atomically
+from mines_env.plumbing.outputs import HTML, check_output
 from mines_env.rendering.heat import heat_map
 from mines_env.rendering.image import png_bytes
-from mines_env.shared.atomic import FilePath, write_atomically
-from mines_env.shared.outputs import HTML, check_output
-from mines_env.solver.chances import SAME_CHANCE
 
 Policy = Callable[[np.ndarray], np.ndarray]  # From state layers to the chance of each move.
 
-_SHOWN_MINE, _HIGHEST = 12, 4095
+_SHOWN_MINE = 12
+_HIGHEST = 4095
 _DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
-_VERDICTS = {
-    BLUNDER: "a blunder, since a cell was certainly safe",
-    POOR_GUESS: "a poor guess, since a safer cell existed",
-    BAD_LUCK: "bad luck, since no cell was safer",
-}
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -50,7 +45,8 @@ class Replay:
     def __init__(
         self, game: Minesweeper, moves: np.ndarray, title: str, policy: Policy | None = None, at_the_loss: bool = False
     ) -> None:
-        self.title, look = title, look_of(game.config)
+        self.title = title
+        look = look_of(game.config)
         turns = list(replay(game, moves))
         states = np.array([*(turn.state for turn in turns), with_mines_shown(game)])
         is_lost = game.status == GameStatus.LOST
@@ -59,6 +55,7 @@ class Replay:
             np.count_nonzero(states[:-1], axis=(1, 2)), return_index=True, return_inverse=True
         )
         chances = policy(states[firsts]) if policy and turns else [None] * len(firsts)
+        ending = caption_of_ending(game.status, len(turns), verdict=turns[-1].verdict if turns else "").headline
         self._data = {
             "look": look,
             "title": title,
@@ -69,19 +66,18 @@ class Replay:
                 for first, own in zip(firsts, chances, strict=True)
             ],
             "turns": [
-                _described(turn, number, len(turns)) | {"position": int(positions[number - 1])}
+                _for_the_script(turn, number, len(turns)) | {"position": int(positions[number - 1])}
                 for number, turn in enumerate(turns, 1)
             ],
             "hasPolicy": policy is not None,
             "outcome": game.status.name.lower(),
-            "ending": _ending(game.status, turns),
+            "ending": ending,
             "firstFrame": len(turns) - 1 if is_lost and at_the_loss else 0,
         }
         if is_lost:
-            caption = f"Lost on move {len(turns)}: {turns[-1].verdict}"
-            still = heat_map(turns[-1].state, turns[-1].risks, move=turns[-1].move, caption=caption, cell_size=24)
+            still = heat_map(turns[-1].state, turns[-1].risks, move=turns[-1].move, caption=ending, cell_size=24)
         else:
-            still = heat_map(game.state_layer, None, caption=_ending(game.status, turns), cell_size=24)
+            still = heat_map(game.state_layer, None, caption=ending, cell_size=24)
         self._still = png_bytes(np.asarray(still))
 
     def save(self, path: FilePath) -> None:
@@ -122,28 +118,8 @@ def _packed(shares: np.ndarray | None, state: np.ndarray) -> str | None:
     return _DIGITS[np.stack(np.divmod(levels, 64), axis=1)].tobytes().decode()
 
 
-def _described(turn: Turn, number: int, count: int) -> dict[str, Any]:
-    (x, y), width, safest = turn.move, turn.state.shape[1], None
-    risk = None if turn.risks is None else float(turn.risks[y, x])
-    if turn.state[y, x] != UNOPENED:
-        risk, said = 0, "is already open."
-    elif turn.risks is None or risk is None:
-        said = "has a risk that is past the solver's budget."
-    elif risk == 0:
-        said = "is certainly safe."
-    else:
-        risks = np.where(turn.state == UNOPENED, turn.risks, 1)
-        said = f"is a guess, with a risk of {risk:.1%}. No cell is safer."
-        if risk > risks.min() + SAME_CHANCE:
-            safest = int(risks.argmin())
-            said = f"is a guess, with a risk of {risk:.1%}. The safest is x={safest % width}, y={safest // width}"
-            said += f", at {risks.min():.1%}."
-    said += f" The chosen cell is a mine: {turn.verdict}." * bool(turn.verdict)
-    caption = f"Move {number} of {count}: x={x}, y={y} {said}"
-    return {"cell": y * width + x, "safest": safest, "isGuess": risk != 0, "caption": caption}
-
-
-def _ending(status: GameStatus, turns: list[Turn]) -> str:
-    if status == GameStatus.LOST:
-        return f"Lost on move {len(turns)}. It was {_VERDICTS.get(turns[-1].verdict, 'past the solver to judge')}."
-    return f"{'Won' if status == GameStatus.WON else 'Stalled'} after {len(turns)} moves."
+def _for_the_script(turn: Turn, number: int, moves: int) -> dict[str, Any]:
+    x, y = turn.move
+    caption = caption_of_move(turn, number, moves)
+    cell = y * turn.state.shape[1] + x
+    return {"cell": cell, "safest": caption.safer_cell, "isGuess": caption.is_guess, "caption": str(caption)}

@@ -6,18 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 from mines_agents.agent import has_method
-from mines_agents.evaluation.evaluate import evaluate
-from mines_agents.evaluation.own_env import MakeEnv
-from mines_agents.evaluation.players import is_sb3
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.loading import load_agent
+from mines_agents.models.adapting import is_sb3
+from mines_agents.models.own_env import MakeEnv
 from mines_agents.network.agent import NetworkAgent
-from mines_agents.training.trained import load_trained
+from mines_agents.players.loading import agent_of
+from mines_agents.players.trained import load_trained
+from mines_agents.scoring.evaluate import evaluate
 from mines_agents.viewer.assets import look_of
 from mines_agents.viewer.replays import Replay
 from mines_env.config import Configuration, config_of
 from mines_env.game import Minesweeper
-from mines_env.shared.checks import InputError, check_choice, check_integer
+from mines_env.plumbing.checks import InputError, check_choice, check_integer
 
 
 def show(
@@ -47,7 +47,8 @@ def show(
     Returns:
         A `PlayableBoard` for a game, and otherwise a `Replay`, which can also `save` itself as HTML.
     """
-    for_agents, for_results = {"config": config, "seed": seed, "make_env": make_env}, {"game": game, "loss": loss}
+    for_agents = {"config": config, "seed": seed, "make_env": make_env}
+    for_results = {"game": game, "loss": loss}
     if isinstance(subject, Minesweeper):
         _refuse(for_agents | for_results | {"policy": policy, "layouts": layouts}, "a game")
         from mines_agents.viewer.playing import PlayableBoard
@@ -58,7 +59,7 @@ def show(
         network = network_that_played(subject) if policy is None else _with_policy(policy, is_needed=True)
         return replay_of(subject, _chosen(subject, game, loss), network, layouts, at_the_loss=loss is not None)
     _refuse(for_results | {"layouts": layouts}, "an agent")
-    agent = load_agent(subject) if isinstance(subject, str) else subject
+    agent = agent_of(subject)
     if make_env is None:
         look_of(config_of(config))  # Refuses a large board before its game is played.
     result = evaluate(agent, config, 1, secrets.randbelow(10**6) if seed is None else seed, make_env=make_env)
@@ -69,7 +70,8 @@ def show(
 def replay_of(
     result: Evaluation, index: int, network: Any, layouts: Mapping[str, Any] | None = None, at_the_loss: bool = False
 ) -> Replay:
-    game, record = result.game(index, layouts), result.records[index]
+    game = result.game(index, layouts)
+    record = result.records[index]
     which = f"the layout {record.layout}" if record.layout else f"{result.board_name}, seed {result.seeds[index]}"
     policy = network and (lambda states: network.policy(states, result.config or game.config))
     return Replay(game, record.moves, f"{result.agent} on {which}", policy, at_the_loss)
@@ -78,13 +80,16 @@ def replay_of(
 def network_that_played(result: Evaluation) -> NetworkAgent | None:
     """A shipped network or a run folder, if it still has the recorded weights. A module is never imported."""
     with suppress(InputError, OSError):
-        if (recorded := result.setup.weights_hash) and (network := load_trained(result.agent)).weights_hash == recorded:
-            return network
+        recorded = result.setup.weights_hash
+        if recorded:
+            network = load_trained(result.agent)
+            if network.weights_hash == recorded:
+                return network
     return None
 
 
 def _with_policy(player: Any, is_needed: bool = False) -> Any:
-    player = load_agent(player) if isinstance(player, str) else player
+    player = agent_of(player)
     if is_sb3(player):
         from mines_agents.sb3.transfer import network_that_plays
 
@@ -109,5 +114,6 @@ def _chosen(result: Evaluation, game: int | None, loss: str | None) -> int:
 
 
 def _refuse(arguments: dict[str, Any], subject: str) -> None:
-    if given := [name for name, value in arguments.items() if value is not None]:
+    given = [name for name, value in arguments.items() if value is not None]
+    if given:
         raise InputError(f"{given[0]} is not for showing {subject}")

@@ -10,12 +10,13 @@ from PIL import Image, ImageSequence
 from rich.console import Console
 from textual.events import Click
 
-from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, progress, save_records
-from mines_agents.cli.scenes import scenes_of
-from mines_agents.cli.terminal_game import MinesweeperApp
-from mines_agents.cli.viewer import Viewer
+from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, save_records
 from mines_agents.search.agents import SolverAgent
+from mines_agents.viewer.scenes import scenes_of
+from mines_agents.viewer.terminal.game import MinesweeperApp
+from mines_agents.viewer.terminal.watching import Viewer
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
+from mines_env.plumbing import progress
 from mines_env.rendering import board_image
 from references import layout
 
@@ -141,8 +142,8 @@ def test_watch_replays_a_game_of_an_evaluation(mines):
     game = evaluate(load_agent("random"), BEGINNER, games=5, seed=100, diagnose=True).records[3]
     out = mines("watch --agent random --seed 103").out
     for number, action in enumerate(game.moves, 1):
-        assert f"Move {number}: x={action % 9}, y={action // 9}, " in out
-    assert f"Lost ({game.loss_class})" in out and out.count("a guess, risk") == game.guesses
+        assert f"Move {number} of {len(game.moves)}: x={action % 9}, y={action // 9} is " in out
+    assert f"is a mine: {game.loss_class}." in out and out.count("is certainly safe") == len(game.moves) - game.guesses
     assert mines("watch --agent random --seed 103 --heat --gif game.gif").code == 0
     assert Image.open("game.gif").n_frames == len(game.moves) + 1
 
@@ -180,7 +181,7 @@ def test_play_with_keys_and_mouse():
 
 
 def test_a_fault_of_ours_keeps_its_traceback(mines, monkeypatch):
-    monkeypatch.setattr("mines_agents.random_agent.RandomAgent.act", lambda *_, **__: int("a bug"))
+    monkeypatch.setattr("mines_agents.players.random_agent.RandomAgent.act", lambda *_, **__: int("a bug"))
     with pytest.raises(ValueError, match="a bug"):
         mines("eval --agent random --games 1")
 
@@ -220,7 +221,7 @@ def test_a_narrow_terminal_crops_nothing_in_silence(mines, monkeypatch):
     def shown(words):
         plain = {"color_system": None, "markup": False, "legacy_windows": False}
         screen = Console(file=io.StringIO(), width=80, height=24, force_terminal=True, **plain)
-        monkeypatch.setattr(progress, "console", lambda stderr=False: Console(quiet=True) if stderr else screen)
+        monkeypatch.setattr(progress, "Console", lambda stderr, **_: Console(quiet=True) if stderr else screen)
         assert mines(words).code == 0
         return screen.file.getvalue()
 
@@ -237,13 +238,13 @@ def test_a_gif_shows_each_position(mines):
     last = np.array(
         [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(Image.open("game.gif"))][-1], int
     )
-    assert np.abs(last[40:-12, 36:-36] - board_image(game.state_layer)).mean() < 3
+    assert np.abs(last[40:-12, 108:-108] - board_image(game.state_layer)).mean() < 3
 
 
 def test_collect_gives_a_whole_dataset_or_none(mines, tmp_path, monkeypatch):
     import minari
 
-    from mines_agents.datasets import collect_dataset
+    from mines_agents.data.datasets import collect_dataset
 
     def interrupt(written):
         assert not minari.list_local_datasets()  # So a kill leaves none either.
@@ -294,7 +295,7 @@ def test_watch_pauses_and_steps():
             await pilot.press("space")
             while viewer.scene.move:
                 await asyncio.sleep(0.01)
-        assert viewer.scene.caption == "Won on move 3"
+        assert str(viewer.scene.caption) == "Won after 3 moves."
 
     asyncio.run(watch())
 

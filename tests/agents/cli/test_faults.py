@@ -13,9 +13,9 @@ import pytest
 
 from mines_agents import load_records
 from mines_agents.cli import main
-from mines_agents.cli.output import progress_bar
-from mines_agents.evaluation import cluster
-from mines_env.shared import atomic
+from mines_agents.scoring import cluster
+from mines_env.plumbing import atomic
+from mines_env.plumbing.progress import progress_bar
 
 EVAL = "eval --agent random --width 4 --height 4 --mines 2 --games 3000"
 

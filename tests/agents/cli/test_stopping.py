@@ -18,14 +18,14 @@ ENDLESS = "eval --agent random --games 1000000000000 --width 4 --height 4 --mine
 
 # Says when games have finished, which the progress bar of so many would not.
 ANNOUNCE = """
-from mines_agents.cli import eval
-add = eval._Finished.add
-eval._Finished.add = lambda self, result: (add(self, result), result.games == 3000 and print("ready", flush=True))
+from mines_agents.cli.eval import rescue
+add = rescue.FinishedGames.add
+rescue.FinishedGames.add = lambda self, result: (add(self, result), result.games == 3000 and print("ready", flush=True))
 """
 SLOW_SAVE = """
-import mines_agents, time
-save = mines_agents.save_records
-mines_agents.save_records = lambda *arguments: (print("saving", flush=True), time.sleep(2), save(*arguments))
+import time
+save = rescue.save_records
+rescue.save_records = lambda *arguments: (print("saving", flush=True), time.sleep(2), save(*arguments))
 """
 # Stands for a long kernel, or a compiler that swallows the exception.
 DEAF = """

@@ -11,10 +11,12 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import wrappers
+from scipy.stats import chi2_contingency
+from scipy.stats.contingency import crosstab
 
 from mines_agents import as_model, compare, evaluate, load_agent, load_records, replay
-from mines_agents.evaluation.workers import new_pool
 from mines_env import Configuration, GameStatus
+from mines_env.plumbing.processes import new_pool
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 from references import layout, state
 
@@ -334,3 +336,15 @@ def test_every_command_takes_a_users_agent(module, mines, tmp_path, monkeypatch)
     mines("export --onnx own.onnx --agent own_module:network"), mines("export --onnx ppo.onnx --agent ppo")
     assert (tmp_path / "own.onnx").read_bytes() == (tmp_path / "ppo.onnx").read_bytes()
     assert "plays by other code" in mines("export --onnx own.onnx --agent own_module:make").err
+
+
+def test_an_agents_seeds_are_independent_of_the_mines():
+    def by_seed(states, config, seeds):
+        first_seeds.extend(seeds[~states.any(axis=(1, 2))].tolist())
+        return first_unopened(states, config)
+
+    first_seeds, board = [], Configuration(width=4, height=2, mines=1, first_click="any")
+    result = evaluate(by_seed, board, 3200)
+    mines = [result.game(index).mine_layer.argmax() for index in range(result.games)]
+    for bits in ([seed % 8 for seed in first_seeds], [seed >> 61 for seed in first_seeds]):
+        assert chi2_contingency(crosstab(bits, mines).count).pvalue > 0.001

@@ -233,7 +233,11 @@ def test_version_2_of_the_replies_opens_with_its_thought(server):
 )
 def test_a_rate_limit_is_waited_for_as_long_as_the_server_asks(server, monkeypatch, headers, waits):
     class Clock(list):
-        wait = list.append
+        def wait(self, timeout):
+            self.append(timeout)
+
+        def is_set(self):
+            return False
 
     monkeypatch.setattr("mines_agents.language.connection._FIRST_WAIT", 0.5)
     server.headers, server.respond, clock = headers, lambda prompt: (429, {}), Clock()

@@ -8,7 +8,7 @@ from mines_agents.network.graph import build_graph
 from mines_agents.network.module import Architecture, MinesweeperNetwork, _NeighbourSum, graph_on
 from mines_agents.network.optimizer import Soap
 from mines_env import Configuration
-from mines_env.padding import Padding
+from mines_env.mixed.padding import Padding
 from references import scattered_position
 
 CODES, MINES = scattered_position(np.random.default_rng(0), (7, 10), 0.2, 6)

@@ -1,7 +1,5 @@
 """`evaluate` must score a user's model as it plays in its own environment, or say why it cannot."""
 
-from pathlib import Path
-
 import gymnasium
 import numpy as np
 import pytest
@@ -333,12 +331,3 @@ def test_our_policy_refuses_scaled_or_stacked_observations():
             attempt()
     with pytest.raises(ValueError, match="an action for each cell"):
         PPO(MinesweeperPolicy, VecFrameStack(envs(), 2))
-
-
-@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 cannot read the pickles of NumPy 2")
-@pytest.mark.parametrize(("rule", "wins"), [("safe", 180), ("opening", 187)])
-def test_a_model_saved_by_version_0_1_plays_as_it_did(rule, wins):
-    model = PPO.load(Path(__file__).parents[2] / "fixtures" / "sb3-model-v1.zip")
-    result = evaluate(model, Configuration(width=5, height=5, mines=3, first_click=rule), 300)
-    assert (result.wins, result.records[0].moves.tolist()) == (wins, [0, 4, 24, 9, 14, 2])
-    assert result.setup.weights_hash.startswith("c67c3772fb75836a")

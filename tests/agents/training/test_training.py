@@ -15,10 +15,10 @@ from gymnasium import spaces
 from stable_baselines3.common.utils import set_random_seed
 
 from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
+from mines_agents.run_folders.checkpoints import claim, load_checkpoint
 from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_agents.training.curriculum import default_curriculum, slots_for
 from mines_agents.training.ppo import FOR_FEW_STEPS, SETTINGS, PpoLearner
-from mines_agents.training.run_folder import claim, load_checkpoint
 from mines_agents.training.validation import plan_validation
 from mines_env import Configuration
 

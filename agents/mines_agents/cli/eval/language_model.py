@@ -1,0 +1,176 @@
+"""The part of `mines eval` that scores a model behind a server."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from typer import Option
+
+from mines_agents.cli import options
+
+if TYPE_CHECKING:
+    from mines_agents.language.server import ServedModel
+
+
+class Served(NamedTuple):
+    """The options that name a model."""
+
+    model: Annotated[str | None, Option(metavar="NAME", help="A language model on the server at --base-url.")] = None
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="An OpenAI-compatible server. Any key comes from OPENAI_API_KEY.")
+    ] = None
+    puzzles: Annotated[Path | None, Option(help="Score --model on this file of puzzles, and not on games.")] = None
+    replies: Annotated[Path | None, Option(help="Keep the model's replies in this file, and reuse those in it.")] = None
+    concurrency: Annotated[int | None, Option(help="Requests at a time; 8 by default.")] = None
+    temperature: Annotated[float | None, Option(help="The model's; by default the server's own.")] = None
+    max_tokens: Annotated[int | None, Option(help="The most in a reply; by default the server's limit.")] = None
+    timeout: Annotated[float | None, Option(help="Seconds to wait for one reply; 600 by default.")] = None
+    system: Annotated[str | None, Option(help="A system message to put before each prompt.")] = None
+    option: Annotated[
+        list[str] | None, Option(metavar="KEY=JSON", help="Any other field of the request. Repeat it for more.")
+    ] = None
+    prompt: Annotated[
+        str | None, Option(metavar="MODULE:NAME", help="Your own prompt: a function of (state, mines).")
+    ] = None
+    reader: Annotated[
+        str | None, Option(metavar="MODULE:NAME", help="Your own way to read a reply: it gives (row, column) or None.")
+    ] = None
+    picture: Annotated[bool | None, Option("--picture", help="Show the board as a picture, to a vision model.")] = None
+
+    def reading(self) -> dict[str, Any]:
+        """The arguments that `LanguageAgent` and `score_puzzles` share."""
+        prompt = "mines_env.text:picture_prompt" if self.picture else self.prompt
+        return {"prompt": _function("--prompt", prompt), "reader": _function("--reader", self.reader)}
+
+    def question(self) -> str:
+        """The options that decide what the model is asked."""
+        return repr(self._replace(concurrency=None, timeout=None, reader=None))
+
+    def check(self) -> None:
+        named = options.given(**self._asdict())
+        if self.model is None and named:
+            raise options.mistake(f"--{next(iter(named)).replace('_', '-')} needs --model")
+        if self.picture and self.prompt:
+            raise options.mistake("give --picture or --prompt, not both")
+        if self.model is not None and self.base_url is None:
+            raise options.mistake("--model needs --base-url, such as http://localhost:8000/v1; there is no default")
+
+
+def _function(flag: str, reference: str | None) -> Any:
+    from mines_env.plumbing.importing import import_reference, is_reference
+
+    if reference is None:
+        return None
+    found = import_reference(reference) if is_reference(reference) else None
+    if not callable(found):
+        raise options.mistake(f"{flag} must name a function as module:name, got {reference!r:.80}")
+    return found
+
+
+@contextmanager
+def serving(served: Served, games: str, records: Path | None, resume: bool) -> Iterator["ServedModel | None"]:
+    """The model, if one is named. However the block ends, the user hears what became of its replies.
+
+    `games` describes the games, so that a run that did not finish is known again.
+    """
+    if served.model is None or served.base_url is None:
+        yield None
+        return
+    from mines_agents import ServedModel
+    from mines_agents.cli.eval import reply_files
+    from mines_env.plumbing.outputs import is_same_file
+
+    run = served.question() + games
+    path = served.replies
+    if path is None:
+        path = reply_files.file_for(run, reply_files.usual_file(served.model, served.base_url, records), resume)
+    if records is not None and is_same_file(path, records):
+        raise options.mistake(f"--replies and --records must be two files, got {path} for both")
+    names = ("concurrency", "temperature", "max_tokens", "timeout", "system")
+    settings = options.given(**{name: getattr(served, name) for name in names})
+    model = ServedModel(served.model, served.base_url, replies=path, options=_fields(served.option or []), **settings)
+    was_unfinished = reply_files.is_unfinished(path, run)
+    if served.replies is None:
+        reply_files.mark_as_unfinished(path, run)
+    is_finished = False
+    try:
+        yield model
+        is_finished = True
+    finally:
+        if served.replies is None and (is_finished or not (was_unfinished or model.received)):
+            reply_files.remove_mark(path)
+        _tell_of_replies(model, path, is_finished)
+
+
+def _tell_of_replies(model: "ServedModel", path: Path, is_finished: bool) -> None:
+    from mines_env.plumbing.progress import tell
+
+    if model.reused:
+        tell(f"{model.reused:,} replies were reused from {path}.")
+    if model.received and is_finished:
+        tell(f"The replies are kept in {path}. To score them again, add: --replies {shlex.quote(str(path))}")
+    elif model.received:
+        tell(f"The replies are kept in {path}. The same command goes on from them.")
+    if model.cut_off:
+        tell(f"{model.cut_off:,} replies were cut off by the limit on tokens, and are invalid: see --max-tokens.")
+    if model.only_thought:
+        tell(f"{model.only_thought:,} replies were only a thought, and count only if a declared answer ends it.")
+    if model.unparsed:
+        tell(f"The server could not parse {model.unparsed:,} of the model's replies, so they count as naming no cell.")
+    if any(model.usage):
+        tell("The server reported {:,} input tokens and {:,} output tokens.".format(*model.usage))
+
+
+def _fields(given: list[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, _, value in (one.partition("=") for one in given):
+        if name in fields:
+            options.warn(f"--option gives {name} more than once, and only the last counts")
+        if not (name and value):
+            raise options.mistake("--option must be KEY=JSON, as in top_p=0.9")
+        try:
+            fields[name] = json.loads(value, parse_constant=str)
+        except ValueError:
+            if not re.fullmatch(r"[\w.-]+", value):
+                raise options.mistake(f"--option must be KEY=JSON, and the value of {name} is not JSON") from None
+            fields[name] = value  # A shell takes the quotes off a word.
+    return fields
+
+
+def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
+    from mines_env.plumbing.progress import tell
+
+    words = {
+        "no_cell": "named no cell",
+        "cut_off": "were cut off",
+        "only_thought": "were only a thought",
+        "off_board": "named a cell off the board",
+        "open": "named an open cell",
+    }
+    counts = [f"{count:,} {words[why]}" for why, count in (reasons or {}).items() if count]
+    if counts:
+        tell(f"Of the invalid replies of {name}, {', '.join(counts)}.")
+
+
+def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], as_json: bool) -> None:
+    from mines_agents import load_puzzles, score_puzzles
+    from mines_agents.cli.eval.tables import puzzle_table
+    from mines_env.plumbing.progress import console, printable, progress_bar, tell
+
+    puzzles = load_puzzles(path)
+    with progress_bar(model.name) as update:
+        model.progress = lambda done: update(done / len(puzzles), f"{done:,} replies")
+        scores = score_puzzles(model, puzzles, **reading)
+    if as_json:
+        print(json.dumps([{"agent": model.name} | score._asdict() for score in scores], indent=2))
+    else:
+        console().print(printable(f"{model.name} on {len(puzzles):,} puzzles from {path}"), soft_wrap=True)
+        console().print(puzzle_table(scores))
+    tell_of_invalid_replies(model.name, scores[-1].invalid_reasons)
+    refused = scores[-1].refused
+    if refused:
+        tell(f"{model.name} refused {refused:,} puzzles, which count as wrong. --resume asks those again.")

@@ -1,0 +1,1 @@
+"""Data from an agent's games: labelled positions, and Minari datasets."""

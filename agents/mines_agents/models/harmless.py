@@ -1,0 +1,105 @@
+"""Whether a model's own env is the plain game. The parts that change nothing are known by their types."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium import wrappers
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.monitor import Monitor
+
+from mines_agents.sb3.mixed_boards import MixedBoards
+from mines_agents.sb3.observations import ASK_FOR_ENV
+from mines_agents.sb3.vec_env import MinesweeperVecEnv
+from mines_env.memory import MemoryEnv, MemoryVectorEnv
+from mines_env.plumbing.checks import InputError
+from mines_env.wrappers import MaskInObservation, MinesInObservation, RowColumnActions
+
+# Subclasses are not among them, since those may do anything. What our wrappers do shows in the model's spaces.
+_HARMLESS = (
+    MaskInObservation,
+    MinesInObservation,
+    RowColumnActions,
+    Monitor,
+    vec_env.VecCheckNan,
+    vec_env.VecMonitor,
+    vec_env.VecVideoRecorder,
+    wrappers.HumanRendering,
+    wrappers.NormalizeReward,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.RenderCollection,
+    wrappers.TimeLimit,
+)
+
+
+def require_plain_env(model: Any, *, allows_memory_task: bool = False) -> None:
+    """Refuse a model whose env has a part that could change what it sees or does. It may have no env."""
+    envs = getattr(model, "env", None)
+    if envs is None:
+        return
+    part = _unknown_in_batch(envs, model.get_vec_normalize_env(), allows_memory_task)
+    if part:
+        raise InputError(f"the model's env has {part}, which could change what it sees or does: {ASK_FOR_ENV}")
+
+
+def _unknown_in_batch(envs: Any, normaliser: Any, allows_memory_task: bool) -> str:
+    """The first part that is not harmless, in words, or nothing."""
+    kind = type(envs)
+    if kind in _HARMLESS or (kind is vec_env.VecNormalize and (envs is normaliser or not envs.norm_obs)):
+        return _unknown_in_batch(envs.venv, normaliser, allows_memory_task)
+    if kind in (MinesweeperVecEnv, MixedBoards):
+        return _unknown_in_game(envs.envs, allows_memory_task)
+    if kind is vec_env.SubprocVecEnv:
+        return _unknown_in_subprocesses(envs)
+    if kind is vec_env.DummyVecEnv or (isinstance(envs, vec_env.DummyVecEnv) and _is_ours(kind)):
+        found = (_unknown_in_env(env, allows_memory_task) for env in envs.envs)
+        return next(filter(None, found), "")
+    return kind.__name__
+
+
+def _unknown_in_env(env: gymnasium.Env, allows_memory_task: bool = False) -> str:
+    while isinstance(env, gymnasium.Wrapper):
+        if not _is_harmless(env):
+            return type(env).__name__
+        env = env.env
+    return _unknown_in_game(env, allows_memory_task)
+
+
+def _unknown_in_game(env: Any, allows_memory_task: bool) -> str:
+    if not _is_ours(type(env)):
+        return type(env).__name__
+    if isinstance(env, MemoryEnv | MemoryVectorEnv) and not allows_memory_task:
+        return "Minesweeper-Memory-v0"
+    return ""
+
+
+def _unknown_in_subprocesses(envs: vec_env.SubprocVecEnv) -> str:
+    # Only a wrapper can be asked for its type there.
+    if envs.closed or not all(envs.env_is_wrapped(gymnasium.Wrapper)):
+        return "a SubprocVecEnv that cannot be looked into"
+    if any(envs.env_is_wrapped(_Unknown)):
+        return "a wrapper or a class inside its SubprocVecEnv"
+    return ""
+
+
+def _is_harmless(layer: gymnasium.Wrapper) -> bool:
+    kind = type(layer)
+    if kind is wrappers.DtypeObservation:
+        return layer.observation_space.dtype != bool  # Any other type holds the same codes.
+    changes_only_rewards = kind.step is gymnasium.RewardWrapper.step and kind.reset is gymnasium.Wrapper.reset
+    return kind in _HARMLESS or changes_only_rewards
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in ("mines_env", "mines_agents")
+
+
+class _HasAnUnknownPart(type):
+    def __instancecheck__(cls, env: Any) -> bool:
+        return bool(_unknown_in_env(env))
+
+
+class _Unknown(gymnasium.Wrapper, metaclass=_HasAnUnknownPart):
+    """`env_is_wrapped` asks `isinstance` in the process where an environment lives, so the types are read there."""

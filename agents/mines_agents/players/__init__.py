@@ -1,0 +1,1 @@
+"""The built-in agents by name, and trained networks as agents."""

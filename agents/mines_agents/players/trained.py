@@ -1,0 +1,64 @@
+"""The agent in a run folder."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mines_agents.agent import check_states
+from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.quick import several_moves, sure_by_risks, sure_by_values
+from mines_agents.network.storage import checksum
+from mines_agents.network.weights import load_weights
+from mines_agents.players.names import Name, network_folder
+from mines_agents.run_folders.methods import METHODS
+from mines_agents.run_folders.recipe import WEIGHTS_FILE, Recipe, load_recipe
+from mines_env.config import Configuration, config_of
+from mines_env.plumbing.checks import InputError
+
+
+class TrainedAgent(NetworkAgent):
+    """The network of a run folder, as `load_agent` gives it.
+
+    Attributes:
+        recipe: How it was trained.
+        folder: Where it was loaded from.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder = folder
+        self.recipe: Recipe = load_recipe(folder)
+        super().__init__(load_weights(folder / WEIGHTS_FILE), name, METHODS[self.recipe.method].untrained_output)
+
+
+class QuickAgent(TrainedAgent):
+    """What `load_agent(quick=True)` returns."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        super().__init__(folder, f"{name} (quick)")
+        settings = self.recipe.settings
+        self._is_sure = sure_by_risks if self._untrained == "values" else partial(sure_by_values, settings["gamma"])
+        rewards = settings.get("rewards", {})
+        paid = {reward: amount for reward, amount in rewards.items() if amount}
+        if rewards and paid != {"mine_reward": -1}:
+            raise InputError(
+                f"quick needs a network whose only reward was a mine_reward of -1, and {name} had {rewards}"
+            )
+
+    @property
+    def weights_hash(self) -> str:
+        """As that of the network, but another, since it plays other moves."""
+        own = super().weights_hash
+        return checksum({}, f"{own} quick") if own else ""
+
+    def act_several(self, states: np.ndarray, config: Configuration | str) -> list[np.ndarray]:
+        """For each state layer, the actions to play before the next look."""
+        config = config_of(config)
+        return several_moves(self, self._is_sure, check_states(states, config), config)
+
+
+def load_trained(name: Name) -> TrainedAgent:
+    folder = network_folder(name)
+    if folder is None:
+        raise InputError(f"the agent {name!r} has no network: give ppo, imitation or a run folder")
+    return TrainedAgent(folder, str(name))

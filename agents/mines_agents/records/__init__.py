@@ -1,0 +1,1 @@
+"""Evaluations as CSV files, with a row for each game."""

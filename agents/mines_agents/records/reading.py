@@ -1,0 +1,93 @@
+"""From a file of records to its evaluations. A file may hold several, in any order of rows and columns."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
+from mines_agents.records.dialect import Dialect, read_header
+from mines_agents.records.rows import COLUMNS, Games, RowReader
+from mines_env.files.decoding import decode_text
+from mines_env.files.tables import split_rows
+from mines_env.plumbing.atomic import FilePath
+from mines_env.plumbing.checks import MAX_SEED, InputError
+
+
+def load_records(path: FilePath) -> list[Evaluation]:
+    """The evaluations in a CSV file, in order of first appearance."""
+    try:
+        return parse_records(decode_text(Path(path).read_bytes()))[1]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
+    lines = io.StringIO(text, newline="")
+    dialect, header_line = read_header(lines)
+    games: dict[Setup, Games] = defaultdict(lambda: Games(places=[], lines=[], records=[]))
+    for setup, more in read_rows(lines, dialect, header_line + 1):
+        games[setup].places.extend(more.places)
+        games[setup].lines.extend(more.lines)
+        games[setup].records.extend(more.records)
+    runs = sorted((*run, setup) for setup, own in games.items() for run in _runs(setup, own))
+    return dialect, [Evaluation(setup, records) for _, records, setup in runs]
+
+
+def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[Setup, Games]]:
+    width = len(dialect.columns)
+    reader = RowReader(dialect.columns)
+    fewest = 1 + max(map(dialect.columns.index, COLUMNS))  # Empty cells of the user's may be left off.
+    version, seed = map(dialect.columns.index, ("format_version", "seed"))
+    for numbers, rows in split_rows(lines, dialect.separator, first_number):
+        whole_lines: list[int] = []
+        whole: list[Any] = []
+        for line, cells in zip(numbers, rows, strict=True):
+            if dialect.is_spaced or len(cells) != width or not cells[version].isdecimal():
+                if dialect.is_spaced or any(cell != cell.strip() for cell in cells[version : version + 1]):
+                    cells = [cell.strip().strip('"') for cell in cells]
+                if not any(map(str.strip, cells)):
+                    continue
+                if len(cells) < fewest or any(cells[width:]):
+                    yield from reader.read(whole_lines, whole)  # One of those may be the first that is wrong.
+                    raise InputError(f"line {line}: cut off, or damaged: {len(cells)} of {width} cells")
+                if cells[seed].strip().lower() == "seed":  # Files that were joined repeat their header.
+                    continue
+                cells = (cells + [""] * width)[:width]
+            whole_lines.append(line)
+            whole.append(cells)
+        yield from reader.read(whole_lines, whole)
+
+
+def _runs(setup: Setup, games: Games) -> list[tuple[int, list[GameRecord]]]:
+    """The games of one setup in order, after their first line. Whole runs in a row are several evaluations."""
+    by_line = np.argsort(games.lines, kind="stable")
+    places = np.array(games.places, np.uint64)[by_line]
+    lines = np.array(games.lines)[by_line]
+    records = list(map(games.records.__getitem__, by_line.tolist()))
+    bounds = list(pairwise([*np.flatnonzero(places == 0), len(places)]))
+    if places[0] == 0 and all(np.array_equal(places[start:end], np.arange(end - start)) for start, end in bounds):
+        return [(lines[start], records[start:end]) for start, end in bounds]
+    order = np.argsort(places, kind="stable").tolist()
+    places = places[order]
+    lines = lines[order]
+    expected = np.arange(len(order), dtype=np.uint64)
+    if (places < expected).any():
+        index = int(np.argmax(places < expected))
+        raise InputError(
+            f"line {lines[index]}: {setup.agent!r} has the seed {(setup.seed + int(places[index])) & MAX_SEED} on line "
+            f"{lines[index - 1]} too: a row is repeated, a spreadsheet has rounded the seeds, or two "
+            "evaluations of one name are mixed"
+        )
+    if (places > expected).any():
+        index = int(np.argmax(places > expected))
+        raise InputError(
+            f"line {lines[index]}: rows are missing, and a win rate of the rest would mislead: {setup.agent!r} has "
+            f"{len(places):,} of at least {int(places[-1]) + 1:,} games, and the one with seed "
+            f"{(setup.seed + index) & MAX_SEED} should come next"
+        )
+    return [(lines.min(), [records[index] for index in order])]

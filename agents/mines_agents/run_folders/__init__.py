@@ -1,0 +1,1 @@
+"""What `mines train` stores: the recipe, the weights and the checkpoint."""

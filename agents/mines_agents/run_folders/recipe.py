@@ -1,0 +1,169 @@
+"""What a run folder says about its network: how it was trained, and its learning curve. No PyTorch needed."""
+
+import csv
+import io
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import PlainValidator
+
+from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
+from mines_agents.run_folders.methods import METHODS
+from mines_env.config import Configuration
+from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer, check_seed
+from mines_env.plumbing.json_checks import checked
+
+RECIPE_FILE = "recipe.json"
+WEIGHTS_FILE = "weights.safetensors"
+CURVE_FILE = "curve.csv"
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+Board = Annotated[Configuration, PlainValidator(lambda fields: Configuration(**fields))]  # As JSON holds one.
+
+
+class Stage(NamedTuple):
+    """Part of a curriculum: the boards that are played together until this share of the budget is spent."""
+
+    until: float
+    boards: list[Board]
+
+
+class CurvePoint(NamedTuple):
+    """The network's most likely moves, scored on validation games on the run's board."""
+
+    steps: int
+    seconds: float
+    games: int
+    win_rate: float
+
+
+@dataclass
+class Recipe:
+    """A run's plan and its progress. `recipe.json` holds the same fields.
+
+    Attributes:
+        method: `"ppo"` or `"imitation"`.
+        board: The board that the run is for, and is scored on.
+        seed: Fixes the initial weights and the games.
+        minutes: The budget in time, or None.
+        steps: The budget in moves, or None.
+        curriculum: The boards that it trains on, in stages.
+        settings: The method's numbers, such as `learning_rate`.
+        architecture: The fields of the network's `Architecture`.
+        device: The PyTorch device.
+        threads: PyTorch's threads.
+        commands: The commands that trained it, the first and each resumption.
+        versions: Of the packages that trained it.
+        steps_done: Moves so far.
+        seconds_done: Time so far.
+        core_hours: Processor time so far.
+        curve: Win rates on validation games, from step 0.
+        started_from: The recipe of the network that this one fine-tunes.
+    """
+
+    method: str
+    board: Board
+    seed: int
+    minutes: float | None
+    steps: int | None
+    curriculum: list[Stage]
+    settings: dict[str, Any]
+    architecture: dict[str, Any]
+    device: str = "cpu"
+    threads: int = 1
+    commands: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    steps_done: int = 0
+    seconds_done: float = 0.0
+    core_hours: float = 0.0
+    curve: list[CurvePoint] = field(default_factory=list)
+    started_from: "Recipe | None" = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_seed(self.seed)
+        check_integer("threads", self.threads, 1, 1024)
+        check_budget(self.minutes, self.steps)
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        spent = self.steps_done / self.steps if self.steps else self.seconds_done / 60 / (self.minutes or 1)
+        return min(spent, 1.0)
+
+    @property
+    def learned_from(self) -> str:
+        """Labels count for ever, also when a later stage trains on reward."""
+        own = METHODS[self.method].learns_from
+        if self.started_from is not None and self.started_from.learned_from != own:
+            return "the solver's labels and reward"
+        return own
+
+    def with_budget(self, minutes: float | None, steps: int | None) -> Self:
+        """The same run with a new total. Stages that are over stay over."""
+        changed = replace(self, minutes=minutes, steps=steps)
+        scale = changed.progress / self.progress if self.progress else 1
+        *earlier, last = self.curriculum
+        stages = [
+            stage._replace(until=stage.until * scale) if stage.until < self.progress else stage for stage in earlier
+        ]
+        return replace(changed, curriculum=[*stages, last])
+
+    def to_json(self) -> str:
+        """The content of `recipe.json`."""
+        return json.dumps(self._to_fields(), indent=2) + "\n"
+
+    def _to_fields(self) -> dict[str, Any]:
+        return {
+            "format_version": RUN_FORMAT,
+            "learned_from": self.learned_from,
+            **vars(self),
+            "board": asdict(self.board),
+            "curriculum": [{"until": until, "boards": list(map(asdict, boards))} for until, boards in self.curriculum],
+            "curve": [point._asdict() for point in self.curve],
+            "started_from": self.started_from and self.started_from._to_fields(),
+        }
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: Path) -> Self:
+        """Read what `to_json` wrote, in any format version. Errors name the file `source`."""
+        try:
+            fields = json.loads(text)
+            version = fields["format_version"]
+            if version in range(1, RUN_FORMAT + 1):
+                return checked(cls, _upgraded(fields))  # A field that is newer than the file keeps its default.
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise InputError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
+        raise unknown_format(source, version)
+
+    def curve_csv(self) -> str:
+        """The content of `curve.csv`."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
+        return text.getvalue()
+
+
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    architecture = upgraded_architecture(fields["architecture"], fields["format_version"])
+    parent = fields["started_from"]
+    return fields | {"architecture": architecture, "started_from": parent and _upgraded(parent)}
+
+
+def check_budget(minutes: float | None, steps: int | None) -> None:
+    if (minutes is None) == (steps is None):
+        raise InputError(f"give exactly one of minutes and steps, got {minutes=} and {steps=}")
+    if steps is not None:
+        check_integer("steps", steps, 1)
+    elif check_finite("minutes", minutes) <= 0:
+        raise InputError(f"minutes must be above 0, got {minutes}")
+
+
+def load_recipe(folder: str | os.PathLike[str]) -> Recipe:
+    """The recipe of a folder that `mines train` wrote."""
+    path = Path(folder) / RECIPE_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {RECIPE_FILE}")
+    return Recipe.from_json(path.read_bytes(), path)

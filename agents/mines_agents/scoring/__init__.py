@@ -1,0 +1,1 @@
+"""`evaluate`: dealing games, and playing them here, in workers or on a cluster."""

@@ -1,0 +1,61 @@
+"""Boards of several sizes in one shape: each in the top left, with the code of an opened mine around it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from mines_env.config import OPENED_MINE, Configuration
+from mines_env.engine.boards import NO_MOVE
+from mines_env.plumbing.checks import InputError
+from mines_env.task.observations import one_hot, space_of_board, space_with_mines
+
+
+class Padding(NamedTuple):
+    height: int
+    width: int
+
+    @classmethod
+    def around(cls, configs: Sequence[Configuration]) -> Self:
+        """The least that holds every board."""
+        return cls(height=max(config.height for config in configs), width=max(config.width for config in configs))
+
+    @property
+    def cells(self) -> int:
+        return self.height * self.width
+
+    def require_fit(self, config: Configuration) -> None:
+        if config.height > self.height or config.width > self.width:
+            raise InputError(f"a {config} board does not fit the padding, which is {self.width}x{self.height}")
+
+    def observation_space(self, is_one_hot: bool) -> spaces.Dict:
+        return space_with_mines(space_of_board((self.height, self.width), is_one_hot), self.cells)
+
+    def boards(self, boards: np.ndarray) -> np.ndarray:
+        """A batch of state layers, or of one-hot observations, padded."""
+        padded = np.full((len(boards), *self), OPENED_MINE, np.uint8)
+        if boards.ndim == 4:
+            padded = one_hot(padded)
+        height, width = boards.shape[-2:]
+        padded[..., :height, :width] = boards
+        return padded
+
+    def risks(self, risks: np.ndarray) -> np.ndarray:
+        """A board's risks, with zeros for the padding. Past the solver's budget, all are NaN."""
+        padded = np.full(self, np.nan if np.isnan(risks[0, 0]) else 0, risks.dtype)
+        height, width = risks.shape
+        padded[:height, :width] = risks
+        return padded
+
+    def mask(self, mask: np.ndarray, config: Configuration) -> np.ndarray:
+        """A flat mask, with zeros for the padding."""
+        padded = np.zeros(self, mask.dtype)
+        padded[: config.height, : config.width] = mask.reshape(config.shape)
+        return padded.reshape(self.cells)
+
+    def cells_of(self, actions: Any, config: Configuration) -> np.ndarray:
+        """Padded actions as the board's own. One on the padding is `NO_MOVE`."""
+        y, x = np.divmod(actions, self.width)
+        is_on_board = (y < config.height) & (x < config.width)
+        return np.where(is_on_board, y * config.width + x, NO_MOVE)

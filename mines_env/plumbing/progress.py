@@ -1,0 +1,51 @@
+"""Consoles and progress bars. Markup is off, so that the names that users give stay plain text."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+
+def console(stderr: bool = False) -> Console:
+    # A pipe has no width to fit, and folding a table to 80 columns would only hide figures.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 100_000
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, force_jupyter=False, width=width)
+
+
+def tell(message: str, end: str = "\n") -> None:
+    """Say something that is not the command's result."""
+    print(printable(message), end=end, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Text whose control characters cannot reach the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function of the share done, or None, and a note. Without a terminal, a line is printed for each tenth."""
+    screen = console(stderr=True)
+    title = printable(title)
+    text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
+    columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
+    bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2, speed_estimate_period=300)
+    in_notebook = "ipykernel" in sys.modules  # It passes for a terminal, but would store every frame of a bar.
+    is_live = screen.is_terminal and not in_notebook
+    with bar if is_live else nullcontext():
+        task = bar.add_task(title, total=1.0, note="")
+        tenths = 0
+        end = " " * 20 + "\r" if in_notebook else "\n"  # A notebook shows only the newest line.
+
+        def update(share: float | None, note: str) -> None:
+            nonlocal tenths
+            bar.update(task, completed=share, note=note)
+            if share is not None and not is_live and int(10 * share) > tenths:
+                tenths = int(10 * share)
+                left = bar.tasks[0].time_remaining
+                tell(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}", end)
+
+        yield update

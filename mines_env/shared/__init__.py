@@ -1,1 +1,0 @@
-"""What `mines_env` and `mines_agents` share: argument checks, atomic writes, signals and compiling. Not for users."""
