@@ -11,6 +11,7 @@ from mines_agents import Evaluation, compare, evaluate, load_agent
 from mines_agents.evaluation.luck import Adjusted
 from mines_agents.evaluation.results import LOSS_CLASSES
 from mines_agents.players.names import AGENT_NAMES
+from mines_agents.scoring.evaluate import EVALUATION_SEED
 from mines_env import Configuration
 from mines_env.config import LEVELS
 
@@ -28,8 +29,9 @@ RECORD_GAMES = {
     ("solver", "expert", "safe"): 750_000,
     ("solver", "expert", "opening"): 400_000,
     ("ppo", "expert", "safe"): 50_000,
-    ("imitation", "expert", "safe"): 150_000,
+    ("imitation", "expert", "safe"): 100_000,
 }
+OWN_SEEDS = {("imitation", "expert", "safe"): 2 * 10**9}
 WORKERS = int(os.environ.get("WORKERS", joblib.cpu_count()))
 
 
@@ -51,8 +53,9 @@ def rows(
             is_headline = (level, rule) == ("expert", "safe")
             is_record = (name, level, rule) in RECORD_GAMES
             games = RECORD_GAMES.get((name, level, rule), usual_games)
-            serves_losses = is_headline and (is_record or games == DIAGNOSED_GAMES)
-            result = evaluate(agent, config, games, workers=WORKERS, diagnose=is_record or serves_losses)
+            seed = OWN_SEEDS.get((name, level, rule), EVALUATION_SEED)
+            serves_losses = is_headline and seed == EVALUATION_SEED and (is_record or games == DIAGNOSED_GAMES)
+            result = evaluate(agent, config, games, seed, workers=WORKERS, diagnose=is_record or serves_losses)
             if is_headline:
                 diagnosed.append(
                     Evaluation(result.setup, result.records[:DIAGNOSED_GAMES])

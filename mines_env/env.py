@@ -173,11 +173,11 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
 
     def _info(self, mask: np.ndarray, won: bool, facts: Facts) -> dict[str, Any]:
         # With NumPy 1 on Windows, `SyncVectorEnv` would gather Python's integers in 32 bits, which a seed can pass.
-        own = {
-            name: rows.item() if rows.ndim == 1 and rows.dtype in (int, float) else rows[0]
-            for name, rows in facts.items()
-        }
-        return {"action_mask": mask, "is_success": won} | own
+        info = {"action_mask": mask, "is_success": won}
+        for name, rows in facts.items():
+            is_plain_number = rows.ndim == 1 and rows.dtype in (int, float)
+            info[name] = rows.item() if is_plain_number else rows[0]
+        return info
 
     def _require_reset(self) -> None:
         if not self._started:

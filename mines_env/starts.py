@@ -36,7 +36,8 @@ class Start(NamedTuple):
     @classmethod
     def checked(cls, config: Configuration, layouts: np.ndarray | None, states: np.ndarray | None) -> Self:
         """Refuse whatever `begin` could not do, so that nothing has changed by then."""
-        layouts = None if layouts is None else np.array([check_layout(layout) for layout in layouts], bool)
+        if layouts is not None:
+            layouts = np.array([check_layout(layout) for layout in layouts], bool)
         if states is not None:
             states = np.where(states == FLAG, np.uint8(UNOPENED), states)
         if states is None or not states.any():

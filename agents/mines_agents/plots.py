@@ -112,10 +112,10 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
     With two runs or more, a band gives Student's 95% interval of the mean. Folders share their validation games,
     so their band has the luck of those games too. The folders of one name must be for one board.
     """
-    curves = {
-        name: [_curve(run) for run in ([seeds] if isinstance(seeds, str | os.PathLike) else seeds)]
-        for name, seeds in runs.items()
-    }
+    curves = {}
+    for name, given in runs.items():
+        is_one_folder = isinstance(given, str | os.PathLike)
+        curves[name] = [_curve(given)] if is_one_folder else [_curve(run) for run in given]
     if not curves or not all(curves.values()):
         raise InputError("runs must give each of its names at least one run")
     for name, seeds in curves.items():
@@ -184,7 +184,8 @@ def _bar_axes(ax: Axes | None, results: list[Any], label: str, names: list[str] 
             return f"Arm {number} ({result.runs} runs)"
         return result.agent if len(boards) == 1 else f"{result.agent} ({result.board_name})"
 
-    ax.set_yticks(range(len(results)), names or [name(*entry) for entry in enumerate(results, 1)], parse_math=False)
+    labels = names or [name(number, result) for number, result in enumerate(results, 1)]
+    ax.set_yticks(range(len(results)), labels, parse_math=False)
     ax.set(xlabel=label, ylim=(len(results) - 0.5, -0.5), title=boards.pop() if len(boards) == 1 else "")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="x", alpha=0.3)

@@ -27,7 +27,9 @@ def load_layout(path: FilePath) -> np.ndarray:
     with _blaming(path):
         if _suffix(path) == ".mine":
             raise InputError("a .mine file holds a position and not a layout: use load_position")
-        return _checked(mbf.parse(_read(path)) if _suffix(path) in _BINARY_SUFFIXES else grids.parse(_lines(path)))
+        if _suffix(path) in _BINARY_SUFFIXES:
+            return _checked(mbf.parse(_read(path)))
+        return _checked(grids.parse(_lines(path)))
 
 
 def load_layouts(folder: FilePath) -> dict[str, np.ndarray]:

@@ -68,7 +68,8 @@ def _side_by_side(rows: list[Row]) -> list[Row]:
 def _refuse_doubtful_labels(rows: list[Row], lines: list[Line]) -> None:
     """pandas labels one or two columns as 0 and 1, and a grid of bits could begin with the same."""
     first_line = next(line for line in lines if line.number == rows[0].line)
-    if len(rows) < 2 or not _PLAIN_ZERO.match(first_line.text) or any(set(row.cells) - {"0", "1"} for row in rows):
+    are_bits = all(set(row.cells) <= {"0", "1"} for row in rows)
+    if len(rows) < 2 or not are_bits or not _PLAIN_ZERO.match(first_line.text):
         return
     if list(rows[0].cells) in (["0"], ["0", "1"]):
         part = "row"

@@ -51,7 +51,9 @@ def numbered_lines(text: str) -> list[Line]:
         counted = match.start()
         lines.append(Line(number, match[0]))
     # Fences stand around a board that was pasted from a chat.
-    return lines if len(lines) > MOST_LINES else [line for line in lines if not line.text.startswith("```")]
+    if len(lines) > MOST_LINES:
+        return lines
+    return [line for line in lines if not line.text.startswith("```")]
 
 
 def check_size(lines: list[Line]) -> None:

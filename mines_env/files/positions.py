@@ -47,7 +47,8 @@ def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
     separator = _separator(lines)
     if separator:
         rows, size = take_size_line(_table_rows(lines, separator))
-        mines = int(size.cells[2]) if mines is None and size and len(size.cells) == 3 else mines
+        if mines is None and size and len(size.cells) == 3:
+            mines = int(size.cells[2])
         state, board_rows = _table(rows, mines)
         if size is None:
             check_one_board(board_rows)
@@ -73,10 +74,14 @@ def _separator(lines: list[Line]) -> str | None:
     rows = [row.split() for row in sample_rows(lines)]
     if rows and rows[0][0].startswith("[["):
         return SPACES
-    words = {plain_cell(word.strip("[]")) for row in rows for word in (row[:-1] if len(row) > 8 else row)}
+    words = set()
+    for row in rows:
+        whole = row[:-1] if len(row) > 8 else row  # The sample may have cut a long row's last word.
+        words |= {plain_cell(word.strip("[]")) for word in whole}
     if any(len(word) > 1 and not _HIDDEN.keys().isdisjoint(word) for word in words):
         return None
-    return SPACES if 2 * sum(len(row) > 1 for row in rows) > len(rows) else None
+    spaced_rows = sum(len(row) > 1 for row in rows)
+    return SPACES if 2 * spaced_rows > len(rows) else None
 
 
 def _under_header(header: Line, below: list[Line], width: int, height: int, mines: int) -> np.ndarray:
@@ -102,8 +107,10 @@ def _under_header(header: Line, below: list[Line], width: int, height: int, mine
             raise InputError(f"line {row.line} has {len(row.cells)} cells, but {promise}")
     if len(rows) < height:
         raise InputError(f"{promise}, but the file ends after {len(rows)} rows")
-    if after and len(after[0].cells) == width and {" "} != set(after[0].cells) <= _TEXT_CODES.keys():
-        raise InputError(f"line {after[0].line} is one row too many: {promise}")
+    if after and len(after[0].cells) == width:
+        symbols = set(after[0].cells)
+        if symbols <= _TEXT_CODES.keys() and symbols != {" "}:
+            raise InputError(f"line {after[0].line} is one row too many: {promise}")
     return _blanks_as(_grid(rows, _TEXT_CODES), OPENED_0)
 
 
@@ -112,12 +119,14 @@ def _text(lines: list[Line]) -> np.ndarray:
     filled = without_titles([Row(*line) for line in lines if not line.text.isspace()], _TEXT_CODES)
     if len({len(row.cells) for row in filled}) > 1:  # Spaces after only some rows are no column of zeros.
         stripped = [Row(line, str(cells).rstrip()) for line, cells in filled]
-        filled = stripped if len({len(row.cells) for row in stripped}) == 1 else filled
+        if len({len(row.cells) for row in stripped}) == 1:
+            filled = stripped
     width = len(filled[-1].cells) if filled else 0
     zeros = [Row(*line) for line in lines if line.text == " " * width]
     rows = sorted(filled + zeros)
     grid = _grid(rows, _TEXT_CODES)
-    check_one_board([row for row in rows if filled[0].line <= row.line <= filled[-1].line] if filled else [])
+    if filled:
+        check_one_board([row for row in rows if filled[0].line <= row.line <= filled[-1].line])
     return _blanks_as(_without_false_zeros(grid), OPENED_0)
 
 
@@ -138,7 +147,8 @@ def _without_false_zeros(grid: np.ndarray) -> np.ndarray:
 
 def _table_rows(lines: list[Line], separator: str) -> list[Row]:
     rows = split_lines(lines, separator)
-    risks = {cell: "." for cell in set().union(*(row.cells for row in rows)) if _RISK.fullmatch(cell)}
+    symbols = {cell for row in rows for cell in row.cells}
+    risks = {cell: "." for cell in symbols if _RISK.fullmatch(cell)}
     if risks:
         rows = [Row(line, [risks.get(cell, cell) for cell in cells]) for line, cells in rows]
     return without_titles(rows, _TABLE_CODES.keys() | _STATE_CODES.keys())

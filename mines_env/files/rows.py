@@ -18,10 +18,12 @@ _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 def is_title(row: Row, symbols: Collection[str], width: int) -> bool:
     """Whether a line beside a grid of `width` cells is surely text. One that could be a mistyped row is not."""
     marks = [cell for cell in row.cells[:256] if cell.strip()]
-    if len(row.cells) == width and (are_labels(marks) or (len(marks) > 2 and are_labels(marks[1:]))):
+    has_labels_after_a_corner = len(marks) > 2 and are_labels(marks[1:])
+    if len(row.cells) == width and (are_labels(marks) or has_labels_after_a_corner):
         return False
     strange = [cell for cell in marks if cell not in symbols]
-    letters = sum(letter.isalpha() and letter not in symbols for letter in set("".join(strange)[:256]))
+    characters = set("".join(strange)[:256])
+    letters = sum(character.isalpha() and character not in symbols for character in characters)
     if abs(len(row.cells) - width) <= 1 and len(marks) > 1:
         return letters >= 3 and 2 * len(strange) > len(marks)
     return letters >= 2 and 3 * len(strange) >= len(marks)
@@ -29,7 +31,7 @@ def is_title(row: Row, symbols: Collection[str], width: int) -> bool:
 
 def without_titles(rows: list[Row], symbols: Collection[str]) -> list[Row]:
     """The rows without the text above and below them, and without blank rows among that text."""
-    clean = (row for row in reversed(rows) if any(row.cells) and all(not cell or cell in symbols for cell in row.cells))
+    clean = (row for row in reversed(rows) if _has_only(symbols, row))
     width = len(next(clean, rows[-1]).cells) if rows else 0
 
     def leading_titles(ordered: list[Row]) -> int:
@@ -44,6 +46,10 @@ def without_titles(rows: list[Row], symbols: Collection[str]) -> list[Row]:
     return rows[leading_titles(rows) : len(rows) - leading_titles(rows[::-1])]
 
 
+def _has_only(symbols: Collection[str], row: Row) -> bool:
+    return any(row.cells) and all(cell in symbols for cell in row.cells if cell)
+
+
 def take_size_line(rows: list[Row]) -> tuple[list[Row], Row | None]:
     """Split off a first line that holds two sides, and perhaps the mines."""
     first, *others = [row for row in rows if any(row.cells)] or [Row(0, "")]
@@ -54,10 +60,14 @@ def take_size_line(rows: list[Row]) -> tuple[list[Row], Row | None]:
         return rows, None
     below = trimmed(others[0].cells)
     is_side_by_side = len(below) == 1 and not all(map(str.isdecimal, words + below))
-    if len(first.cells) == len(others[0].cells) > 1 and not all(all(row.cells) for row in others):
+    is_as_long_as_a_row = len(first.cells) == len(others[0].cells) > 1
+    have_empty_cells = not all(all(row.cells) for row in others)
+    if is_as_long_as_a_row and have_empty_cells:
         return rows, None  # Among rows with empty cells, a short one is nothing special.
     width = len(below[0]) if is_side_by_side else len(below)
-    could_be_a_row = len(text if len(words) == 1 else words) == width or (are_labels(words) and width == len(words) + 1)
+    length = len(text) if len(words) == 1 else len(words)
+    could_be_labels = are_labels(words) and width == len(words) + 1
+    could_be_a_row = length == width or could_be_labels
     # Of the sizes that fit their grid, only these two can be true counts along an edge.
     fits = sorted(map(int, numbers[:2])) == sorted((width, len(others))) and text not in ("2 2", "2 3 2")
     if could_be_a_row and not fits:
@@ -69,7 +79,9 @@ def check_size_line(size: Row | None, shape: tuple[int, ...], mines: int | None 
     if size is None:
         return
     numbers = list(map(int, size.cells))
-    if sorted(numbers[:2]) != sorted(shape) or (mines is not None and numbers[2:] not in ([], [mines])):
+    has_other_sides = sorted(numbers[:2]) != sorted(shape)
+    has_other_mines = mines is not None and numbers[2:] not in ([], [mines])
+    if has_other_sides or has_other_mines:
         found = f"{shape[1]} wide and {shape[0]} high" + ("" if mines is None else f", with {mines} mines")
         raise InputError(f"line {size.line} is too short for a row, and is not the size of the grid, which is {found}")
 
@@ -123,7 +135,8 @@ def without_labels(rows: list[Row], symbols: Collection[str], may_be_bits: bool 
         width = max(len(row.cells) for row in body) - 1
         has_corner = bool(head) and head[0] not in symbols
         columns = head[1:] if has_corner and len(head) > width else head
-        if len(columns) == width and (are_labels(columns) or (columns in (["0"], ["1"]) and (has_corner or index[1:]))):
+        is_one_label = columns in (["0"], ["1"]) and (has_corner or len(index) > 1)
+        if len(columns) == width and (are_labels(columns) or is_one_label):
             return [Row(line, cells[1:]) for line, cells in body]
     has_head = bool(body) and are_labels(head) and len(head) == max(len(row.cells) for row in body)
     has_index = are_labels([*head[:1], *index]) and len(head) > 1

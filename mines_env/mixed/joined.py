@@ -26,7 +26,8 @@ class JoinedVectorEnv(MixedVectorEnv):
     def __init__(self, parts: Sequence[MinesweeperVectorEnv], shape: tuple[int, int] | None, tells_rule: bool) -> None:
         for name in _SHARED:
             _require_same(parts, name)
-        self._board_list = BoardList([part.config for part in parts], padding=Padding(*shape) if shape else None)
+        padding = None if shape is None else Padding(*shape)
+        self._board_list = BoardList([part.config for part in parts], padding=padding)
         places = np.repeat(np.arange(len(parts)), [part.num_envs for part in parts])
         self._slots = VariedBoards(self._board_list.padding, len(places), kept_places=places)
         self._slots.set_list([Kind(new_boards(part.config), part.batch.settings) for part in parts], np.empty(0))

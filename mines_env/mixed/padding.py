@@ -19,7 +19,9 @@ class Padding(NamedTuple):
     @classmethod
     def around(cls, configs: Sequence[Configuration]) -> Self:
         """The least that holds every board."""
-        return cls(height=max(config.height for config in configs), width=max(config.width for config in configs))
+        height = max(config.height for config in configs)
+        width = max(config.width for config in configs)
+        return cls(height, width)
 
     @property
     def cells(self) -> int:

@@ -47,15 +47,16 @@ def _cells(value: Any, read_text: ReadText) -> set[Cell | None]:
     fields = {key: part for key, part in fields.items() if not _ASIDE_KEY.search(key)}
     moves = [part for key, part in fields.items() if _MOVE_KEY.search(key)]
     wrapped = [part for key, part in fields.items() if not _MOVE_KEY.search(key) and _holds_objects(part)]
-    return set().union(*(_cells(part, read_text) for part in moves)) or _cells(wrapped, read_text)
+    named = {cell for part in moves for cell in _cells(part, read_text)}
+    return named or _cells(wrapped, read_text)
 
 
 def _is_flag(key: str, value: Any) -> bool:
     if value is True:
         return key in ("flag", "is_flag", "mark", "chord", "unflag", "unmark")
-    return isinstance(value, str) and bool(
-        _ACTION_KEY.search(key) and (_FLAG.search(value) or _FLAG.search(value.lower()))
-    )
+    if not isinstance(value, str) or not _ACTION_KEY.search(key):
+        return False
+    return bool(_FLAG.search(value) or _FLAG.search(value.lower()))
 
 
 def _holds_objects(value: Any) -> bool:

@@ -31,4 +31,7 @@ def spoken_parts(reply: str) -> list[str]:
             parts = []
             depth = 0
         start = mark.end()
-    return [] if depth else [_SPECIAL_TOKEN.sub(" ", part) for part in (*parts, reply[start:])]
+    if depth:
+        return []
+    parts.append(reply[start:])
+    return [_SPECIAL_TOKEN.sub(" ", part) for part in parts]

@@ -94,5 +94,13 @@ def test_the_newest_python_runs_all_that_needs_no_pytorch(wheel, tmp_path):
     user = Installation(tmp_path, tmp_path / "python" / "bin" / "python")
     print(user.run("python", "--version").stdout)
     user.install(f"mines-env[window] @ {wheel}", "hypothesis", "moviepy", "ms-toollib", "pandas", "pytest")
-    user.test("env", "agents/evaluation", "agents/search", "agents/test_plots.py", without=["env/jax"])
+    user.test(
+        "env",
+        "agents/evaluation",
+        "agents/records",
+        "agents/scoring",
+        "agents/search",
+        "agents/test_plots.py",
+        without=["env/jax"],
+    )
     assert user.win_rate("ppo") > 0.8

@@ -89,7 +89,9 @@ class Card:
     def score(self) -> float | None:
         """The mean of the five standard tasks' scores, or None if any is missing."""
         scores = self.scores
-        return float(np.mean([scores[name].score for name in TASKS])) if scores.keys() >= TASKS.keys() else None
+        if not scores.keys() >= TASKS.keys():
+            return None
+        return float(np.mean([scores[name].score for name in TASKS]))
 
     @property
     def curves(self) -> dict[str, list[list[tuple[int, float]]]]:
@@ -203,7 +205,8 @@ def load_card(folder: str | os.PathLike[str]) -> Card:
 
 def baselines() -> dict[str, Card]:
     """The shipped cards, by name."""
-    return {card.name: card for card in (load_card(path.parent) for path in sorted(SHIPPED.glob(f"*/{CARD_FILE}")))}
+    cards = [load_card(path.parent) for path in sorted(SHIPPED.glob(f"*/{CARD_FILE}"))]
+    return {card.name: card for card in cards}
 
 
 def scoreboard(cards: Iterable[Card] | Mapping[str, Card]) -> str:

@@ -63,7 +63,10 @@ class Board(NamedTuple):
 
     def words(self) -> list[str]:
         flags = given(**self._asdict())
-        return [word for name, value in flags.items() for word in (f"--{name.replace('_', '-')}", str(value))]
+        words = []
+        for name, value in flags.items():
+            words += [f"--{name.replace('_', '-')}", str(value)]
+        return words
 
     def config(self) -> "Configuration":
         from mines_env.config import Configuration

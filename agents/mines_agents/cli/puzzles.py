@@ -34,5 +34,6 @@ def puzzles(
     save_puzzles(out, rows)
     for warning in heard:
         tell(f"{warning.message}.")
-    grades = ", ".join(f"{n:,} of grade {own}" for own, n in sorted(Counter(row["grade"] for row in rows).items()))
+    counts = Counter(row["grade"] for row in rows)
+    grades = ", ".join(f"{counts[own]:,} of grade {own}" for own in sorted(counts))
     tell(f"Wrote {len(rows):,} puzzles on {config} to {out}: {grades}.")

@@ -93,7 +93,8 @@ def _scoring_command(out: Path, recipe: "Recipe") -> str:
     trained_on = recipe.curriculum[-1].boards
     if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
         board = options.Board.naming(trained_on[-1])  # Only --boards named any.
-    return shlex.join(["mines", "eval", "--agent", f"./{out}" if str(out) in AGENT_NAMES else str(out), *board.words()])
+    agent = f"./{out}" if str(out) in AGENT_NAMES else str(out)
+    return shlex.join(["mines", "eval", "--agent", agent, *board.words()])
 
 
 def _settings(changes: list[str] | None) -> dict[str, float] | None:

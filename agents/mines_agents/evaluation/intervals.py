@@ -72,7 +72,9 @@ def runs_interval(runs: list[Run]) -> Interval:
 def arms_radius(first: list[Run], second: list[Run]) -> float:
     """Half of the same kind of interval, for the difference of two such means."""
     of_games, unseen = _luck_of_games([first, second])
-    by_runs = welch_radius(*(np.array([run.scores.mean() for run in arm]) for arm in (first, second)))
+    first_rates = np.array([run.scores.mean() for run in first])
+    second_rates = np.array([run.scores.mean() for run in second])
+    by_runs = welch_radius(first_rates, second_rates)
     unshown = 2 / min(map(_distinct_games, (first, second))) ** 2  # Never zero, as in `paired_interval`.
     return max(math.hypot(by_runs, _Z * math.sqrt(unseen)), _Z * math.sqrt(of_games + unshown))
 

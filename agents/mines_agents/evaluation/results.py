@@ -239,7 +239,11 @@ class Evaluation:
         """
         if not self.setup.has_invalid_reasons:
             return None
-        return {why: sum(dict(game.invalid_reasons).get(why, 0) for game in self.records) for why in INVALID_REASONS}
+        totals = dict.fromkeys(INVALID_REASONS, 0)
+        for game in self.records:
+            for why, count in game.invalid_reasons:
+                totals[why] += count
+        return totals
 
     @property
     def stalls(self) -> int:
@@ -265,8 +269,10 @@ class Evaluation:
     @property
     def start(self) -> np.ndarray | None:
         """The position that the games start from, uint8 (height, width), or None."""
+        if not self.setup.start:
+            return None
         rows = self.setup.start.split("/")
-        return np.array([[START_SYMBOLS.index(cell) for cell in row] for row in rows], np.uint8) if rows[0] else None
+        return np.array([[START_SYMBOLS.index(cell) for cell in row] for row in rows], np.uint8)
 
     @property
     def board_name(self) -> str:

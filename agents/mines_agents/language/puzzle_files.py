@@ -71,7 +71,8 @@ def checked_puzzle(puzzle: Any) -> Puzzle:
     check_integer("grade", puzzle["grade"], min(GRADES), max(GRADES))
     state = check_grid("state", puzzle["state"], OPENED_MINE)
     cells = puzzle["answers"]
-    if not (isinstance(cells, list) and cells and all(isinstance(cell, list) and len(cell) == 2 for cell in cells)):
+    are_pairs = isinstance(cells, list) and all(isinstance(cell, list) and len(cell) == 2 for cell in cells)
+    if not (are_pairs and cells):
         raise InputError("answers must be a list of one or more [row, column]")
     answers = {(check_integer("a row", row, 0), check_integer("a column", column, 0)) for row, column in cells}
     stray = [cell for cell in answers if complaint_about(cell, state)]

@@ -1,6 +1,7 @@
 """Positions with exact answers, from the games of `greedy`."""
 
 import hashlib
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import count, islice, zip_longest
@@ -73,7 +74,8 @@ def make_puzzles(
     if split is not None:
         check_choice("split", split, SPLITS)
     found = _find(config, n, seed, grades, split, progress or (lambda _: None))
-    turns = zip_longest(*([(own, state) for state in states] for own, states in found.items()))
+    by_grade = [[(own, state) for state in states] for own, states in found.items()]
+    turns = zip_longest(*by_grade)
     chosen = list(islice((entry for turn in turns for entry in turn if entry), n))
     kind = "puzzles" if grade is None else f"puzzles of grade {grade}"
     if not chosen:
@@ -115,8 +117,9 @@ def _find(
     for batch in count():
         alive = [grade for grade in grades if in_vain[grade] < patience]
         from_others = sum(len(found[grade]) for grade in grades if grade not in alive)
-        share = -((from_others - n) // max(len(alive), 1))
-        progress(min(n, from_others + sum(min(len(found[grade]), share) for grade in alive)))
+        share = math.ceil((n - from_others) / max(len(alive), 1))
+        from_alive = sum(min(len(found[grade]), share) for grade in alive)
+        progress(min(n, from_others + from_alive))
         wanting = [grade for grade in alive if len(found[grade]) < share]
         if not wanting:
             break

@@ -73,7 +73,10 @@ def text_of(completion: Any) -> str:
         raise TypeError(f"completions must each be a string or a list of messages, got {type(completion).__name__}")
     message: Any = next((one for one in reversed(completion) if one.get("role") not in _OTHER_ROLES), {})
     content = message.get("content") or ""
-    words = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
+    if isinstance(content, str):
+        words = content
+    else:
+        words = "".join(part.get("text") or "" for part in content)
     return "\n".join([words, *map(json.dumps, message.get("tool_calls") or [])])
 
 

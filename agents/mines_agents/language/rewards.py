@@ -119,10 +119,15 @@ def score_puzzles(
     verdicts = []
     for reply, state, row in zip(checked_replies(reply_to(prompts), len(rows)), states, rows, strict=True):
         cell, why = (None, _REFUSED) if reply is None else understand(reply, state, reader)
-        verdicts.append(why or (_CORRECT if list(cell or ()) in row["answers"] else "wrong"))
+        is_answer = cell is not None and list(cell) in row["answers"]
+        verdicts.append(why or (_CORRECT if is_answer else "wrong"))
     grades = sorted({row["grade"] for row in rows})
     judged = list(zip(rows, verdicts, strict=True))
-    return [_score(grade, [one for one in judged if grade in (None, one[0]["grade"])]) for grade in (*grades, None)]
+    scores = []
+    for grade in grades:
+        of_this_grade = [(row, verdict) for row, verdict in judged if row["grade"] == grade]
+        scores.append(_score(grade, of_this_grade))
+    return [*scores, _score(None, judged)]
 
 
 def _score(grade: int | None, judged: list[tuple[Puzzle, str]]) -> PuzzleScore:

@@ -78,7 +78,9 @@ class ServedModel:
         self.name = model
         if settings:
             self.name += f" ({', '.join(f'{name} {value}' for name, value in settings.items())})"
-        self.weights_hash = key_of(self._as_kept(options), system or "").hex() if options or system else ""
+        self.weights_hash = ""
+        if options or system:
+            self.weights_hash = key_of(self._as_kept(options), system or "").hex()
         self.usage = Usage()
         self.progress = progress
         self._keeping = Lock()

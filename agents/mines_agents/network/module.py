@@ -51,7 +51,8 @@ def graph_on(device: torch.device, states: np.ndarray) -> Graph:
 
     with uninterrupted():
         counts, places, *links = build_graph(states)
-    return Graph(moved(counts), moved(places), *(Links(*map(moved, one)) for one in links))
+    moved_links = [Links(*map(moved, one)) for one in links]
+    return Graph(moved(counts), moved(places), *moved_links)
 
 
 class _NeighbourSum(torch.autograd.Function):

@@ -127,7 +127,9 @@ def actions(texts: Sequence[str], cells: int) -> list[np.ndarray]:
 def _plain_actions(text: str) -> str:
     words = optional(text).split()
     try:
-        return " ".join(map(str, [whole(text)] if len(words) == 1 else map(int, words)))  # One may have become a float.
+        if len(words) == 1:  # It may have become a float.
+            return str(whole(text))
+        return " ".join(str(int(word)) for word in words)
     except ValueError:
         return "-2"
 

@@ -4,6 +4,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,11 @@ def parse_records(text: str) -> tuple[Dialect, list[Evaluation]]:
         games[setup].places.extend(more.places)
         games[setup].lines.extend(more.lines)
         games[setup].records.extend(more.records)
-    runs = sorted((*run, setup) for setup, own in games.items() for run in _runs(setup, own))
-    return dialect, [Evaluation(setup, records) for _, records, setup in runs]
+    runs = []
+    for setup, own in games.items():
+        runs += [(first_line, Evaluation(setup, records)) for first_line, records in _runs(setup, own)]
+    runs.sort(key=itemgetter(0))
+    return dialect, [result for _, result in runs]
 
 
 def read_rows(lines: Iterable[str], dialect: Dialect, first_number: int) -> Iterator[tuple[Setup, Games]]:
@@ -70,7 +74,8 @@ def _runs(setup: Setup, games: Games) -> list[tuple[int, list[GameRecord]]]:
     lines = np.array(games.lines)[by_line]
     records = list(map(games.records.__getitem__, by_line.tolist()))
     bounds = list(pairwise([*np.flatnonzero(places == 0), len(places)]))
-    if places[0] == 0 and all(np.array_equal(places[start:end], np.arange(end - start)) for start, end in bounds):
+    each_counts_up = all(np.array_equal(places[start:end], np.arange(end - start)) for start, end in bounds)
+    if places[0] == 0 and each_counts_up:
         return [(lines[start], records[start:end]) for start, end in bounds]
     order = np.argsort(places, kind="stable").tolist()
     places = places[order]

@@ -64,8 +64,10 @@ class RowReader:
 
     def read(self, lines: list[int], rows: list[Row]) -> list[tuple[Setup, Games]]:
         """An error names the first line that is wrong."""
+        if not rows:
+            return []
         try:
-            return [self._read_alike(*alike) for alike in self._by_evaluation(lines, rows)] if rows else []
+            return [self._read_alike(*alike) for alike in self._by_evaluation(lines, rows)]
         except InputError as error:
             if len(rows) == 1:
                 raise InputError(f"line {lines[0]}: {error}") from None
@@ -83,7 +85,9 @@ class RowReader:
         for index, key in enumerate(zip(*keys, strict=True)):
             members[key].append(index)
         for own in members.values():
-            yield [lines[index] for index in own], list(zip(*(rows[index] for index in own), strict=True))
+            own_lines = [lines[index] for index in own]
+            own_rows = [rows[index] for index in own]
+            yield own_lines, list(zip(*own_rows, strict=True))
 
     def _read_alike(self, lines: list[int], texts: list[Row]) -> tuple[Setup, Games]:
         setup = self._setup([column[0] for column in texts])

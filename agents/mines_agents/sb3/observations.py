@@ -24,9 +24,11 @@ def board_space(space: spaces.Space, reader: str) -> Any:
     """The part of a space that is the board, for a network that reads cell codes."""
     board: Any = space["observation"] if isinstance(space, spaces.Dict) and "mines" in space.spaces else space
     shape: tuple[int, ...] = board.shape or ()
-    if not (len(shape) == 2 or (len(shape) == 3 and shape[0] == PLANES)):
+    is_one_hot = len(shape) == 3 and shape[0] == PLANES
+    if len(shape) != 2 and not is_one_hot:
         raise InputError(f"{reader} needs the 'state' or 'one_hot' observation, got {space}")
-    if board.low.any() or (board.high != (OPENED_MINE if len(shape) == 2 else 1)).any():
+    highest = 1 if is_one_hot else OPENED_MINE
+    if board.low.any() or (board.high != highest).any():
         raise InputError(SCALED_OBSERVATIONS)
     return board
 

@@ -108,7 +108,8 @@ class _SeveralAtOnce(Chooser):
         empty = [row for row, queue in enumerate(queues) if not queue]
         if empty:
             answers = list(self._ask(states[empty], games[empty], move))
-            if len(answers) != len(empty) or not all(np.ndim(cells) == 1 and len(cells) for cells in answers):
+            are_lists = all(np.ndim(cells) == 1 and len(cells) for cells in answers)
+            if len(answers) != len(empty) or not are_lists:
                 raise InputError(
                     f"{agent_name(self._player)}.act_several must return one or more actions for each position"
                 )

@@ -129,7 +129,10 @@ def replay(game: Minesweeper, moves: Any) -> Iterator[Turn]:
             risks = None
         game.open(x, y)
         is_fatal = game.status == GameStatus.LOST and state[y, x] == UNOPENED
-        verdict = loss_class(*judge_moves(state[None], np.array([action]), game.config)[0]) if is_fatal else ""
+        verdict = ""
+        if is_fatal:
+            ((risk, lowest_risk),) = judge_moves(state[None], np.array([action]), game.config)
+            verdict = loss_class(risk, lowest_risk)
         yield Turn(state=state, risks=risks, move=(x, y), verdict=verdict)
 
 

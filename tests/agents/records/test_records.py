@@ -132,7 +132,7 @@ def test_records_go_down_a_pipe(tmp_path):
     writer.join()
 
 
-def test_version_3_opens_and_an_older_file_goes_on_in_its_own_version(tmp_path):
+def test_version_3_opens_and_an_older_file_goes_on_with_its_own_columns(tmp_path):
     fixtures, board = ROOT / "tests" / "fixtures", Configuration(width=5, height=3, mines=3)
     random, model = load_records(fixtures / "records-v3.csv")
     assert random.excess_risk == evaluate(load_agent("random"), board, 4, diagnose=True).excess_risk > 0
@@ -142,3 +142,15 @@ def test_version_3_opens_and_an_older_file_goes_on_in_its_own_version(tmp_path):
     older.assign(package_version="0.2.0").to_csv(path := tmp_path / "games.csv")
     longer = evaluate(load_agent("random"), board, 6, diagnose=True, records=path, resume=True)
     assert longer.excess_risk is None and summary(load_records(path)) == summary([longer])
+
+
+def test_every_new_row_has_the_newest_version_and_a_start_cannot_be_left_out(tmp_path):
+    path, start = tmp_path / "games.csv", np.zeros(SMALL.shape, np.uint8)
+    start[0, 0] = 2
+    evaluate("random", SMALL, 3, records=path)
+    evaluate("random", SMALL, 3, records=path, start=start)
+    table = pandas.read_csv(path)
+    assert table["format_version"].tolist() == [3] * 6
+    table.drop(columns="start").to_csv(path, index=False)
+    with pytest.raises(ValueError, match="needs a value in the column 'start'"):
+        load_records(path)
