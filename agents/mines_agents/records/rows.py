@@ -60,7 +60,7 @@ class RowReader:
     def __init__(self, header: Sequence[str]) -> None:
         self._places = {name: place for place, name in enumerate(header)}
         self._shared = [self._places[one.name] for one in SETUP_COLUMNS if one.name in self._places]
-        self._signs = [self._places[one.name] for one in _SIGNS.values() if one.name in self._places]
+        self._extras = [self._places[name] for name in EXTRA_COLUMNS if name in self._places]
 
     def read(self, lines: list[int], rows: list[Row]) -> list[tuple[Setup, Games]]:
         """An error names the first line that is wrong."""
@@ -77,7 +77,7 @@ class RowReader:
         """The lines of each evaluation's rows, and their cells as columns."""
         columns: list[Row] = list(zip(*rows, strict=True))
         keys: list[Sequence[Any]] = [columns[place] for place in self._shared]
-        keys += [list(map(bool, map(cells.optional, columns[place]))) for place in self._signs]
+        keys += [list(map(bool, map(cells.optional, columns[place]))) for place in self._extras]
         if all(key.count(key[0]) == len(key) for key in keys):
             yield lines, columns
             return
