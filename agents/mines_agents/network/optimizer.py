@@ -17,39 +17,54 @@ _STEPS_BETWEEN_BASES = 10
 
 
 class Soap(torch.optim.Optimizer):
-    """Square matrices must share one size. Each group's state is kept under its first parameter."""
+    """It takes any module's parameters, or groups of them as PyTorch's optimizers do.
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, eps: float = 1e-8) -> None:
-        everything = list(parameters)
-        size = max(min(p.shape) for p in everything if p.ndim == 2 and p.shape[0] == p.shape[1])
-        groups = [
-            {"params": [p for p in everything if (p.shape == (size, size)) == square], "square": square}
-            for square in (True, False)
-        ]
-        super().__init__(groups, {"lr": lr, "eps": eps})
+    Each group is split in two: its largest square matrices, and the rest. The state of a part is kept under its
+    first parameter. A parameter that does not require a gradient stays as it is.
+    """
 
-    @torch.no_grad()
+    def __init__(self, parameters: Iterable[Any], lr: float, eps: float = 1e-8) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps})
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        super().add_param_group(param_group)
+        group = self.param_groups.pop()
+        sides = [len(one) for one in group["params"] if one.ndim == 2 and one.shape[0] == one.shape[1]]
+        side = max(sides, default=None)
+        group.pop("param_names", None)
+        for is_square in (True, False):
+            part = [one for one in group["params"] if (one.shape == (side, side)) == is_square]
+            if part:
+                self.param_groups.append(group | {"params": part, "square": is_square})
+
     def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            parameters = group["params"]
-            state = self.state[group["params"][0]]
-            gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-            gradient = torch.stack(gradients) if group["square"] else torch.cat([g.flatten() for g in gradients])
-            if not state:
-                state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), variance=torch.zeros_like(gradient))
-            state["step"] += 1
-            mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM ** state["step"].item())
-            if group["square"]:
-                left = _basis(state, "left", gradient)
-                right = _basis(state, "right", gradient.mT)
-                rotated = left.mT @ mean @ right / _spread(state, left.mT @ gradient @ right, group["eps"])
-                update = left @ rotated @ right.mT
-            else:
-                update = mean / _spread(state, gradient, group["eps"])
-            for parameter, change in zip(
-                parameters, update.flatten().split([p.numel() for p in parameters]), strict=True
-            ):
-                parameter.sub_(change.view_as(parameter), alpha=group["lr"])
+        loss = None if closure is None else closure()
+        with torch.no_grad():
+            for group in self.param_groups:
+                parameters = group["params"]
+                changes = self._update_of(group).flatten().split([one.numel() for one in parameters])
+                for parameter, change in zip(parameters, changes, strict=True):
+                    if parameter.requires_grad:
+                        parameter.sub_(change.view(parameter.shape), alpha=group["lr"])
+        return loss
+
+    def _update_of(self, group: dict[str, Any]) -> Tensor:
+        gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in group["params"]]
+        if group["square"]:
+            gradient = torch.stack(gradients)
+        else:
+            gradient = torch.cat([one.flatten() for one in gradients])
+        state = self.state[group["params"][0]]
+        if not state:
+            state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), variance=torch.zeros_like(gradient))
+        state["step"] += 1
+        mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM ** state["step"].item())
+        if not group["square"]:
+            return mean / _spread(state, gradient, group["eps"])
+        left = _basis(state, "left", gradient)
+        right = _basis(state, "right", gradient.mT)
+        rotated = left.mT @ mean @ right / _spread(state, left.mT @ gradient @ right, group["eps"])
+        return left @ rotated @ right.mT
 
 
 def _spread(state: dict[str, Tensor], gradient: Tensor, eps: float) -> Tensor:
@@ -64,7 +79,7 @@ def _basis(state: dict[str, Tensor], side: str, gradient: Tensor) -> Tensor:
     if statistics not in state:
         state[statistics] = gradient @ gradient.mT
         # Both factorisations run on the CPU, since Apple's MPS lacks them and float64.
-        state[basis] = torch.linalg.eigh(state[statistics].cpu().double())[1].flip(-1).float().to(gradient.device)
+        state[basis] = torch.linalg.eigh(state[statistics].cpu().double())[1].flip(-1).to(gradient)
     else:
         state[statistics].mul_(_STATISTICS_DECAY).add_(gradient @ gradient.mT)
         if state["step"] % _STEPS_BETWEEN_BASES == 0:

@@ -2,89 +2,26 @@
 
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import SyncVectorEnv
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from mines_env.engine.batch import Facts
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
-from mines_env.env import MinesweeperEnv
-from mines_env.mixed.env import MinesweeperMixedEnv
 from mines_env.plumbing.checks import InputError, check_seed
 from mines_env.task.batch_env import BatchEnv
-from mines_env.task.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
-from mines_env.task.keywords import Keywords, with_keywords
+from mines_env.task.fixed import FixedKeywords, refuse_to_set
 
 _TRAINING_STREAM = 0x7EA1
-
-
-@with_keywords(Keywords, and_others=True)
-def make_vec_env(
-    env_id: str = "Minesweeper-v0",
-    n_envs: int = 1,
-    seed: int | None = None,
-    *,
-    env_kwargs: Mapping[str, Any] | None = None,
-    **keywords: Any,
-) -> VecEnv:
-    """A `VecEnv` of `n_envs` boards, with episode statistics and masks.
-
-    Args:
-        env_id: Any id but the text environment's.
-        n_envs: The number of boards.
-        seed: Hashed, so that runs with neighbouring seeds share no games with each other or an evaluation.
-        env_kwargs: The environment's keywords, as the `make_vec_env` of Stable-Baselines3 takes them.
-        **keywords: The same, given directly.
-    """
-    if not isinstance(env_kwargs, Mapping | None):
-        raise TypeError(f"env_kwargs must be a dict of the environment's keywords, got {env_kwargs!r}")
-    twice = keywords.keys() & (env_kwargs or {})
-    if twice:
-        raise InputError(f"{min(twice)} is given twice: directly, and in env_kwargs")
-    keywords |= env_kwargs or {}
-    if "autoreset_mode" in keywords:
-        raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
-    if keywords.get("wrappers"):
-        keywords.setdefault("vectorization_mode", "sync")
-    envs = gymnasium.make_vec(env_id, num_envs=n_envs, **keywords)
-    adapter: VecEnv
-    if isinstance(envs, BatchEnv):
-        adapter = MinesweeperVecEnv(envs)
-    elif isinstance(envs, SyncVectorEnv) and isinstance(envs.envs[0].unwrapped, MinesweeperEnv | MinesweeperMixedEnv):
-        adapter = _SingleEnvs([partial(Monitor, env) for env in envs.envs])
-    else:
-        raise InputError(f"env_id must be one whose actions are cells, as Minesweeper-v0 is, got {env_id!r}")
-    if seed is not None:
-        adapter.seed(seed)
-    return adapter
 
 
 def training_seeds(seed: int, count: int) -> np.ndarray:
     """Hashed seeds, so that runs with neighbouring seeds share no games with each other or an evaluation."""
     return consecutive_seeds(int(derive_seeds(check_seed(seed), _TRAINING_STREAM)[0]), count)
-
-
-class _SingleEnvs(DummyVecEnv):
-    """For keywords that need single environments, such as `wrappers`. Its seeds are hashed too."""
-
-    def seed(self, seed: int | None = None) -> list[int | None]:
-        self._seeds = [None] * self.num_envs if seed is None else training_seeds(seed, self.num_envs).tolist()
-        return self._seeds
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name in FIXED_NAMES:  # It would land on the outermost wrapper, and change nothing.
-            refuse_to_set(attr_name)
-        super().set_attr(attr_name, value, indices)
-
-    def set_boards(self, boards: Any, weights: Any = None) -> None:
-        self.env_method("set_boards", boards, weights)
 
 
 class MinesweeperVecEnv(FixedKeywords, VecEnv):

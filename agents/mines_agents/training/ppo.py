@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 from stable_baselines3.common.logger import Logger
 
 from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.sb3.making import make_vec_env
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.policy import PPO_SETTINGS
 from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_agents.sb3.transfer import to_sb3
-from mines_agents.sb3.vec_env import make_vec_env
 from mines_agents.training.curriculum import slots_for
 from mines_agents.training.practice import ONLY_THE_PENALTY
 from mines_env.config import Configuration

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
+from mines_agents.sb3.making import make_vec_env
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.policy import PPO_SETTINGS
 from mines_agents.sb3.rollouts import SurprisingSteps
-from mines_agents.sb3.vec_env import make_vec_env
 from mines_agents.training.curriculum import slots_for
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import check_integer

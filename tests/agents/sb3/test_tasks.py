@@ -1,10 +1,14 @@
 """The `VecEnv` of each task, against `DummyVecEnv`, and how its models are scored."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.wrappers import TransformReward
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.monitor import load_results
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from mines_agents import as_model, evaluate, load_agent, make_vec_env
 from mines_agents.sb3.vec_env import MinesweeperVecEnv
@@ -61,3 +65,35 @@ def test_an_environment_of_few_layouts_is_not_scored():
         evaluate(
             as_model(load_agent("random"), "beginner"), make_env=lambda: gymnasium.make("Minesweeper-v0", num_layouts=9)
         )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"wrapper_class": TransformReward, "wrapper_kwargs": {"func": abs}},
+        {"wrappers": [lambda env: TransformReward(env, abs)], "vectorization_mode": "sync"},
+        {
+            "wrappers": [lambda env: TransformReward(env, abs)],
+            "vec_env_cls": partial(SubprocVecEnv, start_method="fork"),
+        },
+    ],
+)
+def test_the_options_of_sb3_and_gymnasium_wrap_the_same_games(options):
+    native, wrapped = (make_vec_env("Minesweeper-v0", 2, seed=5, **SMALL, **more) for more in ({}, options))
+    np.testing.assert_equal(native.reset(), wrapped.reset())
+    for actions in np.random.default_rng(0).integers(12, size=(30, 2)):
+        observations, rewards, dones, _ = native.step(actions)
+        seen, wrapped_rewards, wrapped_dones, _ = wrapped.step(actions)
+        np.testing.assert_equal((seen, wrapped_dones), (observations, dones))
+        assert wrapped_rewards == pytest.approx(abs(rewards))
+    wrapped.close()
+
+
+def test_monitor_dir_gets_the_logs_that_sb3_reads(tmp_path):
+    envs = make_vec_env(n_envs=2, seed=0, monitor_dir=tmp_path, **SMALL)
+    envs.reset()
+    ended = sum(envs.step(np.full(2, step % 12))[2].sum() for step in range(40))
+    envs.close()
+    assert len(load_results(str(tmp_path))) == ended > 4
+    with pytest.raises(ValueError, match="vec_env_cls=SubprocVecEnv"):
+        make_vec_env(vectorization_mode="async")
