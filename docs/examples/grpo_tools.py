@@ -18,37 +18,45 @@ from trl.chat_template_utils import qwen2_5_chat_template, supports_tool_calling
 
 from mines_env.text import ToolGame
 
-SIDE = 4
+SIDE = 3
 MINES = 2
-WARM_UP_STEPS = 16
+MOST_TURNS = SIDE * SIDE - MINES + 2  # A game may open one cell a turn, and a call may be bad.
+WARM_UP_STEPS = 24
 GRPO_STEPS = 3
 ROLLOUTS = 4
-SPARE_TURNS = 4  # For bad calls, and a few words between the calls.
 new_game = partial(ToolGame, width=SIDE, height=SIDE, mines=MINES, risk_reward=-1.0)
 
+Message = dict[str, Any]
 
-def a_first_move(seed: int) -> dict[str, Any]:
+
+def a_random_game(seed: int) -> list[Message]:
+    """A whole conversation. It shows how to call the tool, and to stop calling once the game is over."""
     game = new_game()
-    cell = {"row": random.randrange(SIDE), "column": random.randrange(SIDE)}
-    call = {"type": "function", "function": {"name": "open_cell", "arguments": cell}}
-    return {
-        "prompt": [{"role": "user", "content": game.reset(seed=seed)}],
-        "completion": [{"role": "assistant", "content": "", "tool_calls": [call]}],
-        "tools": [get_json_schema(game.open_cell)],
-    }
+    messages: list[Message] = [{"role": "user", "content": game.reset(seed=seed)}]
+    while not game.is_over:
+        cell = {"row": random.randrange(SIDE), "column": random.randrange(SIDE)}
+        call = {"type": "function", "function": {"name": "open_cell", "arguments": cell}}
+        messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+        messages.append({"role": "tool", "content": game.open_cell(**cell)})
+    return [*messages, {"role": "assistant", "content": "Good game."}]
+
+
+def a_turn(seed: int) -> dict[str, Any]:
+    """One of the assistant's messages in a game, with all that came before it. Every eighth is a last one."""
+    messages = a_random_game(seed)
+    last = len(messages) - 1
+    turn = last if seed % 8 == 0 else random.randrange(1, last, 2)
+    tools = [get_json_schema(new_game().open_cell)]
+    return {"prompt": messages[:turn], "completion": [messages[turn]], "tools": tools}
 
 
 def tokens_for_a_game(tokenizer: Any) -> int:
-    """TRL's limit covers all the turns of a rollout, and the tool's results too. A game may open one cell a turn."""
-    example = a_first_move(seed=0)
-    game = new_game()
-    game.reset(seed=0)
-    result = {"role": "tool", "content": game.open_cell(0, 0)}
-    before = tokenizer.apply_chat_template(example["prompt"], tokenize=False)
-    after = tokenizer.apply_chat_template([*example["prompt"], *example["completion"], result], tokenize=False)
-    turn = len(tokenizer.encode(after)) - len(tokenizer.encode(before))
-    safe_cells = SIDE * SIDE - MINES
-    return turn * (safe_cells + SPARE_TURNS)
+    """TRL's limit covers all the turns of a rollout, and the tool's results too."""
+    messages = a_random_game(seed=0)
+    before = tokenizer.apply_chat_template(messages[:1], tokenize=False)
+    after = tokenizer.apply_chat_template(messages[:3], tokenize=False)
+    tokens_a_turn = len(tokenizer.encode(after)) - len(tokenizer.encode(before))
+    return tokens_a_turn * (MOST_TURNS + 1)
 
 
 def main(name: str, folder: str) -> None:
@@ -60,8 +68,8 @@ def main(name: str, folder: str) -> None:
     if not supports_tool_calling(tokenizer):  # A model that has never called a tool first learns the form.
         tokenizer.chat_template = qwen2_5_chat_template
         warm_up = SFTConfig(**shared, max_steps=WARM_UP_STEPS, per_device_train_batch_size=1, learning_rate=3e-4)
-        moves = Dataset.from_list([a_first_move(seed) for seed in range(WARM_UP_STEPS)])
-        SFTTrainer(model, warm_up, train_dataset=moves, processing_class=tokenizer).train()
+        turns = Dataset.from_list([a_turn(seed) for seed in range(WARM_UP_STEPS)])
+        SFTTrainer(model, warm_up, train_dataset=turns, processing_class=tokenizer).train()
 
     # TRL gives each column to `reset`, and adds what that returns to the prompt. One seed is one group's game.
     games = Dataset.from_list([{"prompt": [{"role": "user", "content": ""}], "seed": seed} for seed in range(1000)])
@@ -71,6 +79,7 @@ def main(name: str, folder: str) -> None:
         per_device_train_batch_size=ROLLOUTS,
         num_generations=ROLLOUTS,
         max_completion_length=tokens_for_a_game(tokenizer),
+        max_tool_calling_iterations=MOST_TURNS,
         logging_steps=1,
     )
     trainer = GRPOTrainer(

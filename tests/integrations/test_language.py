@@ -54,7 +54,7 @@ def test_puzzles_come_back_from_parquet(tmp_path):
 def test_grpo_plays_whole_games_through_the_tool():
     said = output_of("grpo_tools.py")
     rewards, calls = (json.loads(re.search(f"{words}: (.*)", said)[1]) for words in ("each step", "calls a game"))
-    assert len(rewards) == 3 and any(rewards) and max(calls) > 0
+    assert len(rewards) == 3 and any(rewards) and max(calls) > 2
 
 
 def test_inspect_scores_the_puzzles(tmp_path, monkeypatch):
