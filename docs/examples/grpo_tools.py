@@ -1,6 +1,7 @@
 """Train a chat model on whole games with TRL's GRPO, through the tool of `ToolGame`.
 
 python grpo_tools.py [MODEL]. The sizes here suit a CPU, and only show that the parts fit: raise them all on a GPU.
+On one core it takes about twenty minutes.
 """
 
 import random
