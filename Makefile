@@ -1,7 +1,8 @@
 # Every target sets up what it needs, in environments inside this folder.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/pip install --quiet --no-compile --constraint constraints.txt
+INSTALL = $(PYTHON) .ci/check_platform.py && $(PYTHON) -m venv $(@D) && \
+	$(@D)/bin/pip install --no-compile --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 
 # Nothing is compiled to bytecode on install, so each module must be kept when it is first imported.
@@ -11,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test lint docs lab test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
-	$(BIN)/mines train --steps 450000 --boards 8x8/13,9x9/10 --set ent_coef=0.08 --out $(RUN)
+	$(BIN)/mines train --steps 320000 --out $(RUN)
 	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
 
 lab: .venv/lab
@@ -52,6 +53,7 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.results
 	$(BIN)/python -m benchmarks.luck
 	$(BIN)/python -m benchmarks.coverage
+	$(BIN)/python -m benchmarks.recipe
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.memory
 

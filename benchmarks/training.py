@@ -1,18 +1,21 @@
-"""What a little training gives. `python -m benchmarks.training [RUN ...]` does all runs, or those that begin so."""
+"""What a little training gives. `python -m benchmarks.training [TABLE ...]` prints all tables, or some."""
 
+import statistics
 import sys
 import tempfile
+import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import gymnasium
+import numpy as np
 import torch
 from stable_baselines3 import PPO
 
-from benchmarks.results import cell
-from benchmarks.tables import machine, print_table
+from benchmarks.tables import machine, print_table, spread, spread_of_ratios
 from mines_agents import (
-    PPO_SETTINGS,
     PRACTICE_SETTINGS,
     MinesweeperPolicy,
     MixedBoards,
@@ -22,58 +25,80 @@ from mines_agents import (
     make_vec_env,
     train,
 )
-from mines_agents.training.practice import ONLY_THE_PENALTY
-from mines_env import Configuration
+from mines_agents.training.practice import N_ENVS, ONLY_THE_PENALTY
 
-BEGINNER = Configuration.from_level("beginner")
-DRILL = Configuration(width=8, height=8, mines=13)
-STEPS = 450_000
-
-Trained = tuple[Any, int]
-
-
-def make_run(seed: int) -> Trained:
-    with tempfile.TemporaryDirectory() as folder:
-        recipe = train(folder, BEGINNER, steps=STEPS, boards=[DRILL, BEGINNER], settings={"ent_coef": 0.08}, seed=seed)
-        return load_agent(folder), recipe.steps_done
-
-
-def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, **changes: Any) -> Trained:
-    """The call of the README."""
-    model = PPO(MinesweeperPolicy, make_envs(), **PRACTICE_SETTINGS | changes, seed=seed)
-    return model.learn(STEPS), model.num_timesteps
-
-
-def with_none_of_it() -> Trained:
-    model = PPO(MinesweeperPolicy, make_vec_env(n_envs=256), **PPO_SETTINGS, seed=0)
-    return model.learn(STEPS), model.num_timesteps
-
+STEPS = 320_000
+SHORT_STEPS = 150_000
+GAMES = 20_000
+SCORING_SEED = 3 * 10**9  # No setting was chosen on these games.
+CORNERS = (0, 8, 72, 80)
 
 WITHOUT: dict[str, dict[str, Any]] = {
-    "the dense board": {"make_envs": lambda: MixedBoards([make_vec_env(n_envs=256, **ONLY_THE_PENALTY)])},
+    "nothing": {},
+    "the small boards": {"make_envs": lambda: MixedBoards([make_vec_env(n_envs=N_ENVS, **ONLY_THE_PENALTY)])},
     "the penalty as the only reward": {"make_envs": partial(make_practice_env, reveal_reward=1.0, win_reward=1.0)},
-    "the mine count": {"policy_kwargs": {"architecture": {"mine_count": False}}},
-    "the high entropy": {"ent_coef": PPO_SETTINGS["ent_coef"]},
-    "the weight on the value": {"vf_coef": PPO_SETTINGS["vf_coef"]},
-    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None},
-}
-RUNS: dict[str, Callable[[], Trained]] = {
-    **{f"make run, seed {seed}": partial(make_run, seed) for seed in range(3)},
-    **{f"plain call, seed {seed}": partial(plain_call, seed) for seed in range(3)},
-    **{f"without {part}": partial(plain_call, 0, **changes) for part, changes in WITHOUT.items()},
-    "without any of them": with_none_of_it,
+    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None, "steps": 100_000},
+    "the settling rate": {"learning_rate": 2e-3},
+    "our optimizer": {"policy_kwargs": {"optimizer_class": torch.optim.Adam}},
 }
 
 
-def row(name: str) -> list[str]:
-    agent, steps = RUNS[name]()
-    result = evaluate(agent, BEGINNER, diagnose=True)
-    return [name, f"{steps:,}", cell(result, result.games), f"{result.excess_risk:.4f}"]
+def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, steps: int = STEPS, **changes: Any) -> PPO:
+    """The call of the README."""
+    return PPO(MinesweeperPolicy, make_envs(), **PRACTICE_SETTINGS | changes, seed=seed).learn(steps)
 
+
+def ablation_row(part: str) -> list[str]:
+    seconds = []
+    results = []
+    for seed in range(3):
+        started = time.process_time()
+        model = plain_call(seed, **WITHOUT[part])
+        seconds.append(time.process_time() - started)
+        results.append(evaluate(model, "beginner", GAMES // 2, seed=SCORING_SEED, diagnose=True))
+    rates = ", ".join(f"{100 * result.win_rate:.1f}" for result in results)
+    excess_risk = statistics.mean(result.excess_risk for result in results)
+    return [part, f"{statistics.mean(seconds):.0f}", rates, f"{excess_risk:.4f}"]
+
+
+def ablation() -> None:
+    headings = ["Part taken out", "CPU seconds", "Won by each seed (%)", "Excess risk"]
+    print_table(f"The recipe's parts, on {GAMES // 2:,} games", headings, map(ablation_row, WITHOUT))
+
+
+def short_run_row(seed: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        train(folder, "beginner", steps=SHORT_STEPS, seed=seed)
+        agent = load_agent(folder)
+    result = evaluate(agent, "beginner", GAMES // 2, seed=SCORING_SEED)
+    start = agent.act(np.zeros((1, 9, 9), np.uint8), "beginner")[0]
+    return [str(seed), f"{100 * result.win_rate:.1f}", "a corner" if start in CORNERS else f"cell {start}"]
+
+
+def short_runs() -> None:
+    title = f"mines train --steps {SHORT_STEPS}, on {GAMES // 2:,} games"
+    print_table(title, ["Seed", "Won (%)", "Starts in"], map(short_run_row, range(10)))
+
+
+def looks() -> None:
+    env = gymnasium.make("mines_env:Minesweeper-v0")
+    env.reset(seed=0)
+    state = env.step(0)[0]
+    models = [PPO("MlpPolicy", env), PPO(MinesweeperPolicy, env)]
+    stock: list[float] = []
+    ours: list[float] = []
+    for _ in range(7):
+        for model, milliseconds in zip(models, (stock, ours), strict=True):
+            model.predict(state)
+            milliseconds.append(timeit.timeit(partial(model.predict, state), number=1000))
+    headings = ["MlpPolicy (ms)", "MinesweeperPolicy (ms)", "Ratio"]
+    print_table("One call of predict", headings, [[spread(stock), spread(ours), spread_of_ratios(ours, stock)]])
+
+
+TABLES = {"ablation": ablation, "short": short_runs, "looks": looks}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     print(machine())
-    names = [name for name in RUNS if name.startswith(tuple(sys.argv[1:] or [""]))]
-    headings = ["Run", "Steps", "Won (%)", "Excess risk"]
-    print_table("Beginner, safe first click, 10,000 games", headings, map(row, names))
+    for name in sys.argv[1:] or TABLES:
+        TABLES[name]()

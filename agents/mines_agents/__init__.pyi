@@ -28,8 +28,8 @@ from .run_folders.recipe import load_recipe as load_recipe
 from .sb3.features import BoardFeatures as BoardFeatures
 from .sb3.making import make_vec_env as make_vec_env
 from .sb3.mixed_boards import MixedBoards as MixedBoards
-from .sb3.policy import PPO_SETTINGS as PPO_SETTINGS
 from .sb3.policy import MinesweeperPolicy as MinesweeperPolicy
+from .sb3.settings import PPO_SETTINGS as PPO_SETTINGS
 from .sb3.transfer import to_sb3 as to_sb3
 from .scoring.evaluate import EvaluationInterrupted as EvaluationInterrupted
 from .scoring.evaluate import evaluate as evaluate

@@ -33,6 +33,7 @@ def test_a_model_of_the_practice_settings_plays_as_it_did_and_trains_on():
     result = evaluate(model, BOARD, 300)
     assert (result.wins, result.records[0].moves.tolist()) == (187, [5, 0])
     assert model.learn(1).num_timesteps == 16 * 32
+    assert {(group["momentum"], group["weight_decay"]) for group in model.policy.optimizer.param_groups} == {(0.9, 0)}
 
 
 def test_a_model_with_our_features_plays_as_it_did():

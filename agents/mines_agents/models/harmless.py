@@ -9,6 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.observations import ASK_FOR_ENV
+from mines_agents.sb3.practice_env import PracticeEnv
 from mines_agents.sb3.vec_env import MinesweeperVecEnv
 from mines_env.memory import MemoryEnv, MemoryVectorEnv
 from mines_env.plumbing.checks import InputError
@@ -49,7 +50,7 @@ def _unknown_in_batch(envs: Any, normaliser: Any, allows_memory_task: bool) -> s
     kind = type(envs)
     if kind in _HARMLESS or (kind is vec_env.VecNormalize and (envs is normaliser or not envs.norm_obs)):
         return _unknown_in_batch(envs.venv, normaliser, allows_memory_task)
-    if kind in (MinesweeperVecEnv, MixedBoards):
+    if kind in (MinesweeperVecEnv, MixedBoards, PracticeEnv):
         return _unknown_in_game(envs.envs, allows_memory_task)
     if kind is vec_env.SubprocVecEnv:
         return _unknown_in_subprocesses(envs)

@@ -90,7 +90,8 @@ class NetworkAgent:
 
     def _compiled_outputs(self, states: np.ndarray, config: Configuration) -> Outputs:
         promised = promised_starts(states, config.promises_zero)
-        judged = judge(self._packed or pack(self.weights), states, config.mines, promised)
+        packed = self._packed or self.network.packed()
+        judged = judge(packed, states, config.mines, promised)
         outputs = Outputs(*judged.swapaxes(0, 1))
         if self._source.architecture.start == "fixed" and promised.any():
             outputs.logits[barred_by_fixed_start(states, promised)] = MASKED

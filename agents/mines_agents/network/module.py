@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED, NORM_EPSILON, Architecture
 from mines_agents.network.graph import Graph, Links, build_graph
-from mines_agents.network.inference import judge, pack
+from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, promised_starts
 from mines_agents.network.outputs import Outputs
 from mines_agents.network.weights import Weights
@@ -45,6 +45,15 @@ def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
+def parts_of(module: nn.Module) -> list[nn.Module]:
+    """What `module.modules()` yields, several times as fast. It is asked for at every move."""
+    parts = [module]
+    for part in parts:
+        if part._modules:
+            parts += [child for child in part._modules.values() if child is not None]
+    return parts
+
+
 def graph_on(device: torch.device, states: np.ndarray) -> Graph:
     def moved(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device)
@@ -65,12 +74,14 @@ class _NeighbourSum(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _NeighbourSum.apply(gradient, *context.back), None, None
+        if torch.is_grad_enabled():  # For a second derivative.
+            return _NeighbourSum.apply(gradient, *context.back), None, None
+        return _sum_rows(gradient, context.back[0]), None, None
 
 
 def _sum_rows(rows: Tensor, links: Links) -> Tensor:
     rows = rows.detach().contiguous()
-    return functional.embedding_bag(links.neighbours, rows, links.starts, mode="sum", include_last_offset=True)
+    return torch.embedding_bag(rows, links.neighbours, links.starts, include_last_offset=True)[0]
 
 
 @functools.cache
@@ -94,6 +105,22 @@ class _Update(nn.Module):
         hidden = (self.own(cells) + self.around(around)).relu_()
         return functional.layer_norm(cells + self.out(hidden), cells.shape[1:], eps=NORM_EPSILON)
 
+    def fused(self) -> Callable[[Tensor, Tensor], Tensor]:
+        """The same function in fewer and quicker steps. It calls no layer, so it would miss a hook."""
+        bias = self.own.bias
+        own = self.own.weight.T
+        of_around = self.around.weight.T
+        out = self.out.weight.T
+        # PyTorch's quick normalisation needs a scale and a shift, so it gets some that change nothing.
+        scale = torch.ones_like(bias)
+        shift = torch.zeros_like(bias)
+
+        def update(cells: Tensor, around: Tensor) -> Tensor:
+            hidden = torch.addmm(bias, cells, own).addmm_(around, of_around).relu_()
+            return torch.layer_norm(torch.addmm(cells, hidden, out), bias.shape, scale, shift, NORM_EPSILON)
+
+        return update
+
 
 def _is_as_built(part: nn.Module) -> bool:
     is_ours = type(part) in (nn.Linear, _Update, nn.ModuleList, nn.Embedding, MinesweeperNetwork)
@@ -109,6 +136,7 @@ class MinesweeperNetwork(nn.Module):
     """
 
     untrained: str | None = None
+    _packed_for: tuple[bytes, Architecture, Packed] | None = None
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -126,9 +154,9 @@ class MinesweeperNetwork(nn.Module):
         self.risk = nn.Linear(channels, 1)
         self.further_updates = nn.ModuleList(_Update(channels) for _ in range(architecture.last_rounds - 1))
         if architecture.start == "learned":
-            self.promise = nn.Parameter(0.3 * torch.randn(channels))
+            self.promise = nn.Parameter(torch.zeros(channels))  # Until it is trained, it changes no start.
         self.number_codes.weight.data *= 0.3
-        self.elbow_room.weight.data *= 0.3
+        self.elbow_room.weight.data.zero_()  # A random liking for edges or corners would take long to unlearn.
         self.heads.weight.data *= 0.1
 
     @classmethod
@@ -141,6 +169,18 @@ class MinesweeperNetwork(nn.Module):
     def weights(self) -> Weights:
         """The present weights. On the CPU they share the module's memory."""
         return Weights(self.architecture, as_arrays(dict(self.named_parameters())))
+
+    def packed(self) -> Packed:
+        """The weights as compiled code wants them. Packing takes longer than a look, so it waits for a change."""
+        # The numbers are compared, since an edit of `.data` leaves no other trace.
+        parameters = [one for part in parts_of(self) for one in part._parameters.values() if one is not None]
+        with torch.no_grad():
+            numbers = torch._utils._flatten_dense_tensors(parameters).numpy().tobytes()
+        known = self._packed_for
+        if known is None or known[:2] != (numbers, self.architecture):
+            known = (numbers, self.architecture, pack(self.weights()))
+            self._packed_for = known
+        return known[2]
 
     @property
     def device(self) -> torch.device:
@@ -156,7 +196,7 @@ class MinesweeperNetwork(nn.Module):
         everywhere = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
         return (
             not (everywhere or torch.is_autocast_enabled("cpu"))
-            and all(map(_is_as_built, self.modules()))
+            and all(map(_is_as_built, parts_of(self)))
             and self._dtype == torch.float32
         )
 
@@ -191,13 +231,13 @@ class MinesweeperNetwork(nn.Module):
         return Outputs(logits, values, risks).without(self.untrained)
 
     def _judge_compiled(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
-        return Outputs(*torch.from_numpy(judge(pack(self.weights()), states, mines, promised)).unbind(1))
+        return Outputs(*torch.from_numpy(judge(self.packed(), states, mines, promised)).unbind(1))
 
     def _judge(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         _keep_heap_warm()
         shape = self.architecture
         device = self.device
-        layer = self.get_submodule
+        layer = functools.cache(self._fused_update) if self.is_plain else self.get_submodule
         graph = graph_on(device, states)
         gather = graph.number_to_frontier
         scatter = graph.frontier_to_number
@@ -231,6 +271,9 @@ class MinesweeperNetwork(nn.Module):
         )
         opened = torch.from_numpy(flat_states != UNOPENED).to(device)
         return Outputs(logits=(LOGIT_SCALE * logits).masked_fill(opened, MASKED), values=values, risks=risks)
+
+    def _fused_update(self, name: str) -> Any:
+        return self.get_submodule(name).fused()  # type: ignore[operator]
 
     def _totals(self, flat_states: np.ndarray, mines: Any, board_of: Tensor, frontier_size: int) -> Tensor:
         """For each board: its mines, cells, unopened cells, and those of them off the frontier."""

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_MOMENTUM = 0.9
 _VARIANCE_DECAY = 0.99
 _STATISTICS_DECAY = 0.98
 _STEPS_BETWEEN_BASES = 10
@@ -20,11 +19,19 @@ class Soap(torch.optim.Optimizer):
     """It takes any module's parameters, or groups of them as PyTorch's optimizers do.
 
     Each group is split in two: its largest square matrices, and the rest. The state of a part is kept under its
-    first parameter. A parameter that does not require a gradient stays as it is.
+    first parameter. A parameter that does not require a gradient stays as it is. `weight_decay` is as in AdamW.
     """
 
-    def __init__(self, parameters: Iterable[Any], lr: float, eps: float = 1e-8) -> None:
-        super().__init__(parameters, {"lr": lr, "eps": eps})
+    def __init__(
+        self, parameters: Iterable[Any], lr: float, eps: float = 1e-8, momentum: float = 0.9, weight_decay: float = 0.0
+    ) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps, "momentum": momentum, "weight_decay": weight_decay})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:  # Saved models of version 0.3 lack these.
+            group.setdefault("momentum", 0.9)
+            group.setdefault("weight_decay", 0.0)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         super().add_param_group(param_group)
@@ -41,12 +48,17 @@ class Soap(torch.optim.Optimizer):
         loss = None if closure is None else closure()
         with torch.no_grad():
             for group in self.param_groups:
-                parameters = group["params"]
-                changes = self._update_of(group).flatten().split([one.numel() for one in parameters])
-                for parameter, change in zip(parameters, changes, strict=True):
-                    if parameter.requires_grad:
-                        parameter.sub_(change.view(parameter.shape), alpha=group["lr"])
+                self._step_group(group)
         return loss
+
+    def _step_group(self, group: dict[str, Any]) -> None:
+        parameters = group["params"]
+        changes = torch._utils._unflatten_dense_tensors(self._update_of(group).flatten(), parameters)
+        moving = [one for one in parameters if one.requires_grad]
+        their_changes = [change for one, change in zip(parameters, changes, strict=True) if one.requires_grad]
+        if moving:
+            torch._foreach_mul_(moving, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(moving, their_changes, alpha=group["lr"])
 
     def _update_of(self, group: dict[str, Any]) -> Tensor:
         gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in group["params"]]
@@ -58,7 +70,8 @@ class Soap(torch.optim.Optimizer):
         if not state:
             state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), variance=torch.zeros_like(gradient))
         state["step"] += 1
-        mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM ** state["step"].item())
+        momentum = group["momentum"]
+        mean = state["mean"].lerp_(gradient, 1 - momentum) / (1 - momentum ** state["step"].item())
         if not group["square"]:
             return mean / _spread(state, gradient, group["eps"])
         left = _basis(state, "left", gradient)

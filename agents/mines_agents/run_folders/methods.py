@@ -2,7 +2,12 @@
 
 from typing import NamedTuple
 
-Drill = tuple[int, int, int, str]  # Width, height, mines and first-click rule.
+
+class Drill(NamedTuple):
+    width: int
+    height: int
+    mines: int
+    first_click: str | None = None  # By default the rule of the board that it is for.
 
 
 class Method(NamedTuple):
@@ -14,7 +19,6 @@ class Method(NamedTuple):
         untrained_output: The output of the network that it leaves as noise.
         seconds_a_step: A nominal cost and not a measured one, so that a run has the same curve on any machine.
         drills: Small, dense boards that it trains on beside the run's own.
-        warm_up: Still smaller ones, for the first tenth of a run from scratch.
     """
 
     learner: str
@@ -22,24 +26,23 @@ class Method(NamedTuple):
     untrained_output: str
     seconds_a_step: float
     drills: tuple[Drill, ...]
-    warm_up: tuple[Drill, ...] = ()
 
 
-# Some drills promise the first click a zero. A network so learns both ways to start, and meets fewer blind guesses.
 METHODS = {
     "ppo": Method(
         learner="mines_agents.training.ppo:PpoLearner",
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=1e-4,
-        drills=((8, 8, 13, "safe"), (8, 8, 14, "opening"), (10, 10, 23, "opening")),
-        warm_up=((6, 6, 6, "safe"), (7, 7, 10, "safe")),
+        # Reward says little about where to start. Short games under one rule say it most clearly.
+        drills=(Drill(6, 6, 7), Drill(7, 7, 10)),
     ),
     "imitation": Method(
         learner="mines_agents.training.imitation:ImitationLearner",
         learns_from="the solver's labels",
         untrained_output="values",
         seconds_a_step=1e-3,
-        drills=((8, 8, 13, "safe"), (10, 10, 21, "safe"), (14, 14, 42, "opening")),
+        # Labels teach the start under both kinds of rule at once.
+        drills=(Drill(8, 8, 13, "safe"), Drill(10, 10, 21, "safe"), Drill(14, 14, 42, "opening")),
     ),
 }

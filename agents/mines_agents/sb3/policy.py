@@ -11,32 +11,19 @@ from gymnasium import spaces
 from stable_baselines3.common.distributions import CategoricalDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
-from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor
 from torch.distributions import Categorical
 
 from mines_agents.network.architecture import MASKED, Architecture
-from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.module import MinesweeperNetwork, parts_of
 from mines_agents.network.moves import levelled
-from mines_agents.network.optimizer import Soap
 from mines_agents.sb3.observations import board_space, codes_of
-from mines_agents.sb3.rollouts import WEIGHT_KEY
+from mines_agents.sb3.policy_keywords import checked_keywords, without_stock_layers
+from mines_agents.sb3.practice_env import PracticeSpace
+from mines_agents.sb3.rates import let_follow
 from mines_env.config import FIRST_CLICKS, ZERO_PROMISES
 from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.plumbing.checks import InputError, check_choice
-
-# Most of a move's worth shows at once, as a mine or not, so the horizon is short. See docs/training.md.
-PPO_SETTINGS: dict[str, Any] = {
-    "n_steps": 8,
-    "batch_size": 256,
-    "n_epochs": 1,
-    "gamma": 0.8,
-    "gae_lambda": 0.2,
-    "ent_coef": 0.01,
-    "vf_coef": 20.0,
-    "max_grad_norm": 1.0,
-    "learning_rate": LinearSchedule(3e-3, 1e-4, 1.0),
-}
 
 
 class MinesweeperPolicy(ActorCriticPolicy):
@@ -68,6 +55,8 @@ class MinesweeperPolicy(ActorCriticPolicy):
             raise InputError(
                 f"MinesweeperPolicy needs an action for each cell, got {action_space} for {observation_space}"
             )
+        if isinstance(observation_space, PracticeSpace):
+            first_click = first_click or observation_space.board.first_click
         defaults: dict[str, Any] = {
             "mine_count": has_count or mines is not None,
             "start": "learned" if first_click else "untold",
@@ -75,16 +64,17 @@ class MinesweeperPolicy(ActorCriticPolicy):
         self.architecture = Architecture(**defaults | (architecture or {}))
         self.mines = mines
         self.first_click = first_click and check_choice("first_click", first_click, FIRST_CLICKS)
-        super().__init__(observation_space, action_space, lr_schedule, **{"optimizer_class": Soap, **keywords})
+        super().__init__(observation_space, action_space, lr_schedule, **checked_keywords(keywords))
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = MinesweeperNetwork(self.architecture)
         self.network.untrained = "risks"
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+        let_follow(lr_schedule, self.optimizer)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"architecture": asdict(self.architecture), "mines": self.mines, "first_click": self.first_click}
-        return super()._get_constructor_parameters() | own
+        return without_stock_layers(super()._get_constructor_parameters()) | own
 
     def forward(
         self, obs: PyTorchObs, deterministic: bool = False, action_masks: Any = None
@@ -100,8 +90,6 @@ class MinesweeperPolicy(ActorCriticPolicy):
         """The value is that of the cell that was opened, so that each return teaches the cell that earned it."""
         distribution, values = self._judge(obs, action_masks)
         values = values.gather(1, actions.view(-1, 1))
-        if isinstance(obs, dict) and WEIGHT_KEY in obs:  # The same values, with their gradients weighted.
-            values = values.detach() + obs[WEIGHT_KEY][:, None] * (values - values.detach())
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: PyTorchObs, action_masks: Any = None) -> CategoricalDistribution:
@@ -121,13 +109,39 @@ class MinesweeperPolicy(ActorCriticPolicy):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
-        """The action for one observation, or those for a batch, and `state` as it came."""
+        """The action for one observation, or those for a batch, and `state` as it came.
+
+        A model of `make_practice_env` also takes the observations of its board's plain environment.
+        """
+        space = self.observation_space
+        if isinstance(space, spaces.Dict) and not isinstance(observation, dict | tuple):
+            return self._predict_plain(observation, deterministic, action_masks), state
         if action_masks is None:
             return super().predict(observation, state, episode_start, deterministic)
+        self.set_training_mode(False)
         observed, is_batch = self.obs_to_tensor(observation)
         with torch.no_grad():
             actions = _choose(self.get_distribution(observed, action_masks), deterministic).cpu().numpy()
         return (actions if is_batch else actions.squeeze(0)), state
+
+    def _predict_plain(self, observation: Any, deterministic: bool, action_masks: Any) -> np.ndarray:
+        space = self.observation_space
+        if not isinstance(space, PracticeSpace):
+            raise InputError(
+                f"observation must be a dict with {list(space)}, as in this model's training. "  # type: ignore[call-overload]
+                "For the plain game, use evaluate(model, board) or to_sb3(model, env)"
+            )
+        if action_masks is not None:
+            masks = np.reshape(action_masks, (-1, space.board.cells))
+            action_masks = np.stack([space.padding.mask(mask, space.board) for mask in masks])
+        padded = space.from_plain(observation)
+        actions, _ = MinesweeperPolicy.predict(self, padded, None, None, deterministic, action_masks)
+        return space.padding.cells_of(actions, space.board)
+
+    def set_training_mode(self, mode: bool) -> None:
+        """Stable-Baselines3 calls this before every move, so it does nothing where nothing would change."""
+        if any(part.training != mode for part in parts_of(self)):
+            super().set_training_mode(mode)
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:
         return _choose(self.get_distribution(observation), deterministic)

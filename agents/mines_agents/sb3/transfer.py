@@ -11,7 +11,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.players.loading import agent_of
 from mines_agents.sb3.observations import require_plain_observations
-from mines_agents.sb3.policy import PPO_SETTINGS, MinesweeperPolicy
+from mines_agents.sb3.policy import MinesweeperPolicy
+from mines_agents.sb3.settings import PPO_SETTINGS
 from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.plumbing.checks import InputError

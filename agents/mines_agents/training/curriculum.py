@@ -7,31 +7,34 @@ from mines_agents.run_folders.recipe import Stage
 from mines_env.config import Configuration
 
 _LARGEST_SIDE = 32
+_LARGEST_DRILL_CELLS = 36
 
 
-def default_curriculum(method: str, board: Configuration, from_scratch: bool) -> list[Stage]:
-    """The run's board beside some drills, after a warm-up if the method has one and starts from scratch."""
-    target = _trainable(board)
-    if board.cells <= 36:
-        return [Stage(1.0, [target])]
-    drills = _boards(METHODS[method].drills)
-    warm_up = _boards(METHODS[method].warm_up)
-    main = Stage(1.0, list(dict.fromkeys([*drills, target])))
-    return [Stage(0.1, warm_up), main] if from_scratch and warm_up else [main]
+def with_drills(method: str, board: Configuration) -> list[Configuration]:
+    """The method's drills, and last the board. A small board is its own drill."""
+    if board.cells <= _LARGEST_DRILL_CELLS:
+        return [board]
+    drills = [_board_of(drill, board) for drill in METHODS[method].drills]
+    return [*(drill for drill in drills if drill != board), board]
 
 
-def slots_for(boards: list[Configuration], slots: int) -> list[int]:
+def default_curriculum(method: str, board: Configuration) -> list[Stage]:
+    return [Stage(1.0, with_drills(method, _trainable(board)))]
+
+
+def slots_for(boards: list[Configuration], slots: int, halved: Configuration | None = None) -> list[int]:
     """Share out a batch so that each kind of board costs about as much to learn from as any other."""
-    weights = [1 / board.cells for board in boards]
+    weights = [(0.5 if board == halved else 1) / board.cells for board in boards]
     shares = [1 + int((slots - len(boards)) * weight / sum(weights)) for weight in weights]
     shares[weights.index(max(weights))] += slots - sum(shares)
     return shares
 
 
-def _boards(sizes: tuple[Drill, ...]) -> list[Configuration]:
-    return [
-        Configuration(width=width, height=height, mines=mines, first_click=rule) for width, height, mines, rule in sizes
-    ]
+def _board_of(drill: Drill, beside: Configuration) -> Configuration:
+    rule = "opening" if beside.promises_zero else beside.first_click
+    return Configuration(
+        width=drill.width, height=drill.height, mines=drill.mines, first_click=drill.first_click or rule
+    )
 
 
 def _trainable(board: Configuration) -> Configuration:

@@ -15,12 +15,14 @@ from scipy.ndimage import maximum_filter
 from mines_agents.network.architecture import SAME_LOGIT
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.network.optimizer import Soap
+from mines_agents.run_folders.recipe import Recipe
 from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
 from mines_agents.search.obvious import open_certain, open_obvious
 from mines_agents.search.regrets import regrets_of
 from mines_agents.training import losses
 from mines_agents.training.curriculum import slots_for
+from mines_agents.training.settings import USUAL_COOL_DOWN, cooled
 from mines_env.config import PLAYING, UNOPENED, Configuration, FieldState
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
@@ -39,6 +41,7 @@ SETTINGS: dict[str, Any] = {
     "each_safe_weight": 0.0,
     "solver_effort": 1,
 }
+_WARM_UP_STEPS = 10_000
 _COUNTING_BUDGET = 2**16
 _FAVOURITES = 6  # The network's own guesses whose regret is weighed.
 
@@ -48,12 +51,10 @@ class ImitationLearner:
 
     settings: ClassVar = SETTINGS
     shares: ClassVar = ("skip_obvious", "skip_certain", "cover_again")
-    for_few_steps: ClassVar[dict[str, Any]] = {}
     for_fine_tuning: ClassVar = {"learning_rate": 0.1}
 
-    def __init__(
-        self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
-    ) -> None:
+    def __init__(self, network: MinesweeperNetwork, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
+        settings = recipe.settings
         self.network = network
         self.optimizer = Soap(network.parameters(), settings["learning_rate"])
         self._settings = SETTINGS | settings  # Older runs lack some, which are off by default.
@@ -69,7 +70,7 @@ class ImitationLearner:
         self._splits = np.cumsum(slots)[:-1]
         self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])
 
-    def update(self, learning_rate: float, progress: float) -> int:
+    def update(self, steps_done: int, progress: float) -> int:
         batch = next(self._batches)
         shown = list(map(self._shown, batch))
         states = np.concatenate(list(map(self._padding.boards, shown)))
@@ -88,8 +89,9 @@ class ImitationLearner:
             loss = loss + weight * losses.regret_loss(outputs.logits, regrets)
         self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
 
+        warmed_up = 0.1 + steps_done / _WARM_UP_STEPS
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = self._settings["learning_rate"] * min(warmed_up, cooled(progress, USUAL_COOL_DOWN))
         self.optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)

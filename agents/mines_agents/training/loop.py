@@ -1,4 +1,4 @@
-"""The training loop: its schedule, stages, curve and checkpoints."""
+"""The training loop: its stages, curve and checkpoints."""
 
 import time
 import warnings
@@ -22,7 +22,6 @@ from mines_env.plumbing.stopping import uninterrupted
 
 _PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 _SECONDS_BETWEEN_CHECKPOINTS = 10
-_WARM_UP_STEPS = 10_000
 
 Observer = Callable[[Recipe], None]
 
@@ -90,9 +89,7 @@ class Loop:
         recipe = self._recipe
         if self._current_stage() is not self._stage:
             self._enter_stage(self._learner.network, self._learner.optimizer.state_dict()["state"])
-        # Warm up, hold, and then fall linearly to zero.
-        schedule = min(0.1 + recipe.steps_done / _WARM_UP_STEPS, 1.0, 1.3 * (1 - recipe.progress))
-        recipe.steps_done += self._learner.update(schedule * recipe.settings["learning_rate"], recipe.progress)
+        recipe.steps_done += self._learner.update(recipe.steps_done, recipe.progress)
 
     def _current_stage(self) -> Stage:
         return next(stage for stage in self._recipe.curriculum if self._recipe.progress <= stage.until)
@@ -102,8 +99,9 @@ class Loop:
         self._stage = self._current_stage()
         # New games for every stage, resumption and fine-tuning, all fixed by the run's seed.
         inherited = recipe.started_from.steps_done if recipe.started_from else 0
-        seed = int(derive_seeds(recipe.seed, inherited + recipe.steps_done)[0])
-        self._learner = learner_of(recipe.method)(network, self._stage.boards, recipe.settings, seed)
+        steps_before = inherited + recipe.steps_done
+        seed = int(derive_seeds(recipe.seed, steps_before)[0]) if steps_before else recipe.seed
+        self._learner = learner_of(recipe.method)(network, recipe, self._stage.boards, seed)
         optimizer = self._learner.optimizer
         optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
 

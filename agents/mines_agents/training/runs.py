@@ -70,7 +70,7 @@ def train(
     Returns:
         The finished run's recipe.
     """
-    all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None, steps=steps)
+    all_settings = checked_settings(method, settings or {}, fine_tuning=start_from is not None)
     config = config_of(config)
     sizes = {"rounds": rounds, "channels": channels, "blocks": blocks, "last_rounds": last_rounds}
     given_sizes: dict[str, Any] = {name: size for name, size in sizes.items() if size is not None}
@@ -80,7 +80,7 @@ def train(
     else:
         parent = load_parent(start_from, Path(out))
         architecture = inherited_architecture(parent, given_sizes)
-    curriculum = default_curriculum(method, config, from_scratch=parent is None)
+    curriculum = default_curriculum(method, config)
     if boards is not None:
         check_integer("the number of boards", len(boards), 1, MOST_BOARDS)
         curriculum = [Stage(1.0, [config_of(board, "each of boards") for board in boards])]

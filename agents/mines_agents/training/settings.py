@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Protocol
 
 from mines_agents.network.module import MinesweeperNetwork
 from mines_agents.run_folders.methods import METHODS
+from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
 
 MOST_BOARDS = 32
-FEW_STEPS = 100_000
+USUAL_COOL_DOWN = 1 / 1.3
 
 _LARGEST_COUNT = 2**20
 
@@ -17,37 +18,37 @@ _LARGEST_COUNT = 2**20
 class Learner(Protocol):
     settings: ClassVar[dict[str, Any]]
     shares: ClassVar[tuple[str, ...]]  # The settings that run from 0 to 1.
-    for_few_steps: ClassVar[dict[str, Any]]  # Other settings, for a budget of at most `FEW_STEPS`.
     # What trains from scratch would wreck what a network knows, so fine-tuning scales some settings.
     for_fine_tuning: ClassVar[dict[str, float]]
 
     network: MinesweeperNetwork
     optimizer: Any
 
-    def __init__(
-        self, network: MinesweeperNetwork, boards: list[Configuration], settings: dict[str, Any], seed: int
-    ) -> None: ...
+    def __init__(self, network: MinesweeperNetwork, recipe: Recipe, boards: list[Configuration], seed: int) -> None: ...
 
     @property
     def figures(self) -> dict[str, float]:
         """What the last update measured, such as its losses."""
         ...
 
-    def update(self, learning_rate: float, progress: float) -> int:
+    def update(self, steps_done: int, progress: float) -> int:
         """Learn a little, with this share of the budget spent, and return the steps that it took."""
         ...
+
+
+def cooled(progress: float, cool_down: float) -> float:
+    """A factor on the learning rate. It falls from 1 to 0 over the last share `cool_down` of the budget."""
+    return min(1.0, (1 - progress) / cool_down) if cool_down else 1.0
 
 
 def learner_of(method: str) -> type[Learner]:
     return pkgutil.resolve_name(METHODS[check_choice("method", method, METHODS)].learner)
 
 
-def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool, steps: int | None) -> dict[str, Any]:
+def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) -> dict[str, Any]:
     """All of a method's settings, with the user's changes."""
     learner = learner_of(method)
     defaults = dict(learner.settings)
-    if steps is not None and check_integer("steps", steps, 1) <= FEW_STEPS:
-        defaults |= learner.for_few_steps
     if fine_tuning:
         defaults |= {name: round(defaults[name] * scale, 12) for name, scale in learner.for_fine_tuning.items()}
     numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]

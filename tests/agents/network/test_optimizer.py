@@ -54,3 +54,18 @@ def test_layers_that_are_frozen_in_mid_training_stay():
     model.learn(512)
     moved = {name for name, weights in network.state_dict().items() if not torch.equal(weights, before[name])}
     assert "heads.weight" in moved and not any(name.startswith("number_updates") for name in moved)
+
+
+def test_momentum_and_weight_decay_are_those_of_adamw():
+    torch.manual_seed(0)
+    ours = torch.nn.Parameter(torch.randn(5))
+    theirs = torch.nn.Parameter(ours.detach().clone())
+    optimizers = {
+        ours: Soap([ours], lr=0.1, momentum=0.5, weight_decay=0.3),
+        theirs: torch.optim.AdamW([theirs], lr=0.1, betas=(0.5, 0.99), weight_decay=0.3),
+    }
+    for gradient in torch.randn(10, 5):
+        for parameter, optimizer in optimizers.items():
+            parameter.grad = gradient
+            optimizer.step()
+    assert torch.allclose(ours, theirs, atol=1e-5)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,12 +12,16 @@ from mines_env import Configuration, mine_probabilities
 BOARD = Configuration(width=8, height=8, mines=13)
 
 
+def learner_of(network, settings):
+    return ImitationLearner(network, replace(load_agent("imitation").recipe, settings=settings), [BOARD], seed=0)
+
+
 def positions_seen(**settings):
     network, seen = load_agent("imitation").network, []
     network.register_forward_pre_hook(lambda _, arguments: seen.extend(arguments[0]))
-    learner = ImitationLearner(network, [BOARD], SETTINGS | {"batches": 1, "batch_size": 32} | settings, seed=0)
+    learner = learner_of(network, SETTINGS | {"batches": 1, "batch_size": 32, "learning_rate": 0.0} | settings)
     for _ in range(6):
-        learner.update(0.0, 0.0)
+        learner.update(0, 0.0)
     assert all(parameter.isfinite().all() for parameter in network.parameters())
     return [codes for codes in seen if np.count_nonzero(codes) > 1]
 
@@ -40,7 +46,7 @@ def test_a_run_from_before_a_setting_existed_trains_without_it():
     old = {name: SETTINGS[name] for name in ("learning_rate", "batch_size", "batches", "skip_obvious", "risk_weight")}
     figures = []
     for settings in (old | {"solver_effort": 1}, SETTINGS):
-        learner = ImitationLearner(load_agent("imitation").network, [BOARD], settings | {"batches": 1}, seed=0)
-        learner.update(1e-3, 0.0), learner.update(1e-3, 0.0)
+        learner = learner_of(load_agent("imitation").network, settings | {"batches": 1})
+        learner.update(0, 0.0), learner.update(0, 0.0)
         figures.append(learner.figures)
     assert figures[0] == figures[1]

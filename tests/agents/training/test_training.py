@@ -7,23 +7,21 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from gymnasium import spaces
-from stable_baselines3.common.utils import set_random_seed
 
 from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
 from mines_agents.run_folders.checkpoints import claim, load_checkpoint
-from mines_agents.sb3.rollouts import SurprisingSteps
+from mines_agents.run_folders.recipe import Stage
 from mines_agents.training.curriculum import default_curriculum, slots_for
-from mines_agents.training.ppo import FOR_FEW_STEPS, SETTINGS, PpoLearner
+from mines_agents.training.imitation import ImitationLearner
+from mines_agents.training.ppo import SETTINGS, PpoLearner
 from mines_agents.training.validation import plan_validation
 from mines_env import Configuration
 
 SMALL = Configuration(width=5, height=5, mines=3)
-PPO_UPDATE = FOR_FEW_STEPS["n_steps"] * SETTINGS["n_envs"]
+PPO_UPDATE = SETTINGS["n_steps"] * SETTINGS["n_envs"]
 RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
 
@@ -66,15 +64,8 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
     assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * PPO_UPDATE
     assert seen == [0.5, 0.75]
     assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [
-        4 * PPO_UPDATE // SETTINGS["batch_size"]
+        4 * PPO_UPDATE * SETTINGS["kept_share"] // SETTINGS["batch_size"]
     ] * 2
-
-
-def test_the_learning_rate_warms_up_holds_and_falls_to_nothing(tmp_path, monkeypatch):
-    rates = []
-    monkeypatch.setattr(PpoLearner, "update", lambda _, rate, progress: rates.append(rate) or 1000)
-    train(tmp_path, SMALL, steps=100_000, settings={"learning_rate": 1.0})
-    assert [rates[update] for update in (0, 5, 20, 50, 99)] == pytest.approx([0.1, 0.6, 1, 0.65, 0.013])
 
 
 def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_path, monkeypatch):
@@ -84,7 +75,7 @@ def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_p
     resume(tmp_path / "first", steps=first.steps_done + 1)
     tuned = train(tmp_path / "tuned", SMALL, steps=1, start_from=tmp_path / "first")
     assert len(set(seeds)) == len(seeds) == 3
-    assert tuned.settings == first.settings | {"learning_rate": 3e-4, "early_ent_coef": 0}
+    assert tuned.settings == first.settings | {"learning_rate": 8e-4}
 
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
@@ -100,7 +91,7 @@ def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
 
 
 def test_a_huge_board_trains_as_a_smaller_one_and_small_boards_get_more_slots():
-    (stage,) = default_curriculum("ppo", Configuration(width=64, height=32, mines=400), from_scratch=False)
+    (stage,) = default_curriculum("ppo", Configuration(width=64, height=32, mines=400))
     assert stage.boards[-1] == Configuration(width=32, height=32, mines=200)
     assert slots_for([SMALL, Configuration(width=10, height=10, mines=10)], 102) == [81, 21]
 
@@ -210,17 +201,6 @@ def test_a_field_that_is_newer_than_a_run_keeps_its_default(run):
     assert Grown.from_json((run / "recipe.json").read_text(), run).novelty == 7
 
 
-def test_a_larger_budget_does_not_go_back_to_the_warm_up(tmp_path):
-    train(tmp_path, Configuration.from_level("beginner"), steps=2 * PPO_UPDATE)
-
-    def look(recipe):
-        assert recipe.progress < 0.001 and recipe.curriculum[0].until < recipe.progress
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        resume(tmp_path, steps=10**9, observer=look)
-
-
 def test_a_curve_starts_at_step_0_and_has_enough_games_on_expert(tmp_path):
     recipe = train(tmp_path, SMALL, steps=1, start_from="ppo", rounds=1)
     assert [point.steps for point in recipe.curve] == [0, recipe.steps_done]
@@ -251,17 +231,48 @@ def test_a_file_that_another_program_holds_loses_no_training(run, monkeypatch, n
     assert load_recipe(run).steps_done > before and (run / f"latest-{name}").exists() == (name != "curve.csv")
 
 
-def test_surprising_steps_give_an_unbiased_sum():
-    space = spaces.Dict({"observation": spaces.Box(0, 255, (1,), np.uint8)})
-    buffer = SurprisingSteps(8, space, spaces.Discrete(2), "cpu", n_envs=32, kept_share=0.25)
-    buffer.advantages[:] = np.random.default_rng(0).normal(size=(8, 32)) ** 5
-    buffer.returns[:] = buffer.observations["observation"][..., 0] = np.arange(256).reshape(8, 32)
-    set_random_seed(0)
-    batches = [batch for _ in range(2000) for batch in buffer.get(32)]
-    assert len(batches) == 2 * 2000 and all(
-        (batch.returns == batch.observations["observation"][:, 0]).all() for batch in batches
-    )
-    assert np.mean([batch.advantages.mean() for batch in batches]) == pytest.approx(buffer.advantages.mean(), rel=0.03)
-    assert np.mean([(batch.observations["weight"] * batch.returns).mean() for batch in batches]) == pytest.approx(
-        127.5, rel=0.03
-    )
+def rates_in(monkeypatch, learner):
+    """The learning rate of each update that follows."""
+    rates = []
+    update = learner.update
+
+    def spy(self, *given):
+        steps = update(self, *given)
+        rates.append(self.optimizer.param_groups[0]["lr"])
+        return steps
+
+    monkeypatch.setattr(learner, "update", spy)
+    return rates
+
+
+@pytest.mark.parametrize(("cool_down", "last"), [(0.0, 1.0), (0.5, 2 / 3)])
+def test_ppos_rate_settles_and_cools_down_if_asked(tmp_path, monkeypatch, cool_down, last):
+    rates = rates_in(monkeypatch, PpoLearner)
+    settings = {"learning_rate": 0.01, "halved_after": 1, "n_envs": 32, "cool_down": cool_down}
+    train(tmp_path, SMALL, steps=3 * 16 * 32, settings=settings)
+    assert rates == pytest.approx([0.01 / 2, 0.01 / 2, last * 0.01 / 3])
+
+
+def test_imitations_rate_warms_up_and_falls_to_nothing(tmp_path, monkeypatch):
+    rates = rates_in(monkeypatch, ImitationLearner)
+    train(tmp_path, SMALL, steps=640, method="imitation", settings={"learning_rate": 0.01})
+    assert [rates[0], rates[5], rates[9]] == pytest.approx([0.001, 0.00132, 0.0013])
+
+
+def test_an_older_run_keeps_its_schedule(run, monkeypatch):
+    rates = rates_in(monkeypatch, PpoLearner)
+    recipe = load_recipe(run)
+    resume(run, steps=recipe.steps_done + 1)
+    assert rates == pytest.approx([recipe.settings["learning_rate"] * 1.3 / (recipe.steps_done + 1)])
+
+
+def test_a_larger_budget_does_not_go_back_to_a_finished_stage(run):
+    recipe = replace(load_recipe(run), curriculum=[Stage(0.1, [SMALL]), Stage(1.0, [SMALL])])
+    longer = recipe.with_budget(None, 10**9)
+    assert longer.curriculum[0].until < longer.progress < 0.001
+
+
+@pytest.mark.parametrize(("rule", "of_drills"), [("safe", "safe"), ("any", "any"), ("no_guess", "opening")])
+def test_ppos_drills_follow_the_boards_rule(rule, of_drills):
+    (stage,) = default_curriculum("ppo", Configuration(width=9, height=9, mines=10, first_click=rule))
+    assert [board.first_click for board in stage.boards] == [of_drills, of_drills, rule]

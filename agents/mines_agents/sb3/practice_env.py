@@ -1,0 +1,65 @@
+"""A board beside drills, which shows its user only the board that was asked for. Saved models name this module."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from mines_agents.sb3.mixed_boards import MixedBoards
+from mines_env.config import Configuration
+from mines_env.engine.mixed_batch import RULE_KEY
+from mines_env.mixed.padding import Padding
+from mines_env.plumbing.checks import InputError
+from mines_env.task.observations import space_of_board
+
+
+class PracticeSpace(spaces.Dict):
+    """The space of `MixedBoards`, with the board that was asked for. A model keeps its space, and so knows that too."""
+
+    def __init__(self, parts: spaces.Dict, board: Configuration) -> None:
+        super().__init__(dict(parts))
+        self.board = board
+
+    @property
+    def padding(self) -> Padding:
+        shape: Any = self["observation"].shape
+        return Padding(*shape[-2:])
+
+    def from_plain(self, observation: Any) -> dict[str, np.ndarray]:
+        """An observation of the board's plain environment, or a batch of them, as this space has it."""
+        boards = np.asarray(observation)
+        shape: Any = self["observation"].shape
+        wanted = space_of_board(self.board.shape, len(shape) == 3).shape
+        if wanted not in (boards.shape, boards.shape[1:]):
+            raise InputError(
+                f"observation must be of the {self.board} board that the model practised, with the shape {wanted}, "
+                f"got {boards.shape}. For another board, use evaluate(model, board) or to_sb3(model, env)"
+            )
+        batch = boards.reshape(-1, *wanted)
+        parts = {"observation": self.padding.boards(batch), "mines": np.full((len(batch), 1), self.board.mines)}
+        if RULE_KEY in self.spaces:
+            parts[RULE_KEY] = np.full((len(batch), 1), self.board.promises_zero, np.uint8)
+        if boards.shape == wanted:
+            return {key: part[0] for key, part in parts.items()}
+        return parts
+
+
+class PracticeEnv(MixedBoards):
+    """On the other boards `is_success` is None, so `rollout/success_rate` is that of `board` alone."""
+
+    def __init__(
+        self, parts: Sequence[VecEnv], board: Configuration, shape: tuple[int, int] | None, tell_rule: bool
+    ) -> None:
+        super().__init__(parts, shape, tell_rule=tell_rule)
+        mixed_space: Any = self.observation_space
+        self.observation_space = PracticeSpace(mixed_space, board)
+        self._is_drill = np.array([config != board for config in self.get_attr("config")])
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, ended, infos = super().step_wait()
+        for slot in np.flatnonzero(ended & self._is_drill).tolist():
+            infos[slot]["is_success"] = None
+        return observations, rewards, ended, infos
