@@ -12,7 +12,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test lint docs lab test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
-	$(BIN)/mines train --steps 320000 --out $(RUN)
+	$(BIN)/mines train --steps 240000 --out $(RUN)
 	$(BIN)/mines eval --agent random --agent $(RUN) --workers 2
 
 lab: .venv/lab

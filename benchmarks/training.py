@@ -3,7 +3,6 @@
 import statistics
 import sys
 import tempfile
-import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -18,26 +17,34 @@ from benchmarks.tables import machine, print_table, spread, spread_of_ratios
 from mines_agents import (
     PRACTICE_SETTINGS,
     MinesweeperPolicy,
-    MixedBoards,
     evaluate,
     load_agent,
     make_practice_env,
     make_vec_env,
     train,
 )
+from mines_agents.sb3.practice_env import PracticeEnv
 from mines_agents.training.practice import N_ENVS, ONLY_THE_PENALTY
+from mines_env import Configuration
 
-STEPS = 320_000
+STEPS = 240_000
 SHORT_STEPS = 150_000
 GAMES = 20_000
-SCORING_SEED = 3 * 10**9  # No setting was chosen on these games.
+SCORING_SEED = 4 * 10**9  # No setting was chosen on these games.
 CORNERS = (0, 8, 72, 80)
+
+
+def beginner_alone() -> PracticeEnv:
+    part = make_vec_env(n_envs=N_ENVS, **ONLY_THE_PENALTY)
+    return PracticeEnv([part], Configuration.from_level("beginner"), None, tell_rule=False)
+
 
 WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "the small boards": {"make_envs": lambda: MixedBoards([make_vec_env(n_envs=N_ENVS, **ONLY_THE_PENALTY)])},
+    "the small boards": {"make_envs": beginner_alone},
     "the penalty as the only reward": {"make_envs": partial(make_practice_env, reveal_reward=1.0, win_reward=1.0)},
-    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None, "steps": 100_000},
+    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None, "steps": 70_000},
+    "the deep, narrow network": {"policy_kwargs": {"architecture": {"channels": 32, "rounds": 6}}},
     "the settling rate": {"learning_rate": 2e-3},
     "our optimizer": {"policy_kwargs": {"optimizer_class": torch.optim.Adam}},
 }
@@ -49,20 +56,17 @@ def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, step
 
 
 def ablation_row(part: str) -> list[str]:
-    seconds = []
     results = []
     for seed in range(3):
-        started = time.process_time()
         model = plain_call(seed, **WITHOUT[part])
-        seconds.append(time.process_time() - started)
         results.append(evaluate(model, "beginner", GAMES // 2, seed=SCORING_SEED, diagnose=True))
     rates = ", ".join(f"{100 * result.win_rate:.1f}" for result in results)
     excess_risk = statistics.mean(result.excess_risk for result in results)
-    return [part, f"{statistics.mean(seconds):.0f}", rates, f"{excess_risk:.4f}"]
+    return [part, rates, f"{excess_risk:.4f}"]
 
 
 def ablation() -> None:
-    headings = ["Part taken out", "CPU seconds", "Won by each seed (%)", "Excess risk"]
+    headings = ["Part taken out", "Won by each seed (%)", "Excess risk"]
     print_table(f"The recipe's parts, on {GAMES // 2:,} games", headings, map(ablation_row, WITHOUT))
 
 

@@ -35,8 +35,8 @@ def train(
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=NUMBER", help="Change a setting, as learning_rate=0.001.")
     ] = None,
-    rounds: Annotated[int | None, Option(help="The network's depth; 6 by default.")] = None,
-    channels: Annotated[int | None, Option(help="The network's width; 32 by default.")] = None,
+    rounds: Annotated[int | None, Option(help="The network's depth; 12 for ppo, 6 for imitation.")] = None,
+    channels: Annotated[int | None, Option(help="The network's width; 16 for ppo, 32 for imitation.")] = None,
     blocks: Annotated[int | None, Option(help="Sets of weights that the rounds take in turn; 2 by default.")] = None,
     last_rounds: Annotated[int | None, Option(help="Last exchanges among unopened cells; 1 by default.")] = None,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Log to the folder tensorboard in --out.")] = False,

@@ -19,6 +19,7 @@ class Method(NamedTuple):
         untrained_output: The output of the network that it leaves as noise.
         seconds_a_step: A nominal cost and not a measured one, so that a run has the same curve on any machine.
         drills: Small, dense boards that it trains on beside the run's own.
+        sizes: Of a new network, as fields of `Architecture`.
     """
 
     learner: str
@@ -26,6 +27,7 @@ class Method(NamedTuple):
     untrained_output: str
     seconds_a_step: float
     drills: tuple[Drill, ...]
+    sizes: dict[str, int]
 
 
 METHODS = {
@@ -36,6 +38,8 @@ METHODS = {
         seconds_a_step=1e-4,
         # Reward says little about where to start. Short games under one rule say it most clearly.
         drills=(Drill(6, 6, 7), Drill(7, 7, 10)),
+        # From reward, a deep and narrow network learns the most in a second.
+        sizes={"channels": 16, "rounds": 12},
     ),
     "imitation": Method(
         learner="mines_agents.training.imitation:ImitationLearner",
@@ -44,5 +48,6 @@ METHODS = {
         seconds_a_step=1e-3,
         # Labels teach the start under both kinds of rule at once.
         drills=(Drill(8, 8, 13, "safe"), Drill(10, 10, 21, "safe"), Drill(14, 14, 42, "opening")),
+        sizes={"channels": 32, "rounds": 6},
     ),
 }

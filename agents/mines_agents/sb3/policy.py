@@ -57,6 +57,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
             )
         if isinstance(observation_space, PracticeSpace):
             first_click = first_click or observation_space.board.first_click
+            architecture = observation_space.sizes | (architecture or {})
         defaults: dict[str, Any] = {
             "mine_count": has_count or mines is not None,
             "start": "learned" if first_click else "untold",
@@ -113,8 +114,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
 
         A model of `make_practice_env` also takes the observations of its board's plain environment.
         """
-        space = self.observation_space
-        if isinstance(space, spaces.Dict) and not isinstance(observation, dict | tuple):
+        if self._is_of_plain_game(observation):
             return self._predict_plain(observation, deterministic, action_masks), state
         if action_masks is None:
             return super().predict(observation, state, episode_start, deterministic)
@@ -124,13 +124,26 @@ class MinesweeperPolicy(ActorCriticPolicy):
             actions = _choose(self.get_distribution(observed, action_masks), deterministic).cpu().numpy()
         return (actions if is_batch else actions.squeeze(0)), state
 
-    def _predict_plain(self, observation: Any, deterministic: bool, action_masks: Any) -> np.ndarray:
+    def obs_to_tensor(self, observation: Any) -> tuple[PyTorchObs, bool]:
+        """The observation as a batch of tensors, and whether it was a batch. It takes what `predict` takes."""
+        if self._is_of_plain_game(observation):
+            observation = self._practice_space().from_plain(observation)
+        return super().obs_to_tensor(observation)
+
+    def _is_of_plain_game(self, observation: Any) -> bool:
+        return isinstance(self.observation_space, spaces.Dict) and not isinstance(observation, dict | tuple)
+
+    def _practice_space(self) -> PracticeSpace:
         space = self.observation_space
         if not isinstance(space, PracticeSpace):
             raise InputError(
                 f"observation must be a dict with {list(space)}, as in this model's training. "  # type: ignore[call-overload]
                 "For the plain game, use evaluate(model, board) or to_sb3(model, env)"
             )
+        return space
+
+    def _predict_plain(self, observation: Any, deterministic: bool, action_masks: Any) -> np.ndarray:
+        space = self._practice_space()
         if action_masks is not None:
             masks = np.reshape(action_masks, (-1, space.board.cells))
             action_masks = np.stack([space.padding.mask(mask, space.board) for mask in masks])

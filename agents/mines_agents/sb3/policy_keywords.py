@@ -26,7 +26,7 @@ def checked_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
     if given and not _is_loading():
         raise InputError(
             f"{given[0]} shapes the layers of Stable-Baselines3's own policies, and ours has none of those. "
-            "In policy_kwargs, give architecture for another size of our network, or network for a module of your own"
+            "In policy_kwargs, give architecture for another size of our network"
         )
     if "optimizer_class" in keywords:
         return without_stock_layers(keywords)

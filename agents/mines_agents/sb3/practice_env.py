@@ -8,6 +8,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
@@ -17,11 +18,18 @@ from mines_env.task.observations import space_of_board
 
 
 class PracticeSpace(spaces.Dict):
-    """The space of `MixedBoards`, with the board that was asked for. A model keeps its space, and so knows that too."""
+    """The space of `MixedBoards`, with what else our policy should know. A saved model keeps its space, and so these.
+
+    Attributes:
+        board: The board that was asked for.
+        sizes: Of the network that learns it most quickly. The policy's own defaults can never change, because saved
+            models do not record them.
+    """
 
     def __init__(self, parts: spaces.Dict, board: Configuration) -> None:
         super().__init__(dict(parts))
         self.board = board
+        self.sizes = dict(METHODS["ppo"].sizes)
 
     @property
     def padding(self) -> Padding:

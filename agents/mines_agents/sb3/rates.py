@@ -22,7 +22,7 @@ class SettlingRate:
     """
 
     rate: float
-    halved_after: int = 50
+    halved_after: int = 40
     optimizer: Optimizer | None = field(default=None, repr=False, compare=False)
 
     def __call__(self, progress_remaining: float) -> float:

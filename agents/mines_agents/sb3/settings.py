@@ -14,7 +14,7 @@ PPO_SETTINGS: dict[str, Any] = {
     "ent_coef": 0.15,
     "vf_coef": 100.0,
     "max_grad_norm": 1.0,
-    "learning_rate": SettlingRate(8e-3),
+    "learning_rate": SettlingRate(1.1e-2),
 }
 
 # What our policies give their optimizer. The data change with every rollout, so old gradients soon mislead. The decay

@@ -1,7 +1,7 @@
 """Moving a network's weights into a Stable-Baselines3 model."""
 
 import inspect
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from gymnasium import spaces
@@ -46,7 +46,7 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
     Args:
         source: A model with `MinesweeperPolicy`, or a trained agent or its name.
         env: A Gymnasium environment or a `VecEnv`.
-        **settings: Arguments of `PPO`, over `PPO_SETTINGS`.
+        **settings: Arguments of `PPO`, over `PPO_SETTINGS`. The learning rate is a tenth of theirs by default.
     """
     network = network_of(agent_of(source))
     if network is None:
@@ -63,6 +63,8 @@ def to_sb3(source: Any, env: Any, **settings: Any) -> PPO:
             )
         policy_kwargs["first_click"] = configs[0].first_click
     policy_kwargs |= settings.pop("policy_kwargs", {})
+    from_scratch = PPO_SETTINGS["learning_rate"]
+    settings.setdefault("learning_rate", replace(from_scratch, rate=from_scratch.rate / 10))
     model = PPO(MinesweeperPolicy, env, policy_kwargs=policy_kwargs, **PPO_SETTINGS | settings)
     require_plain_observations(model)
     model.policy.network.load_state_dict(network.state_dict())  # type: ignore[union-attr]

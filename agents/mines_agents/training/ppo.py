@@ -42,7 +42,7 @@ class PpoLearner:
 
     settings: ClassVar = SETTINGS
     shares: ClassVar = ("gamma", "gae_lambda", "kept_share", "cool_down", "momentum")
-    for_fine_tuning: ClassVar = {"learning_rate": 0.1}
+    for_fine_tuning: ClassVar = {"learning_rate": 0.1, "ent_coef": 0.1, "weight_decay": 0.0}
 
     def __init__(self, network: MinesweeperNetwork, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
         self._settings = _IN_OLDER_RUNS | recipe.settings

@@ -9,6 +9,7 @@ from typing import Any
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.module import check_device
 from mines_agents.run_folders import checkpoints
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe, Stage
 from mines_agents.training.curriculum import default_curriculum
 from mines_agents.training.loop import Loop, Observer
@@ -18,7 +19,6 @@ from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import check_integer
 
 DEFAULT_MINUTES = 5.0
-_DEFAULT_ARCHITECTURE = Architecture(mine_count=True, start="learned")
 
 
 def train(
@@ -76,7 +76,7 @@ def train(
     given_sizes: dict[str, Any] = {name: size for name, size in sizes.items() if size is not None}
     if start_from is None:
         parent = None
-        architecture = replace(_DEFAULT_ARCHITECTURE, **given_sizes)
+        architecture = Architecture(mine_count=True, start="learned", **METHODS[method].sizes | given_sizes)
     else:
         parent = load_parent(start_from, Path(out))
         architecture = inherited_architecture(parent, given_sizes)

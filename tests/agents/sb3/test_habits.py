@@ -30,6 +30,7 @@ from mines_agents import (
     to_sb3,
     train,
 )
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.sb3 import policy_keywords
 from mines_agents.sb3.rollouts import SurprisingSteps
 from mines_env import Configuration
@@ -74,13 +75,25 @@ def test_learning_in_pieces_is_learning_in_one_call():
 
 
 def test_the_rate_falls_with_each_models_own_updates_and_is_saved(tmp_path):
-    model = new_model().learn(10 * ROLLOUT)
+    model = new_model().learn(10 * ROLLOUT)  # One update for each.
     highest = PPO_SETTINGS["learning_rate"].rate
-    assert model.logger.name_to_value["train/learning_rate"] == pytest.approx(highest / (1 + 9 / 50))
+    assert model.logger.name_to_value["train/learning_rate"] == pytest.approx(highest / (1 + 9 / 40))
     assert new_model().lr_schedule(1) == highest / 2
     model.save(tmp_path / "model")
-    assert PPO.load(tmp_path / "model").lr_schedule(0) == pytest.approx(highest / (1 + 10 / 50))
+    assert PPO.load(tmp_path / "model").lr_schedule(0) == pytest.approx(highest / (1 + 10 / 40))
     assert len(pickle.dumps(model.lr_schedule)) < 500
+
+
+def test_weights_that_are_taken_over_learn_at_a_tenth_of_the_rate():
+    assert to_sb3("ppo", make_vec_env(n_envs=8)).lr_schedule(1) == pytest.approx(new_model().lr_schedule(1) / 10)
+
+
+def test_a_saved_model_keeps_its_size_when_the_recipe_changes(tmp_path, monkeypatch):
+    model = new_model()
+    model.save(tmp_path / "model")
+    monkeypatch.setitem(METHODS["ppo"].sizes, "rounds", 3)
+    assert new_model().policy.architecture.rounds == 3
+    assert PPO.load(tmp_path / "model", make_practice_env()).policy.architecture == model.policy.architecture
 
 
 def test_a_rate_of_the_users_own_is_kept():
@@ -102,6 +115,7 @@ def test_a_model_plays_the_plain_game_as_evaluate_does(board, observation, tmp_p
             assert model.predict(np.stack([state] * 2), deterministic=True)[0].tolist() == [move] * 2
             masked = model.policy.predict(state, deterministic=True, action_masks=info["action_mask"])[0]
             assert masked == move
+            assert model.policy.obs_to_tensor(state)[0]["mines"].item() == board["mines"]
             state, *_, info = env.step(move)
 
 
@@ -130,7 +144,7 @@ def test_the_success_rate_is_that_of_the_asked_board():
 
 @pytest.mark.parametrize("keywords", [{"net_arch": [64]}, {"features_extractor_class": BoardFeatures}])
 def test_keywords_of_stock_layers_are_refused_but_files_that_hold_them_open(keywords, tmp_path, monkeypatch):
-    with pytest.raises(ValueError, match=rf"{next(iter(keywords))} .* architecture .* network"):
+    with pytest.raises(ValueError, match=rf"{next(iter(keywords))} .* architecture"):
         PPO(MinesweeperPolicy, make_vec_env(), policy_kwargs=keywords)
     with monkeypatch.context() as as_in_version_0_3:
         as_in_version_0_3.setattr(policy_keywords, "_is_loading", lambda: True)

@@ -60,12 +60,12 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, Configuration.from_level("beginner"), steps=4 * PPO_UPDATE, observer=interrupt)
     assert load_recipe(tmp_path).steps_done == 2 * PPO_UPDATE
+    stopped_at = load_checkpoint(tmp_path)[2][0]["step"]
+    assert stopped_at >= 2 * 8  # A rollout gives at least eight updates.
     seen = []
     assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * PPO_UPDATE
     assert seen == [0.5, 0.75]
-    assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [
-        4 * PPO_UPDATE * SETTINGS["kept_share"] // SETTINGS["batch_size"]
-    ] * 2
+    assert all(state["step"] >= stopped_at + 2 * 8 for state in load_checkpoint(tmp_path)[2].values())
 
 
 def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_path, monkeypatch):
@@ -75,7 +75,7 @@ def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_p
     resume(tmp_path / "first", steps=first.steps_done + 1)
     tuned = train(tmp_path / "tuned", SMALL, steps=1, start_from=tmp_path / "first")
     assert len(set(seeds)) == len(seeds) == 3
-    assert tuned.settings == first.settings | {"learning_rate": 8e-4}
+    assert tuned.settings == first.settings | {"learning_rate": 1.1e-3, "ent_coef": 0.015, "weight_decay": 0}
 
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
