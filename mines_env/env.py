@@ -16,7 +16,7 @@ from mines_env.starts import Start
 from mines_env.task.definition import Task, draw_seed, warn_of_finished_game
 from mines_env.task.fixed import FixedKeywords, made_with
 from mines_env.task.keywords import Keywords, describing_keywords, with_keywords
-from mines_env.task.observations import one_hot
+from mines_env.task.observations import observed
 
 _THE_ONE_BOARD = np.ones(1, bool)
 
@@ -114,7 +114,7 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
         if self._extras:
             observations, masks, facts = self._batch.show_new_games()
             return observations[0], self._info(masks[0], False, facts)
-        observation = one_hot(self._state) if self._task.is_one_hot else self._state.copy()
+        observation = observed(self._state, self._task.observation)
         return observation, {"action_mask": mask, "is_success": False}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -158,7 +158,7 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
             warn_of_finished_game()
         if self.render_mode == "human":
             self.render()
-        observation = one_hot(self._state) if task.is_one_hot else self._state.copy()
+        observation = self._state.copy() if task.observation == "state" else observed(self._state, task.observation)
         info = {"action_mask": self._mask.copy(), "is_success": status == WON}
         return observation, reward, status != PLAYING, truncated, info
 

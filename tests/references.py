@@ -71,6 +71,27 @@ class NaiveGame:
         return codes
 
 
+def naive_reward(
+    game, x, y, reveal_reward=1, safe_reward=0, blind_reward=None, win_reward=1, mine_reward=-1, repeat_reward=-0.05
+):
+    """Make a move in a `NaiveGame`, and return what the manual says that it earns."""
+    before = set(game.opened)
+    if game.open(x, y):
+        return mine_reward
+    if game.opened == before:
+        return repeat_reward
+    for_reveals = reveal_reward * len(game.opened - before) / (~game.mines).sum()
+    if game.status == "WON":
+        return for_reveals + win_reward
+    was_blind = before.isdisjoint(neighbours(game.mines.shape, y, x))
+    return for_reveals + (blind_reward if was_blind and blind_reward is not None else safe_reward)
+
+
+def naive_scaled(codes):
+    eighths = {0: -1, 10: -1, 11: -2} | {count + 1: count for count in range(9)}
+    return np.array([[[eighths[code] / 8 for code in row] for row in codes.tolist()]], np.float32)
+
+
 def fitting_layouts(codes, mines):
     """Every layout that fits a state layer, by trying them all."""
     hidden = [cell for cell in np.ndindex(codes.shape) if codes[cell] in (0, 10)]

@@ -10,7 +10,7 @@ from mines_agents.players.loading import agent_of
 from mines_agents.players.names import Name
 from mines_env.config import OPENED_MINE, Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_seed
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, is_scaled, states_in
 
 _BOARD_KEYS = ("observation", "observations", "obs")  # Those of `mines_env.wrappers`.
 
@@ -46,7 +46,7 @@ class AgentModel:
     ) -> tuple[np.ndarray, Any]:
         """The action for one observation, or those for a batch, and `state` as it came.
 
-        An observation is a state layer or a one-hot board. It may be padded, or in a `Dict` of our wrappers.
+        An observation is a state layer, or a one-hot or scaled board. It may be padded, or in a `Dict` of our wrappers.
         sb3-contrib's tools pass `action_masks`. They are not used, since the board shows the same.
         """
         config = self._config
@@ -74,11 +74,15 @@ class AgentModel:
                 raise InputError(f"observation must hold the board under one of {_BOARD_KEYS}, got {list(observation)}")
             observation = observation[keys[0]]
         boards = np.asarray(observation)
+        if is_scaled(boards) and boards.min() < 0:
+            boards = states_in(boards, "scaled")
         if boards.dtype.kind == "f" and (boards == boards.round()).all():
             boards = boards.astype(np.int64)
         # No twelve positions of real games have exactly one code 1 for every cell, and zeros otherwise.
         if boards.ndim in (3, 4) and boards.shape[-3] == PLANES and (boards.sum(axis=-3) == 1).all():
             boards = boards.argmax(axis=-3)
         if boards.ndim not in (2, 3):
-            raise InputError(f"observation must be a state layer, a one-hot board or a batch, got {boards.shape}")
+            raise InputError(
+                f"observation must be a state layer, a one-hot or scaled board, or a batch, got {boards.shape}"
+            )
         return boards

@@ -42,6 +42,17 @@ class Endings(NamedTuple):
     facts: Facts
 
 
+class View(NamedTuple):
+    """How a board is shown. With one plane it holds the codes, and with more it is one-hot."""
+
+    shape: tuple[int, ...]
+    values: np.ndarray | None  # What is shown in place of each code.
+
+    def of(self, codes: np.ndarray) -> np.ndarray:
+        boards = codes.reshape(-1, *self.shape)
+        return boards if self.values is None else self.values.take(boards)
+
+
 class Extra:
     """Something that a task adds to the plain game. A batch calls it around each move."""
 
@@ -70,22 +81,20 @@ class LayoutSeeds(Extra):
 class Batch:
     """Steps `boards` by one record of `stepping.SETTINGS`. `Task.new_batch` makes one."""
 
-    def __init__(
-        self, boards: Boards, settings: np.ndarray, shape: tuple[int, ...], num_threads: int, extras: list[Extra]
-    ) -> None:
+    def __init__(self, boards: Boards, settings: np.ndarray, view: View, num_threads: int, extras: list[Extra]) -> None:
         self.boards = boards
         self.extras = extras
         self.size, self.cells = boards.states.shape
         self.started = False
         self.settings = settings
-        self._shape = shape
+        self._view = view
         threads = min(check_integer("num_threads", num_threads, 1), self.size)
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
         self._scratches = [boards.scratch, *(boards.scratch.copy() for _ in range(threads - 1))]
         # By process: a forked child inherits a pool without its threads.
         self._pools: dict[int, ThreadPoolExecutor] = {}
-        self._observations = Recycler(self.size * math.prod(shape), np.uint8)
+        self._observations = Recycler(self.size * math.prod(view.shape), np.uint8)
         self._masks = Recycler(self.size * self.cells, np.int8)
 
     def show_new_games(self, chosen: np.ndarray | None = None) -> tuple[Any, np.ndarray, Facts]:
@@ -155,10 +164,10 @@ class Batch:
 
     @functools.cached_property
     def _untouched(self) -> tuple[np.ndarray, np.ndarray]:
-        observation = np.empty(self._shape, np.uint8)
+        observation = np.empty(self._view.shape, np.uint8)
         mask = np.empty((1, self.cells), np.int8)
         observe(np.zeros((1, self.cells), np.uint8), observation.reshape(1, -1, self.cells), mask)
-        return observation, mask
+        return self._view.of(observation), mask
 
     def require_reset(self) -> None:
         if not self.started:
@@ -207,7 +216,7 @@ class Batch:
         return {name: rows for extra in self.extras for name, rows in extra.show(observations).items()}
 
     def _shown(self, observations: np.ndarray) -> Any:
-        return observations.reshape(self.size, *self._shape)
+        return self._view.of(observations)
 
     def _each(self, observations: Any, slots: np.ndarray) -> Any:
         """Copies of some boards' observations, to iterate over."""

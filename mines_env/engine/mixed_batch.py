@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, PLAYING, WON, ZERO_PROMISES
-from mines_env.engine.batch import Batch, Extra, Facts
+from mines_env.engine.batch import Batch, Extra, Facts, View
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE, Boards, consecutive_seeds
 from mines_env.engine.randomness import BOARD_STREAM, layout_key, stream_start
 from mines_env.engine.rules import GAME, start_game
@@ -148,8 +148,8 @@ class MixedBatch(Batch):
 
     boards: VariedBoards
 
-    def __init__(self, boards: VariedBoards, shape: tuple[int, ...], extras: list[Extra], tells_rule: bool) -> None:
-        super().__init__(boards, np.empty(0), shape, 1, [*extras, _Places(boards)])
+    def __init__(self, boards: VariedBoards, view: View, extras: list[Extra], tells_rule: bool) -> None:
+        super().__init__(boards, np.empty(0), view, 1, [*extras, _Places(boards)])
         self._tells_rule = tells_rule
 
     def _checked(self, actions: Any) -> np.ndarray:

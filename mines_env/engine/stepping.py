@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.config import LOST, PLAYING, UNOPENED, WON
+from mines_env.config import LOST, OPENED_0, OPENED_8, PLAYING, UNOPENED, WON
 from mines_env.engine.boards import NO_MOVE
 from mines_env.engine.rules import clear_board, open_cell, start_game
 from mines_env.plumbing.compiling import at, inlined, int64, kernel
@@ -13,6 +13,8 @@ from mines_env.plumbing.compiling import at, inlined, int64, kernel
 _SETTINGS = np.dtype(
     [
         ("reveal_reward", np.float64),
+        ("safe_reward", np.float64),
+        ("blind_reward", np.float64),
         ("win_reward", np.float64),
         ("mine_reward", np.float64),
         ("repeat_reward", np.float64),
@@ -32,9 +34,22 @@ def is_over(game: Any) -> bool:
     return game.status != PLAYING or game.truncated
 
 
+@kernel
+def _is_blind(state: np.ndarray, width: int, cell: int) -> bool:
+    """Whether no cell around this one is open."""
+    y, x = divmod(cell, width)
+    for row in range(max(y - 1, 0), min(y + 2, len(state) // width)):
+        for column in range(max(x - 1, 0), min(x + 2, width)):
+            if OPENED_0 <= state[at(row * width + column)] <= OPENED_8:
+                return False
+    return True
+
+
 @inlined
 def play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int) -> float:
     """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
+    pays_otherwise = task.blind_reward != task.safe_reward  # Or the look around would cost every step.
+    was_blind = pays_otherwise and cell != NO_MOVE and _is_blind(state, int64(game.width), int64(cell))
     opened = 0 if cell == NO_MOVE else open_cell(game, state, hidden, scratch, cell)
     game.moves += 1
     game.truncated = game.moves >= task.max_episode_steps or (game.moves >= task.max_steps and game.status == PLAYING)
@@ -43,7 +58,9 @@ def play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, 
     if opened == 0:
         return task.repeat_reward
     reward = task.reveal_reward * (opened / (len(state) - game.mine_count))
-    return reward + task.win_reward if game.status == WON else reward
+    if game.status == WON:
+        return reward + task.win_reward
+    return reward + (task.blind_reward if was_blind else task.safe_reward)
 
 
 @kernel

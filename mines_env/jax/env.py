@@ -10,12 +10,12 @@ from jax import Array
 
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.jax.randomness import Wide, layout_stream
-from mines_env.jax.rules import cascade, hidden_layer, place_mines
+from mines_env.jax.rules import cascade, hidden_layer, is_blind, place_mines
 from mines_env.plumbing.checks import InputError, check_choice
 from mines_env.task.definition import Task
 from mines_env.task.fixed import FixedKeywords, made_with
 from mines_env.task.keywords import KEYWORDS, Keywords, with_keywords
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, SCALED_CODES
 
 _LARGEST_INT = 2**31 - 1
 
@@ -34,7 +34,7 @@ class State(NamedTuple):
     """What `reset` and `step` return. Under `vmap` each array has a leading axis.
 
     Attributes:
-        observation: uint8, as in `MinesweeperEnv`.
+        observation: As in `MinesweeperEnv`.
         action_mask: bool (cells,), True for unopened.
         reward: float32, for the last step.
         terminated: Whether the game is won or lost.
@@ -119,7 +119,10 @@ class JaxEnv(FixedKeywords):
         lost = (state == OPENED_MINE).any()
         won = ~lost & ((state != UNOPENED).sum(dtype=jnp.int32) == safe_cells)
         earned = float(task.reveal_reward) * (opened.astype(jnp.float32) / safe_cells)
-        earned += float(task.win_reward) * won.astype(jnp.float32)
+        for_surviving = jnp.float32(task.safe_reward)
+        if task.blind_reward != task.safe_reward:
+            for_surviving = jnp.where(is_blind(game.state, clicked), jnp.float32(task.blind_reward), for_surviving)
+        earned += jnp.where(won, jnp.float32(task.win_reward), for_surviving)
         reward = jnp.where(lost, float(task.mine_reward), jnp.where(opened == 0, float(task.repeat_reward), earned))
         reward = jnp.where(was_over, 0, reward)
 
@@ -133,8 +136,10 @@ class JaxEnv(FixedKeywords):
 
     def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
         observation = game.state
-        if self._task.is_one_hot:
+        if self._task.observation == "one_hot":
             observation = jax.nn.one_hot(observation, PLANES, dtype=jnp.uint8, axis=0)
+        elif self._task.observation == "scaled":
+            observation = jnp.take(SCALED_CODES, observation.astype(jnp.int32))[None]
         return State(
             observation=observation,
             action_mask=game.state.ravel() == UNOPENED,

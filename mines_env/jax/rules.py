@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from mines_env.config import OPENED_0, OPENED_MINE, Configuration
+from mines_env.config import OPENED_0, OPENED_MINE, UNOPENED, Configuration
 from mines_env.jax.randomness import Wide, draw_cells
 
 _WORD = 32
@@ -65,6 +65,12 @@ def _draws_that_nearly_always_do(config: Configuration) -> int:
 def hidden_layer(mines: Array) -> Array:
     """What each cell will show once it is opened."""
     return jnp.where(mines, OPENED_MINE, OPENED_0 + _sum_of_block(mines)).astype(jnp.uint8)
+
+
+def is_blind(state: Array, clicked: Array) -> Array:
+    """Whether no cell around the clicked one is open."""
+    near = _sum_of_block(clicked.astype(jnp.uint8)) > 0
+    return ~(near & (state != UNOPENED)).any()
 
 
 def _sum_of_block(layer: Array) -> Array:

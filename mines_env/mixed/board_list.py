@@ -9,7 +9,7 @@ from mines_env.config import OPENED_MINE, config_of
 from mines_env.engine.mixed_batch import pick_board
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError, check_finite, check_grid
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, is_scaled, states_in
 
 
 class BoardList:
@@ -56,7 +56,9 @@ class BoardList:
             if not places:
                 raise InputError(f"state has {mines} mines, and none of boards has that many")
         if np.shape(state) == (PLANES, *self.padding):
-            state = np.argmax(state, axis=0)
+            state = states_in(np.asarray(state), "one_hot")
+        if np.shape(state) == (1, *self.padding) and is_scaled(np.asarray(state)):
+            state = states_in(np.asarray(state), "scaled")
         if np.shape(state) == self.padding:
             state, layout = self._without_padding(check_grid("state", state, OPENED_MINE), layout)
         shapes = {np.shape(grid) for grid in (state, layout) if grid is not None}

@@ -55,7 +55,7 @@ class MinesweeperMixedEnv(FixedKeywords, gymnasium.Env):
         self.set_boards(boards, weights)
         self._display = Display(render_mode)
         self.render_mode = render_mode
-        self.observation_space = self._padding.observation_space(keywords["observation"] == "one_hot")
+        self.observation_space = self._padding.observation_space(keywords["observation"])
         self.action_space = spaces.Discrete(self._padding.cells)
         self._env: MinesweeperEnv | None = None
         self._seed = secrets.randbits(64)  # Of the present game, or of the first.

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from mines_env.config import OPENED_MINE, Configuration
 from mines_env.engine.boards import NO_MOVE
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import one_hot, space_of_board, space_with_mines
+from mines_env.task.observations import observation_with, observed, space_of_board, space_with_mines
 
 
 class Padding(NamedTuple):
@@ -31,14 +31,13 @@ class Padding(NamedTuple):
         if config.height > self.height or config.width > self.width:
             raise InputError(f"a {config} board does not fit the padding, which is {self.width}x{self.height}")
 
-    def observation_space(self, is_one_hot: bool) -> spaces.Dict:
-        return space_with_mines(space_of_board((self.height, self.width), is_one_hot), self.cells)
+    def observation_space(self, observation: str) -> spaces.Dict:
+        return space_with_mines(space_of_board((self.height, self.width), observation), self.cells)
 
     def boards(self, boards: np.ndarray) -> np.ndarray:
-        """A batch of state layers, or of one-hot observations, padded."""
-        padded = np.full((len(boards), *self), OPENED_MINE, np.uint8)
-        if boards.ndim == 4:
-            padded = one_hot(padded)
+        """A batch of observations in any of the forms, padded."""
+        only_padding = np.full((len(boards), *self), OPENED_MINE, np.uint8)
+        padded = observed(only_padding, observation_with(boards.shape[1:]))
         height, width = boards.shape[-2:]
         padded[..., :height, :width] = boards
         return padded

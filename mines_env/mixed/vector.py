@@ -60,10 +60,10 @@ class MixedVectorEnv(BatchEnv):
     def _finish(
         self, task: Task, render_mode: str | None, autoreset_mode: AutoresetMode | str, tells_rule: bool = False
     ) -> None:
-        space: Any = self._board_list.padding.observation_space(task.is_one_hot)
+        space: Any = self._board_list.padding.observation_space(task.observation)
         if tells_rule:
             space[RULE_KEY] = spaces.Box(0, 1, (1,), np.uint8)
-        batch = MixedBatch(self._slots, space["observation"].shape, task.equip(self._slots), tells_rule)
+        batch = MixedBatch(self._slots, task.view_of(self._board_list.padding), task.equip(self._slots), tells_rule)
         super().__init__(batch, space, render_mode, autoreset_mode)
 
     def set_boards(self, boards: Sequence[Configuration | str], weights: Sequence[float] | None = None) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 from gymnasium import spaces
 
 from mines_env.config import Configuration
-from mines_env.engine.batch import Batch, Extra, LayoutSeeds
+from mines_env.engine.batch import Batch, Extra, LayoutSeeds, View
 from mines_env.engine.boards import Boards
 from mines_env.engine.stepping import SETTINGS
 from mines_env.game import new_boards
 from mines_env.plumbing.checks import InputError, check_integer
 from mines_env.task.keywords import KEYWORDS, NO_LIMIT, BoardKeywords, Keywords, with_keywords
-from mines_env.task.observations import space_of_board
+from mines_env.task.observations import SCALED_CODES, space_of_board
 
 
 def usual_max_steps(config: Configuration) -> int:
@@ -36,9 +36,11 @@ class Task:
         self.config = config
         if given["first_layout"] and given["num_layouts"] is None:
             raise InputError("first_layout needs num_layouts: how many seeds to play from it on")
-        self.is_one_hot = given["observation"] == "one_hot"
+        self.observation: str = given["observation"]
         limits = {"max_steps": given["max_steps"] or usual_max_steps(config), "max_episode_steps": NO_LIMIT}
         values = given | limits | {"mines": config.mines}
+        if given["blind_reward"] is None:
+            values["blind_reward"] = given["safe_reward"]
         self.settings = np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)
 
     @property
@@ -52,7 +54,11 @@ class Task:
 
     def new_batch(self, size: int, num_threads: int = 1) -> Batch:
         boards = new_boards(self.config, check_integer("num_envs", size, 1))
-        return Batch(boards, self.settings, self.observation_space().shape, num_threads, self.equip(boards))
+        return Batch(boards, self.settings, self.view_of(self.config.shape), num_threads, self.equip(boards))
+
+    def view_of(self, shape: tuple[int, int]) -> View:
+        space = space_of_board(shape, self.observation)
+        return View(space.shape, SCALED_CODES if self.observation == "scaled" else None)
 
     def equip(self, boards: Boards) -> list[Extra]:
         """Set boards up for the keywords that go beyond the plain game, and return what those add to a step."""
@@ -67,7 +73,7 @@ class Task:
         return extras
 
     def observation_space(self) -> spaces.Box:
-        return space_of_board(self.config.shape, self.is_one_hot)
+        return space_of_board(self.config.shape, self.observation)
 
     def action_space(self) -> spaces.Discrete:
         return spaces.Discrete(self.config.cells)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, TypeVar, get_type_hint
 from mines_env.plumbing.checks import check_boolean, check_choice, check_finite, check_integer
 
 NO_LIMIT = 2**63 - 1
-OBSERVATIONS = ("state", "one_hot")
+OBSERVATIONS = ("state", "one_hot", "scaled")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Check = Callable[[str, Any], Any]
@@ -23,6 +23,10 @@ class Keyword(NamedTuple):
 
 def _integer(low: int, high: int, or_none: bool = False) -> Check:
     return lambda name, value: None if or_none and value is None else check_integer(name, value, low, high)
+
+
+def _finite_or_none(name: str, value: Any) -> float | None:
+    return None if value is None else check_finite(name, value)
 
 
 class BoardKeywords(TypedDict, total=False):
@@ -41,7 +45,8 @@ class ViewKeywords(TypedDict, total=False):
         str,
         Keyword(
             default="state",
-            about='`"state"`, the `FieldState` codes as uint8 (height, width), or `"one_hot"`, as (12, height, width).',
+            about='`"state"`, the `FieldState` codes as uint8 (height, width); `"one_hot"`, as (12, height, width); '
+            'or `"scaled"`, as float32 (1, height, width).',
             check=lambda name, value: check_choice(name, value, OBSERVATIONS),
         ),
     ]
@@ -52,6 +57,20 @@ class RewardKeywords(TypedDict, total=False):
         float,
         Keyword(
             default=1.0, about="A move earns this times the share of the safe cells that it opened.", check=check_finite
+        ),
+    ]
+    safe_reward: Annotated[
+        float,
+        Keyword(
+            default=0.0, about="Added on a move that opens something and does not end the game.", check=check_finite
+        ),
+    ]
+    blind_reward: Annotated[
+        float | None,
+        Keyword(
+            default=None,
+            about="In place of `safe_reward`, if no neighbour of the cell was open. None means the same as that.",
+            check=_finite_or_none,
         ),
     ]
     win_reward: Annotated[float, Keyword(default=1.0, about="Added on the winning move.", check=check_finite)]

@@ -37,7 +37,7 @@ class CannotDo(Exception):
 class Trial:
     """What a learner is given.
 
-    Its environments take `observation` and the four rewards, and a batch takes `autoreset_mode` too.
+    Its environments take `observation` and the rewards but `risk_reward`, and a batch takes `autoreset_mode` too.
 
     Attributes:
         task: The `Task`.
@@ -156,7 +156,9 @@ class Trial:
                 return evaluate(player, board, games, FIRST_SCORED_SEED, mask=self._mask)
         observation, *others = [self._observation] if self._observation else self._observations or ["state"]
         if others:
-            raise InputError("this trial's environments have both observations: tell follow which, with observation=")
+            raise InputError(
+                "this trial's environments have several observations: tell follow which, with observation="
+            )
 
         def make_env() -> Any:
             return wrap(KINDS[self._kind][0](observation=observation, **self._naming(board)))

@@ -13,7 +13,7 @@ def collect(
     agent: options.Agent,
     games: Annotated[int, Option(help="The number of episodes.")] = 1000,
     dataset: Annotated[str | None, Option(help="The dataset's id; by default minesweeper/BOARD/AGENT-v0.")] = None,
-    observation: Annotated[str, Option(help="state or one_hot.")] = "state",
+    observation: Annotated[str, Option(help="state, one_hot or scaled.")] = "state",
     workers: options.Workers = 1,
     effort: options.Effort = None,
     device: options.Device = "cpu",

@@ -16,7 +16,7 @@ from mines_env.env import MinesweeperEnv
 from mines_env.mixed.env import MinesweeperMixedEnv
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, observation_with
 from mines_env.wrappers import MaskInObservation, MinesInObservation, RowColumnActions
 
 
@@ -52,8 +52,7 @@ class PlainGame:
     def _showing(self, space: Any, config: Configuration) -> gymnasium.Env:
         """The environment whose observations come nearest to `space`."""
         if not isinstance(space, spaces.Dict):
-            is_one_hot = math.prod(space.shape or ()) == PLANES * config.cells
-            return MinesweeperEnv(observation="one_hot" if is_one_hot else "state", **asdict(config))
+            return MinesweeperEnv(observation=_observation_for(space, config.cells), **asdict(config))
         if space.keys() - {RULE_KEY} == {"observation", "mines"}:
             return self._with_mine_count(space, config)
         mask_keys = [key for key, part in space.items() if part.dtype == np.int8]
@@ -71,15 +70,23 @@ class PlainGame:
         if len(shape) < 2 or shape[-2:] == config.shape:
             env = MinesInObservation(self._showing(board, config))
         else:
-            env = self._padded(config, Padding(*shape[-2:]), is_one_hot=len(shape) == 3)
+            env = self._padded(config, Padding(*shape[-2:]), observation_with(shape))
         if RULE_KEY not in space.keys():  # noqa: SIM118  # For a space, `in` asks about values.
             return env
         rule = {RULE_KEY: np.array([config.promises_zero], np.uint8)}
         with_rule = spaces.Dict(dict(env.observation_space) | {RULE_KEY: space[RULE_KEY]})  # type: ignore[call-overload]
         return TransformObservation(env, lambda observation: observation | rule, with_rule)
 
-    def _padded(self, config: Configuration, padding: Padding, is_one_hot: bool) -> gymnasium.Env:
+    def _padded(self, config: Configuration, padding: Padding, observation: str) -> gymnasium.Env:
         largest = Configuration(width=padding.width, height=padding.height, mines=0)
-        env = MinesweeperMixedEnv(boards=[largest], observation="one_hot" if is_one_hot else "state")
+        env = MinesweeperMixedEnv(boards=[largest], observation=observation)
         env.set_boards([config])
         return env
+
+
+def _observation_for(space: Any, cells: int) -> str:
+    """Which of our observations a space may hold, flattened or not."""
+    if math.prod(space.shape or ()) == PLANES * cells:
+        return "one_hot"
+    is_scaled = isinstance(space, spaces.Box) and space.low.min() < 0
+    return "scaled" if is_scaled else "state"

@@ -16,6 +16,7 @@ from mines_agents.network.module import as_arrays
 from mines_agents.network.storage import checksum
 from mines_agents.sb3.observations import (
     are_codes,
+    are_unchanged,
     have_same_values,
     last_observations,
     normaliser_of,
@@ -120,7 +121,7 @@ def normaliser_to_apply(model: Any, env: gymnasium.Env) -> Any:
     normaliser = normaliser_of(model)
     if normaliser is not None and first in normaliser.venv.observation_space:
         return normaliser
-    if was_normalised(model) and all(map(are_codes, parts_of(first))):
+    if was_normalised(model) and all(map(are_unchanged, parts_of(first))):
         raise unknown_statistics()
     _require_same_spaces(model, env)
     gives_integers = all(part.dtype.kind in "iu" for part in parts_of(first))

@@ -2,22 +2,22 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
-from torch.nn import functional
 
-from mines_agents.sb3.observations import board_space, codes_of
+from mines_agents.sb3.observations import board_space, states_of
 from mines_env.plumbing.checks import check_integer
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, one_hot
 
 
 class BoardFeatures(BaseFeaturesExtractor):
     """3x3 convolutions that keep the board's size, so that they work on any, down to one cell.
 
-    Give it to any algorithm as `policy_kwargs={"features_extractor_class": BoardFeatures}`. It takes either
-    observation, alone or in a `Dict` with `"mines"`, and gives float32 (n, cell_features * height * width).
+    Give it to any algorithm as `policy_kwargs={"features_extractor_class": BoardFeatures}`. It takes any of our
+    observations, alone or in a `Dict` with `"mines"`, and gives float32 (n, cell_features * height * width).
 
     Args:
         observation_space: From Stable-Baselines3.
@@ -40,8 +40,9 @@ class BoardFeatures(BaseFeaturesExtractor):
         """The features of a batch of observations."""
         parts = observations if isinstance(observations, dict) else {"observation": observations}
         boards = parts["observation"]
-        codes_of(boards)
-        planes = boards if boards.ndim == 4 else functional.one_hot(boards.long(), PLANES).permute(0, 3, 1, 2).float()
+        states = states_of(boards).astype(np.uint8)  # It refuses what a wrapper has scaled.
+        is_one_hot = boards.shape[1:-2] == (PLANES,)
+        planes = boards if is_one_hot else torch.from_numpy(one_hot(states)).to(boards.device).float()
         density = torch.zeros_like(planes[:, :1])
         if "mines" in parts:
             density = density + parts["mines"][:, :, None, None] / (1 - planes[:, -1:]).sum((2, 3), keepdim=True).clamp(

@@ -9,10 +9,10 @@ from torch import Tensor
 from mines_env.config import OPENED_MINE
 from mines_env.engine.counts import impossible_counts
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES
+from mines_env.task.observations import PLANES, is_scaled, observation_with, space_of_board, states_in
 
 SCALED_OBSERVATIONS = (
-    "this network reads cell codes, and these observations are scaled: with VecNormalize, pass norm_obs=False"
+    "this network reads cell codes, and a wrapper has scaled these observations: with VecNormalize, pass norm_obs=False"
 )
 ASK_FOR_ENV = (
     "give evaluate make_env, a function that makes the model's env with all its wrappers. "
@@ -23,14 +23,23 @@ ASK_FOR_ENV = (
 def board_space(space: spaces.Space, reader: str) -> Any:
     """The part of a space that is the board, for a network that reads cell codes."""
     board: Any = space["observation"] if isinstance(space, spaces.Dict) and "mines" in space.spaces else space
-    shape: tuple[int, ...] = board.shape or ()
-    is_one_hot = len(shape) == 3 and shape[0] == PLANES
-    if len(shape) != 2 and not is_one_hot:
-        raise InputError(f"{reader} needs the 'state' or 'one_hot' observation, got {space}")
-    highest = 1 if is_one_hot else OPENED_MINE
-    if board.low.any() or (board.high != highest).any():
+    shape: Any = board.shape or ()
+    if len(shape) < 2 or shape[:-2] not in ((), (1,), (PLANES,)):
+        raise InputError(f"{reader} needs the 'state', 'one_hot' or 'scaled' observation, got {space}")
+    if not have_same_values(board, space_of_board(shape[-2:], observation_with(shape))):
         raise InputError(SCALED_OBSERVATIONS)
     return board
+
+
+def states_of(boards: Tensor) -> np.ndarray:
+    """The state layers in a batch of any of our observations."""
+    observation = observation_with(boards.shape[1:])
+    if observation != "scaled":
+        return states_in(codes_of(boards), observation)
+    values = boards.cpu().numpy()
+    if not is_scaled(values):
+        raise InputError(SCALED_OBSERVATIONS)
+    return states_in(values, observation)
 
 
 def codes_of(observed: Tensor) -> np.ndarray:
@@ -38,6 +47,11 @@ def codes_of(observed: Tensor) -> np.ndarray:
     if not are_codes(values):
         raise InputError(SCALED_OBSERVATIONS)
     return values
+
+
+def are_unchanged(values: np.ndarray) -> bool:
+    """Whether one of our environments could have given these numbers."""
+    return are_codes(values) or is_scaled(values)
 
 
 def are_codes(values: np.ndarray) -> bool:
@@ -92,7 +106,8 @@ def was_normalised(model: Any) -> bool:
     for original, last in zip(originals, last_observations(model), strict=False):
         became_floats = original.dtype != last.dtype
         became_negative = last.min() < 0 <= original.min() and _lowest_value(model.observation_space) >= 0
-        if became_floats or became_negative:
+        left_our_scale = is_scaled(original) and not is_scaled(last)
+        if became_floats or became_negative or left_our_scale:
             return True
     return False
 
@@ -117,6 +132,10 @@ def _lowest_value(space: Any) -> float:
 
 
 def _could_be_plain(batch: np.ndarray) -> bool:
+    if batch.ndim == 4 and is_scaled(batch):
+        return _could_be_plain(states_in(batch, "scaled"))
+    if batch.ndim == 2 and is_scaled(batch[None]):  # Flattened.
+        return True
     if not are_codes(batch) or batch.min() < 0:
         return False
     if batch.ndim == 4:

@@ -17,7 +17,7 @@ from torch.distributions import Categorical
 from mines_agents.network.architecture import MASKED, Architecture
 from mines_agents.network.module import MinesweeperNetwork, parts_of
 from mines_agents.network.moves import levelled
-from mines_agents.sb3.observations import board_space, codes_of
+from mines_agents.sb3.observations import board_space, codes_of, states_of
 from mines_agents.sb3.policy_keywords import checked_keywords, without_stock_layers
 from mines_agents.sb3.practice_env import PracticeSpace
 from mines_agents.sb3.rates import let_follow
@@ -29,7 +29,7 @@ from mines_env.plumbing.checks import InputError, check_choice
 class MinesweeperPolicy(ActorCriticPolicy):
     """A policy for stock `PPO` or `MaskablePPO` that masks opened cells itself, and whose weights fit any board size.
 
-    It takes either observation, alone or in the `Dict` of `MinesInObservation`.
+    It takes any of our observations, alone or in the `Dict` of `MinesInObservation`.
 
     Args:
         observation_space: From Stable-Baselines3.
@@ -161,8 +161,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
 
     def _judge(self, obs: PyTorchObs, action_masks: Any = None) -> tuple[CategoricalDistribution, Tensor]:
         parts = obs if isinstance(obs, dict) else {"observation": obs}
-        boards = codes_of(parts["observation"])
-        states = boards.argmax(axis=1) if boards.ndim == 4 else boards
+        states = states_of(parts["observation"])
         mines = codes_of(parts["mines"])[:, 0] if "mines" in parts else self.mines
         promises = codes_of(parts[RULE_KEY])[:, 0] > 0 if RULE_KEY in parts else self.first_click in ZERO_PROMISES
         outputs = self.network.infer(states, mines, promises)

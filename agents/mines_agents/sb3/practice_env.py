@@ -14,7 +14,7 @@ from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import space_of_board
+from mines_env.task.observations import observation_with, space_of_board
 
 
 class PracticeSpace(spaces.Dict):
@@ -40,7 +40,7 @@ class PracticeSpace(spaces.Dict):
         """An observation of the board's plain environment, or a batch of them, as this space has it."""
         boards = np.asarray(observation)
         shape: Any = self["observation"].shape
-        wanted = space_of_board(self.board.shape, len(shape) == 3).shape
+        wanted = space_of_board(self.board.shape, observation_with(shape)).shape
         if wanted not in (boards.shape, boards.shape[1:]):
             raise InputError(
                 f"observation must be of the {self.board} board that the model practised, with the shape {wanted}, "

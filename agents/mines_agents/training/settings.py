@@ -8,6 +8,7 @@ from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
+from mines_env.task.keywords import RewardKeywords
 
 MOST_BOARDS = 32
 USUAL_COOL_DOWN = 1 / 1.3
@@ -52,7 +53,7 @@ def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) 
     if fine_tuning:
         defaults |= {name: round(defaults[name] * scale, 12) for name, scale in learner.for_fine_tuning.items()}
     numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
-    rewards = defaults.get("rewards", {})
+    rewards = list(RewardKeywords.__annotations__) if "rewards" in defaults else []
     for name, value in changes.items():
         if check_choice("a setting", name, [*numbers, *rewards]) in rewards:
             defaults["rewards"] = defaults["rewards"] | {name: check_finite(name, value)}
