@@ -45,7 +45,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "the penalty as the only reward": {"make_envs": partial(make_practice_env, reveal_reward=1.0, win_reward=1.0)},
     "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None, "steps": 70_000},
     "the deep, narrow network": {"policy_kwargs": {"architecture": {"channels": 32, "rounds": 6}}},
-    "the settling rate": {"learning_rate": 2e-3},
+    "the falling rate": {"learning_rate": 2e-3},
     "our optimizer": {"policy_kwargs": {"optimizer_class": torch.optim.Adam}},
 }
 

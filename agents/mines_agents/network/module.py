@@ -124,7 +124,8 @@ class _Update(nn.Module):
 
 def _is_as_built(part: nn.Module) -> bool:
     is_ours = type(part) in (nn.Linear, _Update, nn.ModuleList, nn.Embedding, MinesweeperNetwork)
-    return is_ours and not (part._forward_hooks or part._forward_pre_hooks or "forward" in vars(part))
+    has_hook = part._forward_hooks or part._forward_pre_hooks or part._backward_hooks or part._backward_pre_hooks
+    return is_ours and not has_hook and "forward" not in vars(part)
 
 
 class MinesweeperNetwork(nn.Module):
@@ -193,7 +194,7 @@ class MinesweeperNetwork(nn.Module):
     @property
     def is_plain(self) -> bool:
         """Whether its weights alone say what it computes: it has no hook, no changed part, and float32."""
-        everywhere = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+        everywhere = nn.modules.module._has_any_global_hook()
         return (
             not (everywhere or torch.is_autocast_enabled("cpu"))
             and all(map(_is_as_built, parts_of(self)))

@@ -44,7 +44,7 @@ class SurprisingSteps(RolloutBuffer):
             yield samples._replace(advantages=samples.advantages * weights, returns=returns)
 
 
-class _SurprisingDictSteps(SurprisingSteps, DictRolloutBuffer):  # type: ignore[misc]
+class _SurprisingDictSteps(SurprisingSteps, DictRolloutBuffer):
     pass
 
 

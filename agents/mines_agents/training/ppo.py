@@ -27,7 +27,7 @@ SETTINGS: dict[str, Any] = PPO_SETTINGS | {
     "early_ent_coef": 0.0,
 }
 # What a run had that was stored before one of these was a setting.
-_IN_OLDER_RUNS = {
+_IN_OLDER_RUNS: dict[str, Any] = {
     "halved_after": None,
     "cool_down": USUAL_COOL_DOWN,
     "early_ent_coef": 0.0,

@@ -27,8 +27,8 @@ def test_train_then_eval_and_a_folders_name_stays_text(mines):
     name, board = "[bold]:smile:", "--width 4 --height 4 --mines 2"
     trained = mines(f"train --steps 1 --seed 3 {board} --out", name)
     assert (trained.code, trained.out) == (0, "") and "4x4/2" in trained.err
-    assert mines(f"train --steps 3000 --resume {board} --out", name).code == 0
-    assert (load_recipe(name).steps_done, load_recipe(name).seed, len(load_recipe(name).commands)) == (4096, 3, 2)
+    assert mines(f"train --steps 5000 --resume {board} --out", name).code == 0
+    assert (load_recipe(name).steps_done, load_recipe(name).seed, len(load_recipe(name).commands)) == (8192, 3, 2)
     assert "cannot change seed" in mines("train --resume --seed 4 --out", name).err
     table = mines(f"eval --games 50 {board} --diagnose --agent random --agent", name).out
     assert name in table and "Paired" in table and "Blunder" in table

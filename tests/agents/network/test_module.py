@@ -70,3 +70,17 @@ def test_an_output_that_was_never_trained_is_none(name, trained, noise):
         assert getattr(outputs, noise) is None
     agent.network.untrained = None
     assert np.isfinite(getattr(agent.network(STATES, 5), noise).detach().numpy()).all()
+
+
+def test_a_backward_hook_fires_and_the_quick_steps_give_the_same_gradient():
+    network = load_agent("imitation").network
+    fired = []
+    network(STATES, 5).risks.sum().backward()
+    quick = [parameter.grad.clone() for parameter in network.parameters() if parameter.grad is not None]
+    network.zero_grad()
+    network.last_update.out.register_full_backward_hook(lambda *_: fired.append(True))
+    network(STATES, 5).risks.sum().backward()
+    plain = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+    assert fired == [True]
+    for one, other in zip(quick, plain, strict=True):
+        assert torch.allclose(one, other, rtol=1e-3, atol=1e-3)

@@ -75,12 +75,13 @@ def test_learning_in_pieces_is_learning_in_one_call():
 
 
 def test_the_rate_falls_with_each_models_own_updates_and_is_saved(tmp_path):
-    model = new_model().learn(10 * ROLLOUT)  # One update for each.
+    settings = PPO_SETTINGS | {"batch_size": ROLLOUT}  # One update for each rollout.
+    model = PPO(MinesweeperPolicy, make_practice_env(n_envs=N_ENVS), **settings).learn(3 * ROLLOUT)
     highest = PPO_SETTINGS["learning_rate"].rate
-    assert model.logger.name_to_value["train/learning_rate"] == pytest.approx(highest / (1 + 9 / 40))
+    assert model.logger.name_to_value["train/learning_rate"] == pytest.approx(highest / (1 + 2 / 40))
     assert new_model().lr_schedule(1) == highest / 2
     model.save(tmp_path / "model")
-    assert PPO.load(tmp_path / "model").lr_schedule(0) == pytest.approx(highest / (1 + 10 / 40))
+    assert PPO.load(tmp_path / "model").lr_schedule(0) == pytest.approx(highest / (1 + 3 / 40))
     assert len(pickle.dumps(model.lr_schedule)) < 500
 
 
