@@ -16,7 +16,7 @@ from mines_env.engine.batch import Batch, Extra, Facts, View
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE, Boards, consecutive_seeds
 from mines_env.engine.randomness import BOARD_STREAM, layout_key, stream_start
 from mines_env.engine.rules import GAME, start_game
-from mines_env.engine.stepping import is_over, observe, play
+from mines_env.engine.stepping import flat_reward, is_over, observe, play
 from mines_env.plumbing.checks import check_integer
 from mines_env.plumbing.compiling import at, inlined, int64, kernel
 
@@ -229,7 +229,9 @@ def _step(
             scratch = tables.scratches[kind]
             state = states[slot, :size]
             mines = hidden[slot, :size]
-            rewards[slot] = play(game, state, mines, scratch, tables.settings[kind], cells[slot])
+            task = tables.settings[kind]
+            flat = flat_reward(game, state, task, cells[slot])
+            rewards[slot] = play(game, state, mines, scratch, task, cells[slot], flat)
         terminated[slot] = game.status != PLAYING
         truncated[slot] = game.truncated
         won[slot] = game.status == WON

@@ -34,22 +34,24 @@ def is_over(game: Any) -> bool:
     return game.status != PLAYING or game.truncated
 
 
-@kernel
-def _is_blind(state: np.ndarray, width: int, cell: int) -> bool:
-    """Whether no cell around this one is open."""
-    y, x = divmod(cell, width)
-    for row in range(max(y - 1, 0), min(y + 2, len(state) // width)):
-        for column in range(max(x - 1, 0), min(x + 2, width)):
-            if OPENED_0 <= state[at(row * width + column)] <= OPENED_8:
-                return False
-    return True
+@inlined
+def flat_reward(game: Any, state: np.ndarray, task: Any, cell: int) -> float:
+    """What a move will earn if it opens something and the game goes on. A blind move has no open neighbour."""
+    if task.blind_reward == task.safe_reward or cell == NO_MOVE:
+        return task.safe_reward
+    y, x = divmod(int64(cell), int64(game.width))
+    for row in range(max(y - 1, 0), min(y + 2, int64(game.height))):
+        for column in range(max(x - 1, 0), min(x + 2, int64(game.width))):
+            if OPENED_0 <= state[at(row * game.width + column)] <= OPENED_8:
+                return task.safe_reward
+    return task.blind_reward
 
 
 @inlined
-def play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int) -> float:
+def play(
+    game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, task: Any, cell: int, flat: float
+) -> float:
     """Make a move in a running game, and return its reward. `NO_MOVE` is a move that opens nothing."""
-    pays_otherwise = task.blind_reward != task.safe_reward  # Or the look around would cost every step.
-    was_blind = pays_otherwise and cell != NO_MOVE and _is_blind(state, int64(game.width), int64(cell))
     opened = 0 if cell == NO_MOVE else open_cell(game, state, hidden, scratch, cell)
     game.moves += 1
     game.truncated = game.moves >= task.max_episode_steps or (game.moves >= task.max_steps and game.status == PLAYING)
@@ -58,9 +60,7 @@ def play(game: Any, state: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, 
     if opened == 0:
         return task.repeat_reward
     reward = task.reveal_reward * (opened / (len(state) - game.mine_count))
-    if game.status == WON:
-        return reward + task.win_reward
-    return reward + (task.blind_reward if was_blind else task.safe_reward)
+    return reward + (task.win_reward if game.status == WON else flat)
 
 
 @kernel
@@ -94,7 +94,8 @@ def step_single(
     game = games[0]
     state = states[0]
     was_over = is_over(game)
-    reward = 0.0 if was_over else play(game, state, hidden[0], scratch, settings[0], cell)
+    flat = flat_reward(game, state, settings[0], cell)
+    reward = 0.0 if was_over else play(game, state, hidden[0], scratch, settings[0], cell, flat)
     for index in range(len(state)):
         mask[index] = state[index] == UNOPENED
     return float(reward), int64(game.status), bool(game.truncated), bool(was_over)
@@ -123,6 +124,12 @@ def step_batch(
 ) -> int:
     """Step every board, and return how many were already over. Those start anew if `restart` is set."""
     task = settings[0]
+    # The flat rewards come first. Inside the main loop, they would slow every step by a tenth.
+    for slot in range(len(games)):
+        rewards[slot] = task.safe_reward
+    if task.blind_reward != task.safe_reward:
+        for slot in range(len(games)):
+            rewards[slot] = flat_reward(games[slot], states[slot], task, cells[slot])
     were_over = 0
     block = max(1, _BLOCK_CELLS // states.shape[1])
     for first in range(0, len(games), block):
@@ -135,7 +142,7 @@ def step_batch(
                 if restart:
                     start_game(game, states[slot], hidden[slot], scratch, task.mines)
             else:
-                rewards[slot] = play(game, states[slot], hidden[slot], scratch, task, cells[slot])
+                rewards[slot] = play(game, states[slot], hidden[slot], scratch, task, cells[slot], rewards[slot])
             terminated[slot] = game.status != PLAYING
             truncated[slot] = game.truncated
             won[slot] = game.status == WON
