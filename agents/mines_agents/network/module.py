@@ -45,7 +45,7 @@ def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
-def parts_of(module: nn.Module) -> list[nn.Module]:
+def modules_in(module: nn.Module) -> list[nn.Module]:
     """What `module.modules()` yields, several times as fast. It is asked for at every move."""
     parts = [module]
     for part in parts:
@@ -174,7 +174,7 @@ class MinesweeperNetwork(nn.Module):
     def packed(self) -> Packed:
         """The weights as compiled code wants them. Packing takes longer than a look, so it waits for a change."""
         # The numbers are compared, since an edit of `.data` leaves no other trace.
-        parameters = [one for part in parts_of(self) for one in part._parameters.values() if one is not None]
+        parameters = [one for part in modules_in(self) for one in part._parameters.values() if one is not None]
         with torch.no_grad():
             numbers = torch._utils._flatten_dense_tensors(parameters).numpy().tobytes()
         known = self._packed_for
@@ -197,7 +197,7 @@ class MinesweeperNetwork(nn.Module):
         everywhere = nn.modules.module._has_any_global_hook()
         return (
             not (everywhere or torch.is_autocast_enabled("cpu"))
-            and all(map(_is_as_built, parts_of(self)))
+            and all(map(_is_as_built, modules_in(self)))
             and self._dtype == torch.float32
         )
 

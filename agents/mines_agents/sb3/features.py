@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from mines_agents.sb3.observations import board_space, states_of
+from mines_agents.sb3.observations import board_space, codes_of, states_of
 from mines_env.plumbing.checks import check_integer
-from mines_env.task.observations import PLANES, one_hot
+from mines_env.task.observations import PLANES, observation_with, one_hot
 
 
 class BoardFeatures(BaseFeaturesExtractor):
@@ -40,9 +39,11 @@ class BoardFeatures(BaseFeaturesExtractor):
         """The features of a batch of observations."""
         parts = observations if isinstance(observations, dict) else {"observation": observations}
         boards = parts["observation"]
-        states = states_of(boards).astype(np.uint8)  # It refuses what a wrapper has scaled.
-        is_one_hot = boards.shape[1:-2] == (PLANES,)
-        planes = boards if is_one_hot else torch.from_numpy(one_hot(states)).to(boards.device).float()
+        if observation_with(boards.shape[1:]) == "one_hot":
+            codes_of(boards)  # It refuses what a wrapper has scaled.
+            planes = boards
+        else:
+            planes = torch.from_numpy(one_hot(states_of(boards))).to(boards.device).float()
         density = torch.zeros_like(planes[:, :1])
         if "mines" in parts:
             density = density + parts["mines"][:, :, None, None] / (1 - planes[:, -1:]).sum((2, 3), keepdim=True).clamp(

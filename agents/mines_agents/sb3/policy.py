@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.distributions import Categorical
 
 from mines_agents.network.architecture import MASKED, Architecture
-from mines_agents.network.module import MinesweeperNetwork, parts_of
+from mines_agents.network.module import MinesweeperNetwork, modules_in
 from mines_agents.network.moves import levelled
 from mines_agents.sb3.observations import board_space, codes_of, states_of
 from mines_agents.sb3.policy_keywords import checked_keywords, without_stock_layers
@@ -153,7 +153,7 @@ class MinesweeperPolicy(ActorCriticPolicy):
 
     def set_training_mode(self, mode: bool) -> None:
         """Stable-Baselines3 calls this before every move, so it does nothing where nothing would change."""
-        if any(part.training != mode for part in parts_of(self)):
+        if any(part.training != mode for part in modules_in(self)):
             super().set_training_mode(mode)
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> Tensor:

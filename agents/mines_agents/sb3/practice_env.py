@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_env.config import Configuration
-from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
 from mines_env.task.observations import observation_with, space_of_board
@@ -48,8 +47,6 @@ class PracticeSpace(spaces.Dict):
             )
         batch = boards.reshape(-1, *wanted)
         parts = {"observation": self.padding.boards(batch), "mines": np.full((len(batch), 1), self.board.mines)}
-        if RULE_KEY in self.spaces:
-            parts[RULE_KEY] = np.full((len(batch), 1), self.board.promises_zero, np.uint8)
         if boards.shape == wanted:
             return {key: part[0] for key, part in parts.items()}
         return parts

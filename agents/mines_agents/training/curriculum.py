@@ -7,12 +7,12 @@ from mines_agents.run_folders.recipe import Stage
 from mines_env.config import Configuration
 
 _LARGEST_SIDE = 32
-_LARGEST_DRILL_CELLS = 36
+_MOST_CELLS_WITHOUT_DRILLS = 36
 
 
 def with_drills(method: str, board: Configuration) -> list[Configuration]:
     """The method's drills, and last the board. A small board is its own drill."""
-    if board.cells <= _LARGEST_DRILL_CELLS:
+    if board.cells <= _MOST_CELLS_WITHOUT_DRILLS:
         return [board]
     drills = [_board_of(drill, board) for drill in METHODS[method].drills]
     return [*(drill for drill in drills if drill != board), board]

@@ -58,14 +58,13 @@ def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp
             os.kill(os.getpid(), signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path, Configuration.from_level("beginner"), steps=4 * PPO_UPDATE, observer=interrupt)
+        train(tmp_path, "beginner", steps=4 * PPO_UPDATE, settings={"kept_share": 1.0}, observer=interrupt)
     assert load_recipe(tmp_path).steps_done == 2 * PPO_UPDATE
-    stopped_at = load_checkpoint(tmp_path)[2][0]["step"]
-    assert stopped_at >= 2 * 8  # A rollout gives at least eight updates.
     seen = []
     assert resume(tmp_path, observer=lambda recipe: seen.append(recipe.progress)).steps_done == 4 * PPO_UPDATE
     assert seen == [0.5, 0.75]
-    assert all(state["step"] >= stopped_at + 2 * 8 for state in load_checkpoint(tmp_path)[2].values())
+    updates = 4 * PPO_UPDATE // SETTINGS["batch_size"]
+    assert [state["step"] for state in load_checkpoint(tmp_path)[2].values()] == [updates] * 2
 
 
 def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ def keys_of(seeds):
         (9, 9, 10, "opening", {"observation": "one_hot", **REWARDS}),
         (5, 4, 3, "any", {"max_steps": 5, **REWARDS}),
         (4, 5, 2, "safe", {"max_steps": 4, "max_episode_steps": 3}),
-        (7, 5, 6, "safe", {"observation": "scaled", "safe_reward": 0.3, "blind_reward": -0.4, **REWARDS}),
+        (7, 5, 6, "safe", {"observation": "scaled", "safe_reward": 0.3, "blind_reward": 0.125, **REWARDS}),
         (70, 5, 12, "opening", {"safe_reward": 0.5}),
         (1, 40, 3, "safe", {}),
         (6, 5, 20, "opening", {}),
@@ -56,7 +56,7 @@ def test_it_equals_the_native_batch_step_for_step(width, height, mines, rule, mo
 
     _, got = jax.jit(lambda state: jax.lax.scan(advance, state, jnp.array(actions)))(state)
     for name, ours, theirs in zip(state._fields, got, zip(*expected, strict=True), strict=False):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-7, err_msg=name)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, err_msg=name)
     assert got[3].any() and got[4].any() == ("max_steps" in more)
 
 
