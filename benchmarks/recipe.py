@@ -4,18 +4,15 @@ Each run has a process of its own, which imports the code of its commit.
 """
 
 import json
-import os
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.commits import ROOT, check_out, output_of
 from benchmarks.tables import machine, print_table
 from benchmarks.training import GAMES, SCORING_SEED, STEPS
 
-ROOT = Path(__file__).parents[1]
 SEEDS = range(5)
 ONE_RUN = """
 import json, sys, time, torch
@@ -32,18 +29,9 @@ print(json.dumps([seconds, evaluate(model, "beginner", games, seed=scoring_seed)
 """
 
 
-def check_out(commit: str, folder: Path) -> None:
-    archive = folder / "code.tar"
-    subprocess.run(["git", "archive", "--output", archive, commit, "mines_env", "agents"], cwd=ROOT, check=True)
-    shutil.unpack_archive(archive, folder)
-
-
 def run(code: Path, seed: int, steps: int) -> tuple[float, float]:
     """The processor's seconds, and the win rate."""
-    paths = os.pathsep.join([str(code), str(code / "agents")])
-    command = [sys.executable, "-P", "-c", ONE_RUN, *map(str, (seed, steps, GAMES, SCORING_SEED))]
-    output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths})
-    seconds, win_rate = json.loads(output)
+    seconds, win_rate = json.loads(output_of(ONE_RUN, code, seed, steps, GAMES, SCORING_SEED))
     return seconds, win_rate
 
 
