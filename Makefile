@@ -55,6 +55,7 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.recipe
 	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.learners
 	$(BIN)/python -m benchmarks.memory
 
 notebooks: .venv/dev

@@ -2,12 +2,13 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import nbclient
 import nbformat
 import pytest
 
-from examples import CHECK_SEEDS, ROOT, WATCH_SEEDS, assert_beats_random
+from examples import CHECK_SEEDS, EXAMPLES, ROOT, WATCH_SEEDS, assert_beats_random
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -32,6 +33,9 @@ def shrunk(code):
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, mines):
     text, names = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        saved_as = re.match(r"# (\w+\.py)\n", code)
+        if saved_as:
+            Path(saved_as[1]).write_text(code)
         if language == "python":
             exec(shrunk(code), names)
         for line in shrunk(code).splitlines() if language == "sh" else ():
@@ -62,3 +66,10 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py", "jax_ppo.py"])
 def test_a_training_example_beats_random(script):
     assert_beats_random(script)
+
+
+def test_the_dqn_example_beats_random_in_a_tenth_of_its_rounds(tmp_path):
+    code, changes = re.subn("ROUNDS = 8000", "ROUNDS = 800", (EXAMPLES / "plain_pytorch_dqn.py").read_text())
+    assert changes == 1
+    (tmp_path / "short.py").write_text(code)
+    assert_beats_random(tmp_path / "short.py")

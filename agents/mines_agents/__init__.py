@@ -8,7 +8,11 @@ import lazy_loader
 _load, _names, __all__ = lazy_loader.attach_stub(__name__, __file__)
 _FOR_TRAINING = {
     "BoardFeatures",
+    "ConvNetwork",
+    "DQN_SETTINGS",
+    "MaskedDQN",
     "MinesweeperPolicy",
+    "MinesweeperQPolicy",
     "MixedBoards",
     "PPO_SETTINGS",
     "PRACTICE_SETTINGS",

@@ -11,6 +11,7 @@ from mines_agents.cli import options
 def collect(
     board: options.Board,
     agent: options.Agent,
+    network: options.Network = None,
     games: Annotated[int, Option(help="The number of episodes.")] = 1000,
     dataset: Annotated[str | None, Option(help="The dataset's id; by default minesweeper/BOARD/AGENT-v0.")] = None,
     observation: Annotated[str, Option(help="state, one_hot or scaled.")] = "state",
@@ -27,7 +28,7 @@ def collect(
     config = board.config()
     with needs_extra("minari", "mines collect"):
         from mines_agents.data.datasets import collect_dataset
-    player = load_player(agent, effort, device)
+    player = load_player(agent, effort, device, network=network)
     with progress_bar(agent) as update:
         written = collect_dataset(
             player,

@@ -18,6 +18,7 @@ def explain(
     seed: Annotated[int | None, Option(help="The row's seed; by default that of the first lost game.")] = None,
     agent: Annotated[str | None, Option(help="The row's agent, if the file holds several.")] = None,
     policy: Annotated[str | None, Option(help="The network to show; by default the one that played, if any.")] = None,
+    network: options.Network = None,
     layouts: Annotated[Path | None, Option(help="The folder of board files, if the games were played on one.")] = None,
 ) -> None:
     """Draw the position in which a recorded game was lost: the true risks, beside a network's policy."""
@@ -51,11 +52,11 @@ def explain(
         )
 
     caption = caption_of_move(turn, len(record.moves), len(record.moves))
-    network = _network(result, policy)
+    shown = _network(result, policy, network)
     if html is not None:
-        replay_of(result, index, network, given, at_the_loss=True).save(html)
+        replay_of(result, index, shown, given, at_the_loss=True).save(html)
     if png is not None:
-        chances = None if network is None else network.policy(turn.state[None], config)[0]
+        chances = None if shown is None else shown.policy(turn.state[None], config)[0]
         ending = caption_of_ending(game.status, len(record.moves), turn.verdict)
         save_move(png, turn, ending, chances, policy_name=printable(policy or result.agent))
     print(f"{printable(result.agent)}, seed {result.seeds[index]}. {caption}")
@@ -90,20 +91,23 @@ def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "t
     return result, index
 
 
-def _network(result: "Evaluation", policy: str | None) -> Any:
+def _network(result: "Evaluation", policy: str | None, own: str | None) -> Any:
     from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_network
     from mines_agents.viewer.showing import network_that_played
     from mines_env.plumbing.progress import tell
 
     if policy is not None:
-        network = load_network(policy)
+        network = load_network(policy, own)
         if not has_method(network, "policy") or not has_method(network, "act"):
             raise options.mistake(f"--policy needs an agent with policy(states, config), and {policy} has none")
         return network
     if not result.setup.weights_hash or result.setup.by_replies:
         return None
-    network = network_that_played(result)
+    network = network_that_played(result, own)
     if network is None:
-        tell(f"The policy of {result.agent} is not shown: its weights have changed, or are not here. See --policy.")
+        tell(
+            f"The policy of {result.agent} is not shown: its weights have changed, or are not here. See --policy. "
+            "A network of your own needs --network."
+        )
     return network

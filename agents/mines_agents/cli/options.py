@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-AGENT_HELP = "random, greedy, solver, ppo, imitation, a run folder, or your own as module:name."
+AGENT_HELP = "random, greedy, solver, ppo, dqn, imitation, a run folder, or your own as module:name."
+NETWORK_HELP = "For the run folder of a network of your own: the class or function that makes it."
 
 FirstClick = Annotated[str | None, Option(help="any, safe (the default), opening or no_guess.")]
 Agent = Annotated[str, Option(help=AGENT_HELP)]
+Network = Annotated[str | None, Option(metavar="MODULE:NAME", help=NETWORK_HELP)]
 Effort = Annotated[int | None, Option(help="The solver's effort: 1 (fastest) to 4 (widest search); 2 by default.")]
 Device = Annotated[str, Option(help="The PyTorch device for networks.")]
 Quick = Annotated[bool, Option("--quick", help="Let a network open all that it is sure of before it looks again.")]

@@ -26,17 +26,18 @@ def train(
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
     method: Annotated[str | None, Option(help=f"{_METHODS}; ppo by default.")] = None,
+    network: Annotated[str | None, Option(help="graph (the default), conv, or your own as module:name.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, imitation or a run folder.")] = None,
+    start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, dqn, imitation or a run folder.")] = None,
     boards: Annotated[
         str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40/opening.")
     ] = None,
     changes: Annotated[
         list[str] | None, Option("--set", metavar="NAME=NUMBER", help="Change a setting, as learning_rate=0.001.")
     ] = None,
-    rounds: Annotated[int | None, Option(help="The network's depth; 12 for ppo, 6 for imitation.")] = None,
-    channels: Annotated[int | None, Option(help="The network's width; 16 for ppo, 32 for imitation.")] = None,
+    rounds: Annotated[int | None, Option(help="The graph network's depth; 12, or 6 for imitation.")] = None,
+    channels: Annotated[int | None, Option(help="Its width; 16, or 32 for imitation.")] = None,
     blocks: Annotated[int | None, Option(help="Sets of weights that the rounds take in turn; 2 by default.")] = None,
     last_rounds: Annotated[int | None, Option(help="Last exchanges among unopened cells; 1 by default.")] = None,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Log to the folder tensorboard in --out.")] = False,
@@ -57,7 +58,7 @@ def train(
     plan |= options.given(rounds=rounds, channels=channels, blocks=blocks, last_rounds=last_rounds)
     command = shlex.join(["mines", *context.obj.arguments])
     running = options.given(minutes=minutes, steps=steps, device=device, threads=threads, command=command)
-    running["tensorboard"] = tensorboard
+    running |= {"tensorboard": tensorboard, "network": network}
     begun = False
     try:
         with progress_bar("Training") as update:
@@ -79,14 +80,20 @@ def train(
                 )
     except KeyboardInterrupt:
         if begun:
-            tell(f"The last checkpoint is saved. Go on with: mines train --out {shlex.quote(str(out))} --resume")
+            going_on = ["mines", "train", "--out", str(out), "--resume", *_naming(network)]
+            tell(f"The last checkpoint is saved. Go on with: {shlex.join(going_on)}")
         raise
     if not begun:
         tell("This run has spent its budget. To train on, give a larger total with --minutes or --steps.")
-    tell(f"Done: {_status(recipe)}. Score it with: {_scoring_command(out, recipe)}")
+    tell(f"Done: {_status(recipe)}. Score it with: {_scoring_command(out, recipe, network)}")
 
 
-def _scoring_command(out: Path, recipe: "Recipe") -> str:
+def _naming(network: str | None) -> list[str]:
+    """A run folder knows a built-in network by itself."""
+    return ["--network", network] if network and ":" in network else []
+
+
+def _scoring_command(out: Path, recipe: "Recipe", network: str | None) -> str:
     from mines_agents.players.names import AGENT_NAMES
 
     board = options.Board.naming(recipe.board)
@@ -94,7 +101,7 @@ def _scoring_command(out: Path, recipe: "Recipe") -> str:
     if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
         board = options.Board.naming(trained_on[-1])  # Only --boards named any.
     agent = f"./{out}" if str(out) in AGENT_NAMES else str(out)
-    return shlex.join(["mines", "eval", "--agent", agent, *board.words()])
+    return shlex.join(["mines", "eval", "--agent", agent, *_naming(network), *board.words()])
 
 
 def _settings(changes: list[str] | None) -> dict[str, float] | None:
@@ -134,7 +141,8 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
 
 def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
-    from mines_agents.players.trained import load_trained
+    from mines_agents.players.names import network_folder
+    from mines_agents.run_folders.recipe import load_recipe
     from mines_env.plumbing.extras import needs_extra
 
     with needs_extra("train", "mines train"):
@@ -143,10 +151,12 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
     # The name is enough: what it names may have been trained on or replaced since.
     words = shlex.split(recipe.commands[0].replace("--from=", "--from ")) if recipe.commands else []
     names = [value for flag, value in pairwise(words) if flag == "--from"]
-    if start_from is not None and start_from not in names and load_trained(start_from).recipe != recipe.started_from:
-        raise options.mistake(
-            f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
-        )
+    if start_from is not None and start_from not in names:
+        folder = network_folder(start_from)
+        if folder is None or load_recipe(folder) != recipe.started_from:
+            raise options.mistake(
+                f"--resume cannot start from {start_from}, as this run did not: use --from and a new --out"
+            )
     stored = (
         vars(recipe)
         | recipe.settings

@@ -14,6 +14,7 @@ _MOST_CELLS_IN_A_GIF = 2**14
 def watch(
     board: options.Board,
     agent: options.Agent,
+    network: options.Network = None,
     gif: Annotated[Path | None, Option(help="Write the game to this GIF file, and not to the terminal.")] = None,
     html: Annotated[Path | None, Option(help="Write the game to this HTML file, to step through in a browser.")] = None,
     heat: Annotated[bool, Option("--heat", help="Show every unopened cell's chance of a mine.")] = False,
@@ -44,7 +45,7 @@ def watch(
         if gif is not None:
             raise options.mistake("give --gif or --html, not both")
         check_output(html, HTML)
-        show(load_player(agent, effort, device, quick), config, seed).save(html)
+        show(load_player(agent, effort, device, quick, network), config, seed).save(html)
         tell(f"Wrote {html}, with the game of seed {seed}")
         return
     if gif is not None:
@@ -53,7 +54,8 @@ def watch(
                 f"--gif takes boards of at most {_MOST_CELLS_IN_A_GIF:,} cells (128x128), got {config}"
             )
         check_output(gif, GIF)
-    moves = evaluate(load_player(agent, effort, device, quick), config, games=1, seed=seed).records[0].moves
+    player = load_player(agent, effort, device, quick, network)
+    moves = evaluate(player, config, games=1, seed=seed).records[0].moves
     tell(f"{agent} on {config}, first click {config.first_click}, seed {seed}")
     scenes = scenes_of(Minesweeper.create_game(config, seed), moves, heat)
     if gif is None:

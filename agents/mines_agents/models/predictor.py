@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from mines_agents.agent import agent_name, takes, weights_hash_of
 from mines_agents.models.drawing import SeededRows
 from mines_agents.network.architecture import MASKED
-from mines_agents.network.module import as_arrays
+from mines_agents.network.base import as_arrays
 from mines_agents.network.storage import checksum
 from mines_agents.sb3.observations import (
     are_codes,
@@ -57,7 +57,8 @@ class Predictor:
                 self._model = policy
             else:
                 self._masked_layer = _scoring_layer(policy)
-        self._takes_masks = takes(self._model.predict, "action_masks")
+        finds_its_own = getattr(model, "find_masks", None) is not None and not statistics
+        self._takes_masks = takes(self._model.predict, "action_masks") and not finds_its_own
 
     def predict(
         self,

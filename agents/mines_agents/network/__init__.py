@@ -1,1 +1,1 @@
-"""The network: its shape, its weights on disk, and play."""
+"""The graph network and users' own: their shapes, their weights on disk, and play."""

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mines_agents.agent import check_states
-from mines_agents.network.architecture import MASKED
+from mines_agents.network.architecture import CURVE_END, CURVE_HEIGHT, CURVE_SLOPE, MASKED
 from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, levelled, promised_starts
+from mines_agents.network.names import GRAPH
 from mines_agents.network.outputs import Outputs
 from mines_agents.network.storage import checksum
 from mines_agents.network.weights import Weights
@@ -15,9 +16,10 @@ from mines_env.config import Configuration, config_of
 from mines_env.plumbing.extras import needs_extra
 
 if TYPE_CHECKING:
-    from mines_agents.network.module import MinesweeperNetwork
+    from mines_agents.network.base import Network
 
-_CELLS_ON_A_DEVICE = 2**20
+_CELLS_A_CALL_ON_THE_CPU = 2**14  # Their features then stay in the cache.
+_CELLS_A_CALL_ON_A_DEVICE = 2**20
 
 
 class NetworkAgent:
@@ -29,9 +31,9 @@ class NetworkAgent:
         untrained: The output that training left as noise, if that is known.
     """
 
-    def __init__(
-        self, network: "Weights | MinesweeperNetwork", name: str = "network", untrained: str | None = None
-    ) -> None:
+    _plays_values = False
+
+    def __init__(self, network: "Weights | Network", name: str = "network", untrained: str | None = None) -> None:
         self.name = name
         self._untrained = untrained
         self._source = network
@@ -39,27 +41,28 @@ class NetworkAgent:
 
     @property
     def weights(self) -> Weights:
-        """The network's shape, and its weights as NumPy arrays."""
+        """The graph network's shape, and its weights as NumPy arrays. Other networks have no such form."""
         return self._source if isinstance(self._source, Weights) else self._source.weights()
 
     @property
     def weights_hash(self) -> str:
         """The SHA-256 of the weights, which evaluations record. It is empty while a hook may change the play."""
-        return checksum(self.weights.tensors) if isinstance(self._source, Weights) or self._source.is_plain else ""
+        return checksum(self._source.tensors) if isinstance(self._source, Weights) else self._source.weights_hash()
 
     @property
-    def network(self) -> "MinesweeperNetwork":
+    def network(self) -> "Network":
         """The network as a PyTorch module. This needs the extra `train`."""
         if isinstance(self._source, Weights):
             with needs_extra("train", "a network as a PyTorch module"):
-                from mines_agents.network.module import MinesweeperNetwork
-            self._source = MinesweeperNetwork.from_weights(self._source)
+                from mines_agents.network.making import network_with
+            self._source = network_with(self._source.tensors, GRAPH, vars(self._source.architecture))
             self._packed = None
             self._source.untrained = self._untrained
+            self._source.plays_values = self._plays_values
         return self._source
 
     @network.setter
-    def network(self, network: "MinesweeperNetwork") -> None:
+    def network(self, network: "Network") -> None:
         self._source = network
         self._packed = None
 
@@ -80,21 +83,27 @@ class NetworkAgent:
         source = self._source
         if isinstance(source, Weights):
             outputs = self._compiled_outputs(states, config).without(self._untrained)
-        elif not len(states) or (source.device.type == "cpu" and source.is_plain):
+        elif source.is_plain and source.device.type == "cpu":
             outputs = self._compiled_outputs(states, config).without(source.untrained)
+        elif not len(states):
+            outputs = Outputs(*np.empty((3, 0, config.cells), np.float32)).without(source.untrained)
         else:
-            parts = np.array_split(states, min(len(states), 1 + states.size // _CELLS_ON_A_DEVICE))
+            cells = _CELLS_A_CALL_ON_THE_CPU if source.device.type == "cpu" else _CELLS_A_CALL_ON_A_DEVICE
+            parts = np.array_split(states, min(len(states), 1 + states.size // cells))
             by_part = [source.arrays(part, config.mines, config.promises_zero) for part in parts]
             outputs = Outputs(*map(_joined, zip(*by_part, strict=True)))
         return outputs._replace(logits=levelled(outputs.logits))
 
     def _compiled_outputs(self, states: np.ndarray, config: Configuration) -> Outputs:
         promised = promised_starts(states, config.promises_zero)
-        packed = self._packed or self.network.packed()
+        source: Any = self._source
+        packed = self._packed or source.packed()
         judged = judge(packed, states, config.mines, promised)
         outputs = Outputs(*judged.swapaxes(0, 1))
-        if self._source.architecture.start == "fixed" and promised.any():
+        if source.architecture.start == "fixed" and promised.any():
             outputs.logits[barred_by_fixed_start(states, promised)] = MASKED
+        if source.architecture.curved_values:
+            outputs.values[:] = CURVE_HEIGHT * np.sinh((CURVE_SLOPE * outputs.values).clip(-CURVE_END, CURVE_END))
         return outputs
 
 

@@ -1,4 +1,4 @@
-"""A network's shape, and what every way of running it shares.
+"""The graph network's shape, and what every way of running it shares.
 
 The network is fully convolutional, with one output for each unopened cell, for any board size. Each
 convolution is a sum over the neighbours, followed by 1x1 layers. So it is the same under all eight
@@ -13,19 +13,24 @@ symmetries of a board, and has few weights to learn. It runs in three steps:
 
 from dataclasses import dataclass
 
-from mines_env.plumbing.checks import check_choice, check_integer
+from mines_env.plumbing.checks import check_boolean, check_choice, check_integer
 
 MASKED = -1e8  # A logit whose probability is exactly zero, and which keeps entropies finite.
 SAME_LOGIT = 1e-3  # Cells that are alike differ by less, through rounding. The first of them is played.
 LOGIT_SCALE = 3
+LOGITS_A_VALUE = 100  # DQN has no logits of its own. A value that is higher by 0.01 counts as one more.
 LAST_SUM_SCALE = 0.3
 NORM_EPSILON = 1e-5
 FIXED_INSET = 2
+# A curved value is `CURVE_HEIGHT * sinh(CURVE_SLOPE * output)`. So an output of 1 is still a value of about 1.
+CURVE_HEIGHT = 0.03
+CURVE_SLOPE = 4
+CURVE_END = 16  # It keeps the values finite.
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's shape. `MinesweeperPolicy` takes these fields as a dict, and a recipe records them.
+    """The graph network's shape. `MinesweeperPolicy` takes these fields as a dict, and a recipe records them.
 
     Attributes:
         channels: Features for each cell.
@@ -35,6 +40,7 @@ class Architecture:
         last_rounds: Exchanges among unopened cells at the end, each with its own weights.
         start: What it does with a first click that is promised a zero. `"learned"`: it is told, and chooses.
             `"fixed"`: it opens (2, 2), as weights of format version 1 do. `"untold"`: it plays as on any board.
+        curved_values: Whether its values are finer near 0, as DQN needs to tell a safe cell from a small risk.
     """
 
     channels: int = 32
@@ -43,6 +49,7 @@ class Architecture:
     mine_count: bool = False
     last_rounds: int = 1
     start: str = "untold"
+    curved_values: bool = False
 
     def __post_init__(self) -> None:
         check_integer("channels", self.channels, 1, 1024)
@@ -50,6 +57,7 @@ class Architecture:
         check_integer("blocks", self.blocks, 1, 256)
         check_integer("last_rounds", self.last_rounds, 1, 256)
         check_choice("start", self.start, ("learned", "fixed", "untold"))
+        check_boolean("curved_values", self.curved_values)
 
     def number_update(self, turn: int) -> str:
         """The name of the weights by which numbers update in a round."""

@@ -1,57 +1,38 @@
-"""The network in PyTorch, for training and for devices other than the CPU. `architecture` describes it."""
+"""The graph network in PyTorch, for training and for devices other than the CPU. `architecture` describes it."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mines_agents.network.architecture import LAST_SUM_SCALE, LOGIT_SCALE, MASKED, NORM_EPSILON, Architecture
+from mines_agents.network.architecture import (
+    CURVE_END,
+    CURVE_HEIGHT,
+    CURVE_SLOPE,
+    LAST_SUM_SCALE,
+    LOGIT_SCALE,
+    LOGITS_A_VALUE,
+    MASKED,
+    NORM_EPSILON,
+    Architecture,
+)
+from mines_agents.network.base import Network, as_arrays, modules_in
+from mines_agents.network.devices import keep_heap_warm
 from mines_agents.network.graph import Graph, Links, build_graph
 from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, promised_starts
+from mines_agents.network.names import GRAPH
 from mines_agents.network.outputs import Outputs
-from mines_agents.network.weights import Weights
+from mines_agents.network.storage import checksum
+from mines_agents.network.weights import Weights, save_weights
 from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.stopping import uninterrupted
-
-
-def check_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.ones(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0]
-        raise InputError(f"device {name!r} is not available ({reason}); 'cpu' always is") from None
-    return device
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
-
-
-def modules_in(module: nn.Module) -> list[nn.Module]:
-    """What `module.modules()` yields, several times as fast. It is asked for at every move."""
-    parts = [module]
-    for part in parts:
-        if part._modules:
-            parts += [child for child in part._modules.values() if child is not None]
-    return parts
 
 
 def graph_on(device: torch.device, states: np.ndarray) -> Graph:
@@ -82,12 +63,6 @@ class _NeighbourSum(torch.autograd.Function):
 def _sum_rows(rows: Tensor, links: Links) -> Tensor:
     rows = rows.detach().contiguous()
     return torch.embedding_bag(rows, links.neighbours, links.starts, include_last_offset=True)[0]
-
-
-@functools.cache
-def _keep_heap_warm() -> None:
-    """Free one large block. glibc then stops returning smaller ones to the system, and faulting them in again."""
-    np.empty(30 * 2**20, np.uint8)
 
 
 class _Update(nn.Module):
@@ -122,22 +97,23 @@ class _Update(nn.Module):
         return update
 
 
+def _curved(outputs: Tensor) -> Tensor:
+    """The gradient passes as if there were no curve. A squared error then weighs most where outcomes vary least."""
+    fixed = outputs.detach()
+    return CURVE_HEIGHT * (CURVE_SLOPE * fixed).clamp(-CURVE_END, CURVE_END).sinh() + (outputs - fixed)
+
+
 def _is_as_built(part: nn.Module) -> bool:
     is_ours = type(part) in (nn.Linear, _Update, nn.ModuleList, nn.Embedding, MinesweeperNetwork)
     has_hook = part._forward_hooks or part._forward_pre_hooks or part._backward_hooks or part._backward_pre_hooks
     return is_ours and not has_hook and "forward" not in vars(part)
 
 
-class MinesweeperNetwork(nn.Module):
-    """A network of the given `Architecture`, with random weights.
+class MinesweeperNetwork(Network):
+    """The graph network of the given `Architecture`, with random weights."""
 
-    Attributes:
-        untrained: `"values"` or `"risks"`, if training left that output as noise. It is then None. To train it
-            yourself, set this to None.
-    """
-
-    untrained: str | None = None
-    _packed_for: tuple[bytes, Architecture, Packed] | None = None
+    name = GRAPH
+    _packed_for: tuple[Any, Packed] | None = None
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -160,16 +136,23 @@ class MinesweeperNetwork(nn.Module):
         self.elbow_room.weight.data.zero_()  # A random liking for edges or corners would take long to unlearn.
         self.heads.weight.data *= 0.1
 
-    @classmethod
-    def from_weights(cls, weights: Weights) -> Self:
-        with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
-            network = cls(weights.architecture)
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.tensors.items()})
-        return network
+    def tensors(self) -> dict[str, Tensor]:
+        """If it plays its values, the logits' weights say so. Compiled code and ONNX then play it as any other."""
+        tensors = {name: parameter.detach() for name, parameter in self.named_parameters()}
+        if self.plays_values:
+            for name in ("heads.weight", "heads.bias"):
+                of_values = tensors[name][1]
+                tensors[name] = torch.stack([of_values * (LOGITS_A_VALUE / LOGIT_SCALE), of_values])
+        return tensors
 
     def weights(self) -> Weights:
-        """The present weights. On the CPU they share the module's memory."""
-        return Weights(self.architecture, as_arrays(dict(self.named_parameters())))
+        return Weights(self.architecture, as_arrays(self.tensors()))
+
+    def weights_hash(self) -> str:
+        return checksum(self.weights().tensors) if self.is_plain else ""
+
+    def save(self, path: Path) -> None:
+        save_weights(path, self.weights())
 
     def packed(self) -> Packed:
         """The weights as compiled code wants them. Packing takes longer than a look, so it waits for a change."""
@@ -178,14 +161,11 @@ class MinesweeperNetwork(nn.Module):
         with torch.no_grad():
             numbers = torch._utils._flatten_dense_tensors(parameters).numpy().tobytes()
         known = self._packed_for
-        if known is None or known[:2] != (numbers, self.architecture):
-            known = (numbers, self.architecture, pack(self.weights()))
+        present = (numbers, self.architecture, self.plays_values)
+        if known is None or known[0] != present:
+            known = (present, pack(self.weights()))
             self._packed_for = known
-        return known[2]
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return known[1]
 
     @property
     def _dtype(self) -> torch.dtype:
@@ -202,10 +182,6 @@ class MinesweeperNetwork(nn.Module):
         )
 
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
-        """Judge uint8 (boards, height, width) state layers.
-
-        `mines` and `promises_zero`, as in `Configuration`, are one for all the boards or one for each.
-        """
         return self._outputs(self._judge, states, mines, promises_zero)
 
     def infer(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
@@ -213,12 +189,6 @@ class MinesweeperNetwork(nn.Module):
         if torch.is_grad_enabled() or not self.is_plain or self.device.type != "cpu":
             return self(states, mines, promises_zero)
         return self._outputs(self._judge_compiled, states, mines, promises_zero)
-
-    @torch.no_grad()
-    def arrays(self, states: np.ndarray, mines: int, promises_zero: bool) -> Outputs:
-        """The outputs as NumPy arrays of float32."""
-        outputs = self.infer(states, mines, promises_zero)
-        return Outputs(*(None if one is None else one.float().cpu().numpy() for one in outputs))
 
     def _outputs(self, judging: Callable[..., Outputs], states: np.ndarray, mines: Any, promises_zero: Any) -> Outputs:
         if self.architecture.mine_count and mines is None:
@@ -229,13 +199,15 @@ class MinesweeperNetwork(nn.Module):
         if self.architecture.start == "fixed" and promised.any():
             barred = torch.from_numpy(barred_by_fixed_start(states, promised)).to(logits.device)
             logits = logits.masked_fill(barred, MASKED)
+        if self.architecture.curved_values:
+            values = _curved(values)
         return Outputs(logits, values, risks).without(self.untrained)
 
     def _judge_compiled(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
         return Outputs(*torch.from_numpy(judge(self.packed(), states, mines, promised)).unbind(1))
 
     def _judge(self, states: np.ndarray, mines: Any, promised: np.ndarray) -> Outputs:
-        _keep_heap_warm()
+        keep_heap_warm()
         shape = self.architecture
         device = self.device
         layer = functools.cache(self._fused_update) if self.is_plain else self.get_submodule
@@ -270,8 +242,9 @@ class MinesweeperNetwork(nn.Module):
         logits, values, risks = (
             outputs.new_zeros(3, states.size).index_copy(1, graph.places, outputs).view(3, len(states), -1)
         )
+        logits = LOGITS_A_VALUE * values if self.plays_values else LOGIT_SCALE * logits
         opened = torch.from_numpy(flat_states != UNOPENED).to(device)
-        return Outputs(logits=(LOGIT_SCALE * logits).masked_fill(opened, MASKED), values=values, risks=risks)
+        return Outputs(logits=logits.masked_fill(opened, MASKED), values=values, risks=risks)
 
     def _fused_update(self, name: str) -> Any:
         return self.get_submodule(name).fused()  # type: ignore[operator]

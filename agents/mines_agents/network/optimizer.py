@@ -1,9 +1,10 @@
 """SOAP (Vyas and others, 2024): Adam, run in the eigenbasis of each weight matrix's gradient statistics.
 
-The network's square matrices are small and alike, so they are stacked and stepped together, at a
-fraction of the cost of a library's loop over parameters. Other parameters get plain Adam.
+Matrices of one shape are stacked and stepped together, at a fraction of the cost of a library's loop over parameters.
+Other parameters get plain Adam.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,19 +14,30 @@ from torch import Tensor
 _VARIANCE_DECAY = 0.99
 _STATISTICS_DECAY = 0.98
 _STEPS_BETWEEN_BASES = 10
+_LONGEST_SIDE = 1024  # The basis of a longer one costs more than it gives.
 
 
 class Soap(torch.optim.Optimizer):
     """It takes any module's parameters, or groups of them as PyTorch's optimizers do.
 
-    Each group is split in two: its largest square matrices, and the rest. The state of a part is kept under its
-    first parameter. A parameter that does not require a gradient stays as it is. `weight_decay` is as in AdamW.
+    Each group is split into its matrices of each shape, and the rest. The state of a part is kept under its first
+    parameter. A parameter that does not require a gradient stays as it is. `weight_decay` is as in AdamW.
+
+    The graph network does best if only its largest square matrices count as such. With `every_matrix` all do, and a
+    convolution's kernel is a matrix with a row for each output.
     """
 
     def __init__(
-        self, parameters: Iterable[Any], lr: float, eps: float = 1e-8, momentum: float = 0.9, weight_decay: float = 0.0
+        self,
+        parameters: Iterable[Any],
+        lr: float,
+        eps: float = 1e-8,
+        momentum: float = 0.9,
+        weight_decay: float = 0.0,
+        every_matrix: bool = False,
     ) -> None:
-        super().__init__(parameters, {"lr": lr, "eps": eps, "momentum": momentum, "weight_decay": weight_decay})
+        numbers = {"lr": lr, "eps": eps, "momentum": momentum, "weight_decay": weight_decay}
+        super().__init__(parameters, numbers | {"every_matrix": every_matrix})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -36,13 +48,14 @@ class Soap(torch.optim.Optimizer):
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         super().add_param_group(param_group)
         group = self.param_groups.pop()
-        sides = [len(one) for one in group["params"] if one.ndim == 2 and one.shape[0] == one.shape[1]]
-        side = max(sides, default=None)
         group.pop("param_names", None)
-        for is_square in (True, False):
-            part = [one for one in group["params"] if (one.shape == (side, side)) == is_square]
-            if part:
-                self.param_groups.append(group | {"params": part, "square": is_square})
+        shapes = _matrix_shapes(group["params"], group["every_matrix"])
+        for shape in shapes:
+            matrices = [one for one in group["params"] if one.shape == shape]
+            self.param_groups.append(group | {"params": matrices, "square": True})
+        rest = [one for one in group["params"] if one.shape not in shapes]
+        if rest:
+            self.param_groups.append(group | {"params": rest, "square": False})
 
     def step(self, closure: Any = None) -> Any:
         loss = None if closure is None else closure()
@@ -63,7 +76,7 @@ class Soap(torch.optim.Optimizer):
     def _update_of(self, group: dict[str, Any]) -> Tensor:
         gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in group["params"]]
         if group["square"]:
-            gradient = torch.stack(gradients)
+            gradient = torch.stack(gradients).flatten(2)
         else:
             gradient = torch.cat([one.flatten() for one in gradients])
         state = self.state[group["params"][0]]
@@ -78,6 +91,14 @@ class Soap(torch.optim.Optimizer):
         right = _basis(state, "right", gradient.mT)
         rotated = left.mT @ mean @ right / _spread(state, left.mT @ gradient @ right, group["eps"])
         return left @ rotated @ right.mT
+
+
+def _matrix_shapes(parameters: list[Tensor], every_matrix: bool) -> list[tuple[int, ...]]:
+    shapes = list(dict.fromkeys(tuple(one.shape) for one in parameters if one.ndim >= 2))
+    if every_matrix:
+        return [shape for shape in shapes if max(shape[0], math.prod(shape[1:])) <= _LONGEST_SIDE]
+    squares = [shape for shape in shapes if shape == (shape[0], shape[0])]
+    return [max(squares)] if squares else []
 
 
 def _spread(state: dict[str, Tensor], gradient: Tensor, eps: float) -> Tensor:

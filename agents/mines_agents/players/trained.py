@@ -7,14 +7,16 @@ import numpy as np
 
 from mines_agents.agent import check_states
 from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.names import GRAPH, NetworkChoice, choice_for
 from mines_agents.network.quick import several_moves, sure_by_risks, sure_by_values
-from mines_agents.network.storage import checksum
+from mines_agents.network.storage import checksum, load_tensors
 from mines_agents.network.weights import load_weights
 from mines_agents.players.names import Name, network_folder
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import WEIGHTS_FILE, Recipe, load_recipe
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.extras import needs_extra
 
 
 class TrainedAgent(NetworkAgent):
@@ -25,17 +27,29 @@ class TrainedAgent(NetworkAgent):
         folder: Where it was loaded from.
     """
 
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, network: NetworkChoice | None = None) -> None:
         self.folder = folder
         self.recipe: Recipe = load_recipe(folder)
-        super().__init__(load_weights(folder / WEIGHTS_FILE), name, METHODS[self.recipe.method].untrained_output)
+        choice = choice_for(self.recipe.network, network, name)
+        untrained = METHODS[self.recipe.method].untrained_output
+        self._plays_values = METHODS[self.recipe.method].plays_values
+        if choice == GRAPH:
+            super().__init__(load_weights(folder / WEIGHTS_FILE), name, untrained)
+            return
+        with needs_extra("train", f"{name}, whose network is not the graph network and plays only in PyTorch,"):
+            from mines_agents.network.making import network_with
+        module = network_with(load_tensors(folder / WEIGHTS_FILE)[0], choice, {})
+        module.untrained = untrained
+        module.plays_values = self._plays_values
+        super().__init__(module.eval(), name, untrained)
 
 
 class QuickAgent(TrainedAgent):
     """What `load_agent(quick=True)` returns."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        super().__init__(folder, f"{name} (quick)")
+    def __init__(self, folder: Path, name: str, network: NetworkChoice | None = None) -> None:
+        super().__init__(folder, name, network)
+        self.name += " (quick)"
         settings = self.recipe.settings
         self._is_sure = sure_by_risks if self._untrained == "values" else partial(sure_by_values, settings["gamma"])
         rewards = settings.get("rewards", {})
@@ -57,8 +71,8 @@ class QuickAgent(TrainedAgent):
         return several_moves(self, self._is_sure, check_states(states, config), config)
 
 
-def load_trained(name: Name) -> TrainedAgent:
+def load_trained(name: Name, network: NetworkChoice | None = None) -> TrainedAgent:
     folder = network_folder(name)
     if folder is None:
-        raise InputError(f"the agent {name!r} has no network: give ppo, imitation or a run folder")
-    return TrainedAgent(folder, str(name))
+        raise InputError(f"the agent {name!r} has no network: give ppo, dqn, imitation or a run folder")
+    return TrainedAgent(folder, str(name), network)

@@ -14,9 +14,8 @@ import filelock
 import torch
 from torch import Tensor
 
-from mines_agents.network.module import MinesweeperNetwork, as_arrays
+from mines_agents.network.base import Network, as_arrays
 from mines_agents.network.storage import load_tensors, save_tensors
-from mines_agents.network.weights import save_weights
 from mines_agents.run_folders.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
 from mines_env.plumbing.atomic import check_writable, delete_partials_of, lock_beside, write_atomically
 from mines_env.plumbing.checks import InputError
@@ -60,18 +59,18 @@ def claim(folder: Path) -> Iterator[None]:
 
 
 def save_run(
-    folder: Path, recipe: Recipe, network: MinesweeperNetwork, optimizer: torch.optim.Optimizer, is_last: bool
+    folder: Path, recipe: Recipe, network: Network, optimizer: torch.optim.Optimizer, is_last: bool
 ) -> list[str]:
     """Write the run's files, and return the names of those that another program holds open, and that are stale.
 
     If this save `is_last`, weights that cannot take their file's place are written beside it.
     """
-    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    tensors = {f"network/{name}": tensor for name, tensor in network.tensors().items()}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
     writers: dict[str, Callable[[Path], None]] = {
         CHECKPOINT_FILE: lambda path: save_tensors(path, as_arrays(tensors), recipe.to_json()),
-        WEIGHTS_FILE: lambda path: save_weights(path, network.weights()),
+        WEIGHTS_FILE: network.save,
         CURVE_FILE: lambda path: write_atomically(path, recipe.curve_csv().encode()),
         RECIPE_FILE: lambda path: write_atomically(path, recipe.to_json().encode()),
     }
@@ -96,8 +95,8 @@ def load_checkpoint(folder: Path) -> tuple[Recipe, dict[str, Tensor], dict[int, 
     optimizer_state: dict[int, dict[str, Tensor]] = defaultdict(dict)
     for name, tensor in tensors.items():
         match name.split("/"):
-            case ["network", parameter]:
-                weights[parameter] = torch.from_numpy(tensor)
+            case ["network", *parameter]:
+                weights["/".join(parameter)] = torch.from_numpy(tensor)
             case ["optimizer", index, entry]:
                 optimizer_state[int(index)][entry] = torch.from_numpy(tensor)
     return Recipe.from_json(description, path), weights, dict(optimizer_state)

@@ -1,6 +1,6 @@
 """The ways to learn. Each is declared here once, and nothing here needs PyTorch."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Drill(NamedTuple):
@@ -19,7 +19,8 @@ class Method(NamedTuple):
         untrained_output: The output of the network that it leaves as noise.
         seconds_a_step: A nominal cost and not a measured one, so that a run has the same curve on any machine.
         drills: Small, dense boards that it trains on beside the run's own.
-        sizes: Of a new network, as fields of `Architecture`.
+        sizes: Of a new graph network, as fields of `Architecture`.
+        plays_values: Whether the move is the cell of the highest value, and not of the highest logit.
     """
 
     learner: str
@@ -27,8 +28,14 @@ class Method(NamedTuple):
     untrained_output: str
     seconds_a_step: float
     drills: tuple[Drill, ...]
-    sizes: dict[str, int]
+    sizes: dict[str, Any]
+    plays_values: bool = False
 
+
+# Reward says little about where to start. Short games under one rule say it most clearly.
+_DRILLS_FOR_REWARD = (Drill(6, 6, 7), Drill(7, 7, 10))
+# From reward, a deep and narrow network learns the most in a second.
+_SIZES_FOR_REWARD = {"channels": 16, "rounds": 12}
 
 METHODS = {
     "ppo": Method(
@@ -36,10 +43,17 @@ METHODS = {
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=1e-4,
-        # Reward says little about where to start. Short games under one rule say it most clearly.
-        drills=(Drill(6, 6, 7), Drill(7, 7, 10)),
-        # From reward, a deep and narrow network learns the most in a second.
-        sizes={"channels": 16, "rounds": 12},
+        drills=_DRILLS_FOR_REWARD,
+        sizes=_SIZES_FOR_REWARD,
+    ),
+    "dqn": Method(
+        learner="mines_agents.training.dqn:DqnLearner",
+        learns_from="reward alone",
+        untrained_output="risks",
+        seconds_a_step=3e-4,
+        drills=_DRILLS_FOR_REWARD,
+        sizes=_SIZES_FOR_REWARD | {"curved_values": True},
+        plays_values=True,
     ),
     "imitation": Method(
         learner="mines_agents.training.imitation:ImitationLearner",

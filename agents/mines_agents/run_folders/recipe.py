@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import PlainValidator
 
+from mines_agents.network.names import GRAPH
 from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
 from mines_agents.run_folders.methods import METHODS
 from mines_env.config import Configuration
@@ -45,14 +46,14 @@ class Recipe:
     """A run's plan and its progress. `recipe.json` holds the same fields.
 
     Attributes:
-        method: `"ppo"` or `"imitation"`.
+        method: `"ppo"`, `"dqn"` or `"imitation"`.
         board: The board that the run is for, and is scored on.
         seed: Fixes the initial weights and the games.
         minutes: The budget in time, or None.
         steps: The budget in moves, or None.
         curriculum: The boards that it trains on, in stages.
         settings: The method's numbers, such as `learning_rate`.
-        architecture: The fields of the network's `Architecture`.
+        architecture: The fields of the graph network's `Architecture`. It is empty for any other network.
         device: The PyTorch device.
         threads: PyTorch's threads.
         commands: The commands that trained it, the first and each resumption.
@@ -62,6 +63,7 @@ class Recipe:
         core_hours: Processor time so far.
         curve: Win rates on validation games, from step 0.
         started_from: The recipe of the network that this one fine-tunes.
+        network: `"graph"`, `"conv"`, or the `module:name` of a user's own. It is only a name, and is never imported.
     """
 
     method: str
@@ -81,6 +83,7 @@ class Recipe:
     core_hours: float = 0.0
     curve: list[CurvePoint] = field(default_factory=list)
     started_from: "Recipe | None" = None
+    network: str = GRAPH
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

@@ -1,6 +1,6 @@
 """A board beside drills, which shows its user only the board that was asked for. Saved models name this module."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,16 @@ class PracticeSpace(spaces.Dict):
         if boards.shape == wanted:
             return {key: part[0] for key, part in parts.items()}
         return parts
+
+    def predict_plain(
+        self, predict: Callable[..., Any], observation: Any, deterministic: bool, action_masks: Any
+    ) -> np.ndarray:
+        """The actions of the board's plain environment, from a `predict` that knows only this space."""
+        if action_masks is not None:
+            masks = np.reshape(action_masks, (-1, self.board.cells))
+            action_masks = np.stack([self.padding.mask(mask, self.board) for mask in masks])
+        actions, _ = predict(self.from_plain(observation), deterministic=deterministic, action_masks=action_masks)
+        return self.padding.cells_of(actions, self.board)
 
 
 class PracticeEnv(MixedBoards):

@@ -1,9 +1,11 @@
 """A learning rate that needs no budget. Saved models name this module."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from torch.optim import Optimizer
+
+from mines_agents.network.names import GRAPH
 
 _FIRST_SHARE = 0.5  # The optimizer's first steps are large, since it has no statistics yet.
 _LOWEST_SHARE = 0.05
@@ -19,10 +21,12 @@ class SettlingRate:
     Attributes:
         rate: Where it begins.
         halved_after: The number of updates after which it is a half. After twice as many it is a third, and so on.
+        halved_for_others: The same for any network but the graph network, if it differs. Those have more to learn.
     """
 
     rate: float
     halved_after: int = 40
+    halved_for_others: int | None = None
     optimizer: Optimizer | None = field(default=None, repr=False, compare=False)
 
     def __call__(self, progress_remaining: float) -> float:
@@ -34,12 +38,18 @@ class SettlingRate:
         share = 1 / (1 + updates / self.halved_after)
         return self.rate * max(share, _LOWEST_SHARE)
 
+    def for_network(self, name: str) -> Self:
+        if name == GRAPH or self.halved_for_others is None:
+            return self
+        return replace(self, halved_after=self.halved_for_others)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return SettlingRate, (self.rate, self.halved_after)  # A saved model stores its optimizer elsewhere.
+        """A saved model stores its optimizer elsewhere."""
+        return SettlingRate, (self.rate, self.halved_after, self.halved_for_others)
 
 
-def let_follow(schedule: Any, optimizer: Optimizer) -> None:
+def let_follow(schedule: Any, optimizer: Optimizer, network: str) -> None:
     """Give a model's `SettlingRate` its optimizer. Each model wraps the rate in a `schedule` of its own."""
     rate = getattr(schedule, "value_schedule", None)
     if isinstance(rate, SettlingRate):
-        schedule.value_schedule = replace(rate, optimizer=optimizer)
+        schedule.value_schedule = replace(rate.for_network(network), optimizer=optimizer)

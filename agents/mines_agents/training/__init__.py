@@ -1,1 +1,1 @@
-"""Recipes, both learners and run folders."""
+"""Recipes, the learners and run folders."""

@@ -13,7 +13,8 @@ import torch
 from scipy.ndimage import maximum_filter
 
 from mines_agents.network.architecture import SAME_LOGIT
-from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.base import Network
+from mines_agents.network.names import GRAPH
 from mines_agents.network.optimizer import Soap
 from mines_agents.run_folders.recipe import Recipe
 from mines_agents.sb3.vec_env import training_seeds
@@ -52,11 +53,12 @@ class ImitationLearner:
     settings: ClassVar = SETTINGS
     shares: ClassVar = ("skip_obvious", "skip_certain", "cover_again")
     for_fine_tuning: ClassVar = {"learning_rate": 0.1}
+    for_other_networks: ClassVar[dict[str, Any]] = {}
 
-    def __init__(self, network: MinesweeperNetwork, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
+    def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
         settings = recipe.settings
         self.network = network
-        self.optimizer = Soap(network.parameters(), settings["learning_rate"])
+        self.optimizer = Soap(network.parameters(), settings["learning_rate"], every_matrix=recipe.network != GRAPH)
         self._settings = SETTINGS | settings  # Older runs lack some, which are off by default.
         self._teacher = SolverAgent(settings["solver_effort"])
         self._random = np.random.default_rng(seed)
@@ -65,7 +67,7 @@ class ImitationLearner:
         self.figures: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
-        is_told = network.architecture.start == "learned"  # A fixed start would bar the teacher's.
+        is_told = recipe.architecture.get("start") == "learned"  # A fixed start would bar the teacher's.
         self._promises = np.repeat([is_told and board.promises_zero for board in boards], slots)
         self._splits = np.cumsum(slots)[:-1]
         self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])

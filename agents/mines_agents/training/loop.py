@@ -10,13 +10,16 @@ from typing import Any
 
 import torch
 
-from mines_agents.network.architecture import Architecture
-from mines_agents.network.module import MinesweeperNetwork, torch_threads
+from mines_agents.network.base import Network
+from mines_agents.network.devices import torch_threads
+from mines_agents.network.making import load_into, new_network
+from mines_agents.network.names import NetworkChoice
 from mines_agents.run_folders import checkpoints
 from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
 from mines_agents.training.settings import learner_of
 from mines_agents.training.validation import plan_validation
 from mines_env.engine.randomness import derive_seeds
+from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.stopping import uninterrupted
 
@@ -30,7 +33,12 @@ class Loop:
     """Trains until the recipe's budget is spent, and keeps the recipe up to date."""
 
     def __init__(
-        self, recipe: Recipe, weights: dict[str, Any] | None, optimizer_state: dict[int, Any], tensorboard: bool
+        self,
+        recipe: Recipe,
+        choice: NetworkChoice,
+        weights: dict[str, Any] | None,
+        optimizer_state: dict[int, Any],
+        tensorboard: bool,
     ) -> None:
         self._recipe = recipe
         self._new_log: Any = None
@@ -40,10 +48,10 @@ class Loop:
             self._new_log = TensorBoardLog
         self._validation = plan_validation(recipe)
         torch.manual_seed(recipe.seed)
-        network = MinesweeperNetwork(Architecture(**recipe.architecture)).to(recipe.device)
+        network = new_network(choice, recipe.architecture, Padding.around(self._current_stage().boards))
         if weights is not None:
-            network.load_state_dict(weights)
-        self._enter_stage(network, optimizer_state)
+            load_into(network, weights)
+        self._enter_stage(network.to(recipe.device), optimizer_state)
 
     def run(self, folder: Path, command: str | None, observer: Observer | None) -> None:
         recipe = self._recipe
@@ -94,7 +102,7 @@ class Loop:
     def _current_stage(self) -> Stage:
         return next(stage for stage in self._recipe.curriculum if self._recipe.progress <= stage.until)
 
-    def _enter_stage(self, network: MinesweeperNetwork, optimizer_state: dict[int, Any]) -> None:
+    def _enter_stage(self, network: Network, optimizer_state: dict[int, Any]) -> None:
         recipe = self._recipe
         self._stage = self._current_stage()
         # New games for every stage, resumption and fine-tuning, all fixed by the run's seed.
@@ -108,7 +116,7 @@ class Loop:
     def _add_curve_point(self) -> None:
         recipe = self._recipe
         if not recipe.curve or recipe.curve[-1].steps < recipe.steps_done:
-            recipe.curve.append(self._validation.score(recipe, self._learner.network.weights()))
+            recipe.curve.append(self._validation.score(recipe, self._learner.network))
 
     def _save(self, folder: Path, is_last: bool = False) -> None:
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):

@@ -3,7 +3,8 @@
 import pkgutil
 from typing import Any, ClassVar, Protocol
 
-from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.base import Network
+from mines_agents.network.names import GRAPH, NetworkChoice
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
@@ -21,11 +22,12 @@ class Learner(Protocol):
     shares: ClassVar[tuple[str, ...]]  # The settings that run from 0 to 1.
     # What trains from scratch would wreck what a network knows, so fine-tuning scales some settings.
     for_fine_tuning: ClassVar[dict[str, float]]
+    for_other_networks: ClassVar[dict[str, Any]]  # Settings that differ for any network but the graph network.
 
-    network: MinesweeperNetwork
+    network: Network
     optimizer: Any
 
-    def __init__(self, network: MinesweeperNetwork, recipe: Recipe, boards: list[Configuration], seed: int) -> None: ...
+    def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None: ...
 
     @property
     def figures(self) -> dict[str, float]:
@@ -46,10 +48,14 @@ def learner_of(method: str) -> type[Learner]:
     return pkgutil.resolve_name(METHODS[check_choice("method", method, METHODS)].learner)
 
 
-def checked_settings(method: str, changes: dict[str, float], fine_tuning: bool) -> dict[str, Any]:
+def checked_settings(
+    method: str, network: NetworkChoice, changes: dict[str, float], fine_tuning: bool
+) -> dict[str, Any]:
     """All of a method's settings, with the user's changes."""
     learner = learner_of(method)
     defaults = dict(learner.settings)
+    if network != GRAPH:
+        defaults |= learner.for_other_networks
     if fine_tuning:
         defaults |= {name: round(defaults[name] * scale, 12) for name, scale in learner.for_fine_tuning.items()}
     numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]

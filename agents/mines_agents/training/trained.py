@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from mines_agents.network.architecture import Architecture
+from mines_agents.network.names import NetworkChoice
 from mines_agents.players.names import Name
 from mines_agents.players.trained import TrainedAgent, load_trained
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.outputs import is_same_file
 
 
-def load_parent(name: Name, out: Path) -> TrainedAgent:
+def load_parent(name: Name, out: Path, network: NetworkChoice | None) -> TrainedAgent:
     """The agent that a run in the folder `out` starts from."""
-    parent = load_trained(name)
+    parent = load_trained(name, network)
     if is_same_file(out, parent.folder):
         raise InputError(
             f"out is the run that this one starts from, {name}: give another out, or train on with --resume"

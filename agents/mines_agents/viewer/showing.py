@@ -10,6 +10,7 @@ from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.models.adapting import is_sb3
 from mines_agents.models.own_env import MakeEnv
 from mines_agents.network.agent import NetworkAgent
+from mines_agents.network.names import NetworkChoice
 from mines_agents.players.loading import agent_of
 from mines_agents.players.trained import load_trained
 from mines_agents.scoring.evaluate import evaluate
@@ -77,12 +78,12 @@ def replay_of(
     return Replay(game, record.moves, f"{result.agent} on {which}", policy, at_the_loss)
 
 
-def network_that_played(result: Evaluation) -> NetworkAgent | None:
+def network_that_played(result: Evaluation, own: NetworkChoice | None = None) -> NetworkAgent | None:
     """A shipped network or a run folder, if it still has the recorded weights. A module is never imported."""
     with suppress(InputError, OSError):
         recorded = result.setup.weights_hash
         if recorded:
-            network = load_trained(result.agent)
+            network = load_trained(result.agent, own)
             if network.weights_hash == recorded:
                 return network
     return None

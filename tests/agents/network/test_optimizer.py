@@ -27,12 +27,13 @@ def fit(module, optimizer, steps):
     return [optimizer.step(closure) for _ in range(steps)]
 
 
+@pytest.mark.parametrize("every_matrix", [False, True])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("make", MODULES.values(), ids=MODULES)
-def test_it_fits_any_module(make, dtype):
+def test_it_fits_any_module(make, dtype, every_matrix):
     torch.manual_seed(0)
     module = make().to(dtype)
-    losses = fit(module, Soap(module.parameters(), lr=0.03), 150)
+    losses = fit(module, Soap(module.parameters(), lr=0.03, every_matrix=every_matrix), 150)
     assert losses[-1] < losses[0] / 100
 
 

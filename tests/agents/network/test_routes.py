@@ -20,6 +20,7 @@ RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 SHAPES = [
     Architecture(mine_count=True, start="fixed"),
     Architecture(channels=5, rounds=1, blocks=3),
+    Architecture(channels=5, rounds=3, curved_values=True),
     Architecture(channels=5, rounds=2, blocks=2, mine_count=True),  # Too few rounds to feed back the mines left.
     Architecture(channels=40, rounds=4, blocks=3, mine_count=True, last_rounds=3, start="learned"),
 ]
@@ -110,3 +111,17 @@ def test_an_agent_plays_from_read_only_memory_as_ray_hands_it_over():
     wins = evaluate(agent, config, 20).wins
     message = pickle.dumps(agent, protocol=5, buffer_callback=buffers.append)
     assert buffers and evaluate(pickle.loads(message, buffers=[bytes(one) for one in buffers]), config, 20).wins == wins
+
+
+def test_curved_values_are_the_same_by_both_routes_and_pass_their_gradient_straight():
+    torch.manual_seed(0)
+    plain = MinesweeperNetwork(Architecture(channels=5))
+    curved = MinesweeperNetwork(Architecture(channels=5, curved_values=True))
+    curved.load_state_dict(plain.state_dict())
+    states, mines = positions((5, 5))
+    outputs, values = (network(states, mines).values for network in (plain, curved))
+    torch.testing.assert_close(values, 0.03 * torch.sinh(4 * outputs))
+    compiled = NetworkAgent(curved.weights()).outputs(states, Configuration(width=5, height=5, mines=mines))
+    np.testing.assert_allclose(compiled.values, values.detach(), atol=1e-5)
+    (outputs.sum() + values.sum()).backward()
+    torch.testing.assert_close(curved.heads.weight.grad, plain.heads.weight.grad)

@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 
+import own_networks
 from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
 from mines_agents.run_folders.checkpoints import claim, load_checkpoint
 from mines_agents.run_folders.recipe import Stage
@@ -99,7 +100,7 @@ def test_a_version_1_run_opens_whole(run):
     recipe = load_recipe(run)
     stored = json.loads((run / "recipe.json").read_text())
     stored["architecture"]["start"] = "fixed"
-    assert json.loads(recipe.to_json()) == stored | {"format_version": 2}
+    assert json.loads(recipe.to_json()) == stored | {"format_version": 3, "network": "graph"}
     assert evaluate(load_agent(run), SMALL, games=300).win_rate > 0.65
     longer = resume(run, steps=recipe.steps_done + 1)
     assert longer.steps_done > recipe.steps_done and longer.curve[:-1] == recipe.curve
@@ -108,10 +109,23 @@ def test_a_version_1_run_opens_whole(run):
 def test_a_version_2_run_opens_whole(tmp_path):
     run = shutil.copytree(RUN_V1.with_name("run-v2"), tmp_path / "run")
     recipe, agent = load_recipe(run), load_agent(run)
-    assert recipe.to_json() == (run / "recipe.json").read_text() and agent.weights.architecture.start == "learned"
+    stored = json.loads((run / "recipe.json").read_text())
+    assert json.loads(recipe.to_json()) == stored | {"format_version": 3, "network": "graph"}
+    assert agent.weights.architecture.start == "learned"
     result = evaluate(agent, SMALL, games=recipe.curve[-1].games, seed=5 * 10**8)
     assert result.win_rate == pytest.approx(recipe.curve[-1].win_rate, abs=0.002)
     assert resume(run, steps=recipe.steps_done + 1).steps_done > recipe.steps_done
+
+
+def test_a_version_3_run_opens_whole(tmp_path):
+    run = shutil.copytree(RUN_V1.with_name("run-v3"), tmp_path / "run")
+    recipe = load_recipe(run)
+    assert recipe.to_json() == (run / "recipe.json").read_text()
+    assert (recipe.method, recipe.network) == ("dqn", "own_networks:normalised")
+    agent = load_agent(run, network=own_networks.normalised)
+    result = evaluate(agent, SMALL, games=recipe.curve[-1].games, seed=5 * 10**8)
+    assert result.win_rate == pytest.approx(recipe.curve[-1].win_rate, abs=0.002)
+    assert resume(run, network=own_networks.normalised, steps=recipe.steps_done + 1).steps_done > recipe.steps_done
 
 
 def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path):

@@ -21,6 +21,9 @@ def evaluate(
     board: options.Board,
     served: Served,
     agent: Annotated[list[str] | None, Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")] = None,
+    network: Annotated[
+        list[str] | None, Option(metavar="MODULE:NAME", help=f"{options.NETWORK_HELP} Repeat it for several, in order.")
+    ] = None,
     games: Annotated[int | None, Option(help="Games for each agent; 10,000 by default, or 100 with --model.")] = None,
     workers: options.Workers = 1,
     diagnose: Annotated[
@@ -56,7 +59,7 @@ def evaluate(
     if served.puzzles and any([names, board.is_given, diagnose, games is not None, layouts, start, records]):
         raise options.mistake("--puzzles fixes the positions, so it takes no --agent, --records or options for games")
     boards, total = _boards(board, layouts, start, games, 10_000 if served.model is None else 100)
-    players = _entrants(names, effort, device, mask, quick)
+    players = _entrants(names, network or [], effort, device, mask, quick)
     how = options.given(seed=seed, workers=workers, diagnose=diagnose, records=records, ray=ray)
     how["resume"] = resume and (records is not None or served.model is None)  # A model may resume its replies alone.
     with serving(served, repr((board, layouts, start, seed)), records, resume) as model:
@@ -69,15 +72,21 @@ def evaluate(
     _report([results[key] for key in keys], as_json)
 
 
-def _entrants(names: list[str], effort: int | None, device: str, mask: bool, quick: bool) -> dict[Any, dict[str, Any]]:
+def _entrants(
+    names: list[str], networks: list[str], effort: int | None, device: str, mask: bool, quick: bool
+) -> dict[Any, dict[str, Any]]:
     """For each `--agent`, the arguments of `evaluate` that are its own."""
     from mines_agents.agent import has_method
-    from mines_agents.cli.agents import load_player, shown_name
+    from mines_agents.cli.agents import load_player, networks_by_agent, shown_name
     from mines_agents.models.adapting import is_sb3
 
-    players = {name: load_player(name, effort if name == "solver" else None, device, quick) for name in names}
+    network_of = networks_by_agent(names, networks)
+    players = {}
+    for name in names:
+        own_effort = effort if name == "solver" else None
+        players[name] = load_player(name, own_effort, device, quick, network_of.get(name))
     if quick and not any(has_method(player, "act_several") for player in players.values()):
-        raise options.mistake("--quick is only for our networks: ppo, imitation or a run folder")
+        raise options.mistake("--quick is only for our networks: ppo, dqn, imitation or a run folder")
     if mask and not any(map(is_sb3, players.values())):
         raise options.mistake("--mask is only for a Stable-Baselines3 model, given as --agent module:name")
     shown = [shown_name(name, player) for name, player in players.items()]

@@ -1,0 +1,42 @@
+"""From a user's choice to a `Network`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from mines_agents.network.architecture import Architecture
+from mines_agents.network.base import Network
+from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.network.names import GRAPH, NetworkChoice, maker_of
+from mines_agents.network.planes import PlanesNetwork
+from mines_env.plumbing.checks import InputError
+
+
+def new_network(network: NetworkChoice, architecture: dict[str, Any], shape: tuple[int, int] | None = None) -> Network:
+    """One with random weights.
+
+    Any but the graph network has only `mine_count` in its `architecture`, and is tried on a board of `shape`.
+    """
+    if network == GRAPH:
+        return MinesweeperNetwork(Architecture(**architecture))
+    made = PlanesNetwork(maker_of(network), **architecture)
+    if shape is not None:
+        made.try_on(shape)
+    return made
+
+
+def network_with(tensors: Mapping[str, np.ndarray], network: NetworkChoice, architecture: dict[str, Any]) -> Network:
+    with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
+        made = new_network(network, architecture)
+    load_into(made, {name: torch.tensor(array) for name, array in tensors.items()})
+    return made
+
+
+def load_into(network: Network, tensors: Mapping[str, torch.Tensor]) -> None:
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        first_fault = str(error).splitlines()[1].strip()
+        raise InputError(f"network {network.name} does not fit the stored weights: {first_fault}") from None

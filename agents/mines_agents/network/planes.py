@@ -1,0 +1,139 @@
+"""Any module from planes to two numbers a cell, as a `Network`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mines_agents.network.architecture import LOGITS_A_VALUE, MASKED
+from mines_agents.network.base import Network, as_arrays, evaluating
+from mines_agents.network.devices import keep_heap_warm
+from mines_agents.network.names import name_of
+from mines_agents.network.outputs import Outputs
+from mines_agents.network.storage import checksum, save_tensors
+from mines_agents.network.turning import random_views
+from mines_env.config import FLAG, OPENED_MINE, UNOPENED
+from mines_env.plumbing.checks import InputError
+from mines_env.task.observations import PLANES, one_hot
+
+
+def planes_of(states: np.ndarray, mines: np.ndarray | int | None) -> np.ndarray:
+    """What a module sees, as float32 (n, 12, height, width). Padding is 0 in every plane."""
+    planes = one_hot(states).astype(np.float32)
+    unopened = np.count_nonzero((states == UNOPENED) | (states == FLAG), axis=(1, 2))
+    density = (0 if mines is None else mines) / np.maximum(unopened, 1)
+    planes[:, -1] = (states != OPENED_MINE) * density[:, None, None]
+    return planes
+
+
+class PlanesNetwork(Network):
+    """Gives a module its planes, and masks its outputs.
+
+    Attributes:
+        make: The class or function that made the module.
+        module: What it made.
+        mine_count: Whether it is told how many mines a board has. One that trained without the count plays without it.
+        padded_to: The height and width to which boards were padded in training, if they were. A deep module can tell
+            padding from the end of its planes, so smaller boards are padded in play too.
+    """
+
+    mine_count: Tensor
+    padded_to: Tensor
+
+    def __init__(self, make: Callable[[], nn.Module], mine_count: bool = True) -> None:
+        super().__init__()
+        self.make = make
+        self.name = name_of(make)
+        self.module = make()
+        if not isinstance(self.module, nn.Module):
+            raise TypeError(f"network must make a torch.nn.Module, and {self.name} made {self.module!r}")
+        if not list(self.module.parameters()):
+            raise InputError(f"network has nothing to learn: {self.name} has no parameters")
+        self.register_buffer("mine_count", torch.tensor(mine_count))
+        self.register_buffer("padded_to", torch.zeros(2, dtype=torch.int64))
+
+    def try_on(self, shape: tuple[int, int]) -> None:
+        """Refuse a module that is wrong for this shape of board now, and not at its first move."""
+        with torch.no_grad(), evaluating(self):
+            self(np.full((3, *shape), UNOPENED, np.uint8), None)
+
+    def weights_hash(self) -> str:
+        return checksum(as_arrays(self.state_dict()))
+
+    def save(self, path: Path) -> None:
+        save_tensors(path, as_arrays(self.state_dict()), json.dumps({"network": self.name}))
+
+    def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
+        keep_heap_warm()
+        states = np.asarray(states, np.uint8)
+        if self.turns_boards and self._is_learning:
+            numbers = self._in_random_views(states, mines)
+        else:
+            numbers = self._by_cell(states, mines)
+        logits, values = numbers.unbind(1)
+        if self.plays_values:
+            logits = LOGITS_A_VALUE * values
+        opened = torch.from_numpy(states != UNOPENED).flatten(1).to(self.device)
+        outputs = Outputs(logits=logits.masked_fill(opened, MASKED), values=values, risks=values)
+        return outputs.without(self.untrained)
+
+    @property
+    def _is_learning(self) -> bool:
+        return self.training and torch.is_grad_enabled()
+
+    def _in_random_views(self, states: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
+        sources = random_views(_sizes_of(states), states.shape[1:])
+        turned = np.take_along_axis(states.reshape(sources.shape), sources, axis=1)
+        numbers = self._by_cell(turned.reshape(states.shape), mines)
+        places = torch.from_numpy(sources).to(numbers.device)[:, None].expand_as(numbers)
+        return torch.empty_like(numbers).scatter(2, places, numbers)
+
+    def _by_cell(self, states: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
+        """The module's numbers, as (n, 2, cells)."""
+        planes = torch.from_numpy(planes_of(states, mines if self.mine_count else None)).to(self.device)
+        call = self._at_own_sizes if getattr(self.module, "takes_any_size", False) else self._padded
+        return call(planes, _sizes_of(states)).flatten(2)
+
+    def _at_own_sizes(self, planes: Tensor, sizes: np.ndarray) -> Tensor:
+        if (sizes == planes.shape[2:]).all():
+            return self._numbers(planes)
+        numbers = planes.new_zeros(len(planes), 2, *planes.shape[2:])
+        for height, width in np.unique(sizes, axis=0).tolist():
+            boards = np.flatnonzero((sizes == (height, width)).all(axis=1))
+            numbers[boards, :, :height, :width] = self._numbers(planes[boards, :, :height, :width])
+        return numbers
+
+    def _padded(self, planes: Tensor, sizes: np.ndarray) -> Tensor:
+        height, width = planes.shape[2:]
+        if self._is_learning and (sizes != (height, width)).any():
+            self.padded_to.copy_(torch.tensor([height, width]))
+        least_height, least_width = self.padded_to.tolist()
+        margins = (0, max(least_width - width, 0), 0, max(least_height - height, 0))
+        return self._numbers(functional.pad(planes, margins))[:, :, :height, :width]
+
+    def _numbers(self, planes: Tensor) -> Tensor:
+        boards, _, height, width = planes.shape
+        wanted = f"(n, 2, height, width), which is {(boards, 2, height, width)} for planes of {tuple(planes.shape)}"
+        try:
+            numbers = self.module(planes)
+        except RuntimeError as error:
+            error.add_note(f"{self.name} gets planes (n, {PLANES}, height, width), and must return {wanted}")
+            raise
+        if not isinstance(numbers, Tensor):
+            raise InputError(f"network must return one tensor of {wanted}. {self.name} gave a {type(numbers).__name__}")
+        if numbers.shape != (boards, 2, height, width):
+            raise InputError(f"network must return the shape {wanted}. {self.name} gave {tuple(numbers.shape)}")
+        return numbers
+
+
+def _sizes_of(states: np.ndarray) -> np.ndarray:
+    """The height and width of each board within its padding, (n, 2)."""
+    is_padding = states == OPENED_MINE
+    rows_below = is_padding.all(axis=2)[:, ::-1].argmin(axis=1)
+    columns_beside = is_padding.all(axis=1)[:, ::-1].argmin(axis=1)
+    return np.subtract(states.shape[1:], np.column_stack([rows_below, columns_beside]))

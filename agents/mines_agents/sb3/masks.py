@@ -1,0 +1,59 @@
+"""Which cells are unopened, read from the observations of any policy."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mines_agents.sb3.observations import have_same_values
+from mines_env.config import UNOPENED
+from mines_env.plumbing.checks import InputError
+from mines_env.task.observations import SCALED_CODES, space_of_board
+
+ASK_FOR_MASKS = (
+    "give MaskedDQN find_masks, a function from a batch of your observations to bool (n, actions), "
+    "which is True where a cell is unopened"
+)
+_MASK_KEYS = ("action_mask", "mask")  # These and the next are those of `mines_env.wrappers`.
+_BOARD_KEYS = ("observation", "observations", "obs")
+
+
+class UnopenedCells:
+    """A function from a batch of our observations, which may be flattened or in a `Dict`, to bool (n, cells)."""
+
+    def __init__(self, space: spaces.Space, cells: int) -> None:
+        self._cells = cells
+        self._keys: list[str] = []
+        part = space
+        while isinstance(part, spaces.Dict):
+            keys = [key for key in (*_MASK_KEYS, *_BOARD_KEYS) if key in part.spaces]
+            if not keys:
+                raise _unreadable(space)
+            self._keys.append(keys[0])
+            part = part[keys[0]]
+        is_mask = bool(self._keys) and self._keys[-1] in _MASK_KEYS
+        self._unopened = 1 if is_mask else _number_of_unopened(part, cells)
+        if self._unopened is None:
+            raise _unreadable(space)
+
+    def __call__(self, observations: Any) -> np.ndarray:
+        for key in self._keys:
+            observations = observations[key]
+        first_plane = np.reshape(observations, (len(observations), -1))[:, : self._cells]
+        return np.abs(first_plane - np.float32(self._unopened)) < 0.01  # A normaliser's inverse is not exact.
+
+
+def _number_of_unopened(space: Any, cells: int) -> float | None:
+    """What the first plane holds for an unopened cell, if the space is one of ours."""
+    numbers = {"state": UNOPENED, "one_hot": 1, "scaled": SCALED_CODES[UNOPENED]}
+    for observation, number in numbers.items():
+        ours = spaces.flatten_space(space_of_board((1, cells), observation))
+        if have_same_values(spaces.flatten_space(space), ours):
+            return float(number)
+    return None
+
+
+def _unreadable(space: spaces.Space) -> InputError:
+    return InputError(
+        f"the observations {space} are not ours, so they do not say which cells are open: {ASK_FOR_MASKS}"
+    )

@@ -1,0 +1,231 @@
+"""`MaskedDQN` never takes an opened cell, and its targets are those of double Q-learning."""
+
+import copy
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from gymnasium.wrappers import FlattenObservation, TransformObservation
+from stable_baselines3 import PPO
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+import own_networks
+from mines_agents import (
+    DQN_SETTINGS,
+    MaskedDQN,
+    MinesweeperQPolicy,
+    evaluate,
+    load_agent,
+    make_practice_env,
+    make_vec_env,
+    resume,
+    to_sb3,
+    train,
+)
+from mines_agents.run_folders.checkpoints import load_checkpoint
+from mines_agents.sb3.replay import SurprisingReplay
+from mines_env import Configuration, FieldState, InputError
+from mines_env.wrappers import MaskInObservation, MinesInObservation
+
+BOARD = {"width": 5, "height": 4, "mines": 3}
+CONFIG = Configuration(**BOARD)
+QUICK = {"learning_starts": 100, "buffer_size": 1000, "exploration_final_eps": 0.5, "seed": 0}
+
+
+class NoRepeats(gymnasium.Wrapper):
+    def step(self, action):
+        assert self.unwrapped.action_masks()[action]
+        return super().step(action)
+
+
+def game(**keywords):
+    return NoRepeats(gymnasium.make("Minesweeper-v0", **BOARD, **keywords))
+
+
+def two_planes(env):
+    def planes(state):
+        return np.stack([state == FieldState.UNOPENED, state / 11]).astype(np.float32)
+
+    return TransformObservation(env, planes, spaces.Box(0, 1, (2, *CONFIG.shape)))
+
+
+def first_plane(observations):
+    return observations[:, 0].reshape(len(observations), -1) == 1
+
+
+def moves_of(result):
+    return [record.moves.tolist() for record in result.records]
+
+
+CASES = {
+    "graph": (MinesweeperQPolicy, game, {}),
+    "own": (MinesweeperQPolicy, game, {"policy_kwargs": {"network": own_networks.LikesOpenedCells}}),
+    "state": ("MlpPolicy", game, {}),
+    "one_hot": ("MlpPolicy", lambda: game(observation="one_hot"), {}),
+    "scaled": ("MlpPolicy", lambda: game(observation="scaled"), {}),
+    "flat": ("MlpPolicy", lambda: FlattenObservation(game(observation="one_hot")), {"n_steps": 3}),
+    "mines": ("MultiInputPolicy", lambda: MinesInObservation(game()), {"replay_buffer_class": SurprisingReplay}),
+    "mask": ("MultiInputPolicy", lambda: MaskInObservation(two_planes(game())), {}),
+    "find_masks": ("MlpPolicy", lambda: two_planes(game()), {"find_masks": first_plane}),
+}
+
+
+@pytest.mark.parametrize(("policy", "make_env", "keywords"), CASES.values(), ids=CASES)
+def test_no_opened_cell_is_explored_or_predicted(policy, make_env, keywords, tmp_path):
+    MaskedDQN(policy, DummyVecEnv([make_env] * 4), **QUICK, **keywords).learn(300).save(tmp_path / "model")
+    model = MaskedDQN.load(tmp_path / "model")
+    assert model.exploration_rate == 0.5
+    env = make_env()
+    for seed in range(20):
+        observation, _ = env.reset(seed=seed)
+        is_over = False
+        while not is_over:
+            action, _ = model.predict(observation, deterministic=bool(seed % 2))
+            observation, _, is_over, _, _ = env.step(action)
+    assert not evaluate(model, make_env=make_env, games=20).truncated.any()
+
+
+def test_it_masks_behind_a_normaliser(tmp_path):
+    envs = VecNormalize(DummyVecEnv([lambda: game(observation="scaled")] * 4))
+    model = MaskedDQN("MlpPolicy", envs, **QUICK | DQN_SETTINGS).learn(700)
+    envs.training = False
+    evaluate_policy(model, envs, 30, warn=False)
+    assert not evaluate(model, make_env=lambda: game(observation="scaled"), games=20).truncated.any()
+    model.save(tmp_path / "model")
+    with pytest.raises(InputError, match="behind VecNormalize"):
+        MaskedDQN.load(tmp_path / "model").predict(envs.reset())
+
+
+def test_exploration_is_uniform_over_the_unopened_cells_and_each_board_has_its_own_chance():
+    env = game()
+    env.reset(seed=3)
+    state = env.step(0)[0]
+    unopened = np.flatnonzero(state == FieldState.UNOPENED)
+    model = MaskedDQN(MinesweeperQPolicy, env, seed=0)
+    model.exploration_rate = 0.5
+    best = model.predict(state, deterministic=True)[0]
+    shares = np.bincount(model.predict(np.tile(state, (4000, 1, 1)))[0], minlength=20) / 4000
+    expected = np.zeros(20)
+    expected[unopened] = 0.5 / len(unopened)
+    expected[best] += 0.5
+    assert 1 < len(unopened) < 20 and np.array_equal(shares > 0, expected > 0)
+    np.testing.assert_allclose(shares, expected, atol=0.025)
+
+
+@pytest.mark.parametrize("buffer", [None, SurprisingReplay])
+def test_a_target_is_that_of_a_naive_double_dqn_over_the_unopened_cells(buffer, monkeypatch):
+    model = MaskedDQN("MlpPolicy", game(), gamma=0.9, replay_buffer_class=buffer, learning_rate=0.01, **QUICK).learn(
+        300
+    )
+    found = []
+    targets_of = model._targets
+
+    def watched(samples, masks):
+        found.append((samples, targets_of(samples, masks), copy.deepcopy(model.q_net)))
+        return found[-1][1]
+
+    monkeypatch.setattr(model, "_targets", watched)
+    model.train(1, 200)
+    ((samples, targets, online),) = found
+    would_take_opened = 0
+    for row, state in enumerate(samples.next_observations):
+        values = online(state[None])[0].tolist()
+        unopened = np.flatnonzero(state.numpy() == FieldState.UNOPENED).tolist()
+        would_take_opened += np.argmax(values) not in unopened
+        worth = model.q_net_target(state[None])[0, max(unopened, key=values.__getitem__)].item()
+        expected = samples.rewards[row].item() + (0 if samples.dones[row] else 0.9 * worth)
+        assert targets[row].item() == pytest.approx(expected, abs=1e-5)
+    assert would_take_opened > 10
+
+
+@pytest.mark.parametrize("buffer", [None, SurprisingReplay])
+def test_a_truncated_game_bootstraps_from_its_last_position(buffer):
+    """Each game is cut off after its safe first click, and pays 1. So the value that fits is 1 / (1 - gamma)."""
+    board = {"width": 6, "height": 6, "mines": 15}
+    envs = make_vec_env(n_envs=16, max_steps=1, reveal_reward=0, safe_reward=1, **board)
+    settings = {"gamma": 0.5, "learning_rate": 0.05, "train_freq": 1, "target_update_interval": 16, **QUICK}
+    policy_kwargs = {"network": own_networks.LikesOpenedCells, "optimizer_class": torch.optim.Adam}
+    model = MaskedDQN(MinesweeperQPolicy, envs, policy_kwargs=policy_kwargs, replay_buffer_class=buffer, **settings)
+    model.learn(3000)
+    assert model.replay_buffer.timeouts.all()
+    assert model.policy.network.module.level.item() == pytest.approx(2, abs=0.05)
+
+
+def test_surprising_steps_are_drawn_more_often_and_weigh_less_so_that_means_stay_true():
+    buffer = SurprisingReplay(400, spaces.Box(0, 1000, (1,)), spaces.Discrete(2), "cpu", n_envs=4)
+    rewards = (np.random.default_rng(0).random((100, 4)) < 0.05).astype(np.float32)
+    zeros = np.zeros(4)
+    for row in rewards:
+        buffer.note_values(zeros, zeros, 0.9)
+        buffer.add(row[:, None], row[:, None], zeros, row, zeros, [{}] * 4)
+    buffer.note_values(zeros, zeros, 0.9)
+    ((samples, weights, *_),) = buffer.weighted_batches(1, 20_000)
+    assert torch.equal(samples.observations, samples.rewards)
+    assert samples.rewards.mean() > 0.8
+    assert (weights * samples.rewards[:, 0].numpy()).mean() == pytest.approx(rewards.mean(), rel=0.02)
+    assert weights.mean().item() == pytest.approx(1, rel=0.02)
+    buffer.note_errors(np.arange(400), np.ones(400))
+    ((samples, *_),) = buffer.weighted_batches(1, 400)
+    assert samples.rewards.sum() == rewards.sum()
+
+
+@pytest.mark.parametrize("n_envs", [1, 16, 256])
+def test_the_settings_learn_as_often_with_any_number_of_boards(n_envs):
+    model = MaskedDQN(MinesweeperQPolicy, make_vec_env(n_envs=n_envs, **BOARD), **DQN_SETTINGS).learn(1024)
+    steps = 1024 - DQN_SETTINGS["learning_starts"]
+    assert model._n_updates == steps * DQN_SETTINGS["replay_ratio"] / DQN_SETTINGS["batch_size"]
+
+
+def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_path):
+    def new_model():
+        return MaskedDQN(MinesweeperQPolicy, make_practice_env("beginner"), **DQN_SETTINGS, seed=0)
+
+    whole = new_model().learn(2048)
+    pieces = new_model()
+    for _ in range(4):
+        pieces.learn(512, reset_num_timesteps=False)
+    train(tmp_path, "beginner", method="dqn", steps=2048)
+    assert whole.policy.network.weights_hash() == pieces.policy.network.weights_hash()
+    assert whole.policy.network.weights_hash() == load_agent(tmp_path).weights_hash
+
+
+def test_the_graph_network_learns_and_plays_its_highest_value_by_every_route():
+    model = MaskedDQN(MinesweeperQPolicy, make_practice_env(CONFIG, 64), **DQN_SETTINGS, seed=0).learn(6000)
+    result = evaluate(model, CONFIG, 200)
+    assert result.win_rate > evaluate("random", CONFIG, 200).win_rate + 0.4
+    assert moves_of(evaluate(model, make_env=game, games=200)) == moves_of(result)
+    for algorithm, expected in ((None, MaskedDQN), (PPO, PPO)):
+        copied = to_sb3(model, make_vec_env(n_envs=8, **BOARD), algorithm=algorithm)
+        assert type(copied) is expected and moves_of(evaluate(copied, CONFIG, 200)) == moves_of(result)
+    env = game()
+    env.reset(seed=3)
+    state = env.step(0)[0]
+    values = model.q_net(model.policy.obs_to_tensor(state)[0])[0].view(8, 8)[:4, :5].flatten()
+    for predict in (model.predict, model.policy.predict):
+        assert values[int(predict(state, deterministic=True)[0])] >= values.max() - 1e-5
+
+
+def test_a_resumed_run_learns_less_often_until_a_tenth_of_its_buffer_is_full(tmp_path):
+    def updates():
+        return int(load_checkpoint(tmp_path)[2][0]["step"])
+
+    settings = {"buffer_size": 40_960, "replay_ratio": 1.0, "batch_size": 128, "learning_starts": 512}
+    train(tmp_path, CONFIG, method="dqn", steps=1024, settings=settings)
+    assert updates() == 4
+    resume(tmp_path, steps=6 * 1024)
+    assert updates() == 4 + (2 + 4 + 6 + 8 + 8)
+
+
+def test_what_it_cannot_mask_is_refused():
+    with pytest.raises(InputError, match="find_masks"):
+        MaskedDQN("MlpPolicy", two_planes(game()))
+    env = game()
+    with pytest.raises(InputError, match=r"a wrapper has changed.*find_masks"):
+        MaskedDQN("MlpPolicy", TransformObservation(env, lambda state: 11 - state, env.observation_space)).learn(10)
+    with pytest.raises(InputError, match=r"find_masks must return.*\(1, 20\)"):
+        MaskedDQN("MlpPolicy", two_planes(game()), find_masks=lambda boards: boards[:, 0] == 1).learn(10)
+    with pytest.raises(InputError, match="gradient_steps and replay_ratio"):
+        MaskedDQN(MinesweeperQPolicy, game(), **DQN_SETTINGS, gradient_steps=4)
