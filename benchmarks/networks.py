@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 from benchmarks.tables import machine, print_table
 from mines_agents import Evaluation, compare, evaluate, load_agent
+from mines_agents.players.names import SHIPPED_NETWORKS
 
 GAMES_A_TURN = 250
 
 
 def rows(games: int, first_seed: int) -> Iterator[list[str]]:
-    for name in ("ppo", "imitation"):
+    for name in SHIPPED_NETWORKS:
         agents = [load_agent(name, quick=quick) for quick in (False, True)]
         seconds = [0.0, 0.0]
         turns = [[], []]

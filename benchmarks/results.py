@@ -21,6 +21,7 @@ GAMES = {  # For each rule.
     "greedy": (200_000, 10_000, 10_000, 5000),
     "solver": (200_000, 200_000, 10_000, 5000),
     "ppo": (20_000, 5000, 5000, 5000),
+    "dqn": (20_000, 5000, 5000, 5000),
     "imitation": (20_000, 5000, 5000, 5000),
 }
 DIAGNOSED_GAMES = 20_000
@@ -29,6 +30,7 @@ RECORD_GAMES = {
     ("solver", "expert", "safe"): 750_000,
     ("solver", "expert", "opening"): 400_000,
     ("ppo", "expert", "safe"): 50_000,
+    ("dqn", "expert", "safe"): 50_000,
     ("imitation", "expert", "safe"): 100_000,
 }
 OWN_SEEDS = {("imitation", "expert", "safe"): 2 * 10**9}
@@ -66,9 +68,10 @@ def rows(
             if is_record:
                 counts += f"; {level.capitalize()} {games:,}"
                 records.append([f"`{name}`", rule, f"{games:,}", cells[-1], cell(result.adjusted, games)])
-            if is_headline and name == "ppo":
+            if is_headline and name in ("ppo", "dqn"):
                 greedy = evaluate(load_agent("greedy"), config, games, workers=WORKERS, diagnose=True)
-                paired.append([f"{games:,}", *(str(compare(result, greedy, adjusted=way)) for way in (False, True))])
+                differences = [str(compare(result, greedy, adjusted=way)) for way in (False, True)]
+                paired.append([f"`{name}`", f"{games:,}", *differences])
         yield [f"`{name}`", rule, counts, *cells]
 
 
@@ -84,7 +87,7 @@ def main(names: list[str]) -> None:
     headings = ["Agent", "First click", "Games", *map(str.capitalize, LEVELS)]
     print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed, records, paired)))
     print_table("Expert, with the luck taken out", [*headings[:3], "Plain", "Adjusted"], records)
-    print_table("Expert, `ppo` minus `greedy`", ["Games", "Plain", "Adjusted"], paired)
+    print_table("Expert, minus `greedy`", ["Agent", "Games", "Plain", "Adjusted"], paired)
     headings = ["Agent", "Won", *map(str.capitalize, LOSS_CLASSES), "Guesses a game", "Cleared"]
     print_table("Expert losses", headings, map(loss_row, diagnosed))
 

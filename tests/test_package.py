@@ -204,7 +204,7 @@ def loaded():
     return {(one.__name__, str(types)) for one in ours for types in one.signatures if "mines_" in one.__module__}
 list(map(warm, PARTS))
 before, board = loaded(), Configuration(width=4, height=4, mines=3)
-for name in ("random", "greedy", "solver", "imitation"):
+for name in ("random", "greedy", "solver", "dqn", "imitation"):
     evaluate(load_agent(name), board, 5, diagnose=True)
 evaluate(load_agent("greedy"), Configuration(width=40, height=40, mines=100, first_click="any"), 1)
 make_positions(board, 5), outcomes(np.zeros((3, 3), int), 2, 0, 0), analyze([[2, 0], [0, 0]], 1)

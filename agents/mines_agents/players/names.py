@@ -6,7 +6,7 @@ from pathlib import Path
 from mines_agents.run_folders.recipe import RECIPE_FILE
 from mines_env.plumbing.checks import InputError
 
-SHIPPED_NETWORKS = ("ppo", "imitation")
+SHIPPED_NETWORKS = ("ppo", "dqn", "imitation")
 AGENT_NAMES = ("random", "greedy", "solver", *SHIPPED_NETWORKS)
 SHIPPED = Path(__file__).parents[1] / "weights"
 

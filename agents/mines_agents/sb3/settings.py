@@ -26,14 +26,14 @@ DQN_SETTINGS: dict[str, Any] = {
     "buffer_size": 200_000,
     "learning_starts": 512,
     "replay_buffer_class": SurprisingReplay,
-    "gamma": 0.7,
+    "gamma": 0.8,
     "target_update_interval": 1024,
     "tau": 0.1,
     "exploration_initial_eps": 0.02,
     "exploration_final_eps": 0.02,
     "exploring_starts": 0.3,
     "max_grad_norm": 0.01,
-    "learning_rate": SettlingRate(1.1e-2, halved_after=40, halved_for_others=200),
+    "learning_rate": SettlingRate(1.1e-2, halved_after=40, halved_for_others=100),
 }
 
 # What our policies give their optimizer. The data change with every rollout, so old gradients soon mislead. The decay

@@ -74,7 +74,9 @@ def test_soap_solves_a_badly_conditioned_problem_faster_than_adam():
     assert final_loss(Soap) < 0.75 * final_loss(torch.optim.Adam)
 
 
-@pytest.mark.parametrize(("name", "learned_from"), [("ppo", "reward alone"), ("imitation", "the solver's labels")])
+@pytest.mark.parametrize(
+    ("name", "learned_from"), [("ppo", "reward alone"), ("dqn", "reward alone"), ("imitation", "the solver's labels")]
+)
 def test_the_shipped_agents_stay_above_a_floor(name, learned_from):
     agent = load_agent(name)
     assert agent.recipe.learned_from == learned_from

@@ -10,7 +10,7 @@ from mines_agents.network.quick import sure_by_values
 from mines_env import GameStatus, mine_probabilities
 
 
-@pytest.mark.parametrize(("name", "moves_a_look"), [("imitation", 2.5), ("ppo", 1.3)])
+@pytest.mark.parametrize(("name", "moves_a_look"), [("imitation", 2.5), ("ppo", 1.3), ("dqn", 1.3)])
 def test_a_quick_network_looks_less_and_its_records_replay(name, moves_a_look, tmp_path):
     agent, looks = load_agent(name, quick=True), []
     outputs = agent.outputs

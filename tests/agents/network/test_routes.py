@@ -75,7 +75,7 @@ def test_the_stored_network_keeps_its_logits_and_its_hash():
 
 
 @pytest.mark.parametrize("rule", ["safe", "opening"])
-@pytest.mark.parametrize("name", [RUN_V1, "ppo", "imitation"])
+@pytest.mark.parametrize("name", [RUN_V1, "ppo", "dqn", "imitation"])
 def test_every_route_plays_the_same_games(name, rule, mines):
     config, agent = Configuration.from_level("beginner", first_click=rule), load_agent(name)
     assert mines(f"export --first-click {rule} --onnx model.onnx --agent", name).code == 0
