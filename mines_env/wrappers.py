@@ -10,6 +10,10 @@ from gymnasium.utils import RecordConstructorArgs
 from mines_env.plumbing.checks import InputError, check_integer
 from mines_env.task.observations import space_with_mines
 
+# Where these wrappers put the board and the mask, by default or as other libraries want it.
+BOARD_KEYS = ("observation", "observations", "obs")
+MASK_KEYS = ("action_mask", "mask")
+
 
 class MaskInObservation(gymnasium.ObservationWrapper, RecordConstructorArgs):
     """A `Dict` of the observation and the action mask, as RLlib, TorchRL and Tianshou want it.

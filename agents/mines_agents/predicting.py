@@ -11,8 +11,7 @@ from mines_agents.players.names import Name
 from mines_env.config import OPENED_MINE, Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_seed
 from mines_env.task.observations import PLANES, is_scaled, states_in
-
-_BOARD_KEYS = ("observation", "observations", "obs")  # Those of `mines_env.wrappers`.
+from mines_env.wrappers import BOARD_KEYS
 
 
 def as_model(agent: Agent | Callable[..., Any] | Name, config: Configuration | str, *, seed: int = 0) -> "AgentModel":
@@ -69,9 +68,9 @@ class AgentModel:
             mines = np.asarray(observation.get("mines", self._config.mines))
             if (mines != self._config.mines).any():
                 raise InputError(f"observation has mines={np.unique(mines)}, and config has {self._config.mines}")
-            keys = [key for key in _BOARD_KEYS if key in observation]
+            keys = [key for key in BOARD_KEYS if key in observation]
             if not keys:
-                raise InputError(f"observation must hold the board under one of {_BOARD_KEYS}, got {list(observation)}")
+                raise InputError(f"observation must hold the board under one of {BOARD_KEYS}, got {list(observation)}")
             observation = observation[keys[0]]
         boards = np.asarray(observation)
         if is_scaled(boards) and boards.min() < 0:

@@ -71,10 +71,11 @@ class PlanesNetwork(Network):
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
         keep_heap_warm()
         states = np.asarray(states, np.uint8)
+        sizes = _sizes_of(states)
         if self.turns_boards and self._is_learning:
-            numbers = self._in_random_views(states, mines)
+            numbers = self._in_random_views(states, sizes, mines)
         else:
-            numbers = self._by_cell(states, mines)
+            numbers = self._by_cell(states, sizes, mines)
         logits, values = numbers.unbind(1)
         if self.plays_values:
             logits = LOGITS_A_VALUE * values
@@ -86,18 +87,18 @@ class PlanesNetwork(Network):
     def _is_learning(self) -> bool:
         return self.training and torch.is_grad_enabled()
 
-    def _in_random_views(self, states: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
-        sources = random_views(_sizes_of(states), states.shape[1:])
+    def _in_random_views(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
+        sources = random_views(sizes, states.shape[1:])
         turned = np.take_along_axis(states.reshape(sources.shape), sources, axis=1)
-        numbers = self._by_cell(turned.reshape(states.shape), mines)
+        numbers = self._by_cell(turned.reshape(states.shape), sizes, mines)
         places = torch.from_numpy(sources).to(numbers.device)[:, None].expand_as(numbers)
         return torch.empty_like(numbers).scatter(2, places, numbers)
 
-    def _by_cell(self, states: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
+    def _by_cell(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
         """The module's numbers, as (n, 2, cells)."""
         planes = torch.from_numpy(planes_of(states, mines if self.mine_count else None)).to(self.device)
         call = self._at_own_sizes if getattr(self.module, "takes_any_size", False) else self._padded
-        return call(planes, _sizes_of(states)).flatten(2)
+        return call(planes, sizes).flatten(2)
 
     def _at_own_sizes(self, planes: Tensor, sizes: np.ndarray) -> Tensor:
         if (sizes == planes.shape[2:]).all():

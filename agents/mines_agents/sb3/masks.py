@@ -9,13 +9,12 @@ from mines_agents.sb3.observations import have_same_values
 from mines_env.config import UNOPENED
 from mines_env.plumbing.checks import InputError
 from mines_env.task.observations import SCALED_CODES, space_of_board
+from mines_env.wrappers import BOARD_KEYS, MASK_KEYS
 
 ASK_FOR_MASKS = (
     "give MaskedDQN find_masks, a function from a batch of your observations to bool (n, actions), "
     "which is True where a cell is unopened"
 )
-_MASK_KEYS = ("action_mask", "mask")  # These and the next are those of `mines_env.wrappers`.
-_BOARD_KEYS = ("observation", "observations", "obs")
 
 
 class UnopenedCells:
@@ -26,12 +25,12 @@ class UnopenedCells:
         self._keys: list[str] = []
         part = space
         while isinstance(part, spaces.Dict):
-            keys = [key for key in (*_MASK_KEYS, *_BOARD_KEYS) if key in part.spaces]
+            keys = [key for key in (*MASK_KEYS, *BOARD_KEYS) if key in part.spaces]
             if not keys:
                 raise _unreadable(space)
             self._keys.append(keys[0])
             part = part[keys[0]]
-        is_mask = bool(self._keys) and self._keys[-1] in _MASK_KEYS
+        is_mask = bool(self._keys) and self._keys[-1] in MASK_KEYS
         self._unopened = 1 if is_mask else _number_of_unopened(part, cells)
         if self._unopened is None:
             raise _unreadable(space)

@@ -8,9 +8,8 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 from stable_baselines3.common.type_aliases import ReplayBufferSamples
 
+from mines_agents.sb3.rollouts import LEAST_SURPRISE
 from mines_env.plumbing.checks import InputError
-
-_LEAST_SURPRISE = 0.1  # As a share of the mean. It gives every step a chance, and bounds the weights.
 
 
 class Drawn(NamedTuple):
@@ -49,7 +48,7 @@ class SurprisingReplay(ReplayBuffer):
 
     def weighted_batches(self, count: int, batch_size: int) -> Iterator[Drawn]:
         surprises = self._surprises[: self.size()].ravel()
-        sizes = surprises + np.float32(_LEAST_SURPRISE * surprises.mean() + 1e-9)
+        sizes = surprises + np.float32(LEAST_SURPRISE * surprises.mean() + 1e-9)
         totals = np.cumsum(sizes, dtype=np.float64)
         for _ in range(count):
             marks = (np.arange(batch_size) + np.random.random(batch_size)) / batch_size  # noqa: NPY002  # SB3 seeds it.

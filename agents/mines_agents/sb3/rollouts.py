@@ -10,7 +10,7 @@ from stable_baselines3.common.buffers import DictRolloutBuffer, RolloutBuffer
 from torch import Tensor
 from torch.nn import functional
 
-_LEAST_SURPRISE = 0.1  # As a share of the mean. It gives every step a chance, and bounds the weights.
+LEAST_SURPRISE = 0.1  # As a share of the mean. It gives every step a chance, and bounds the weights.
 
 
 class SurprisingSteps(RolloutBuffer):
@@ -35,7 +35,7 @@ class SurprisingSteps(RolloutBuffer):
         batch_size = min(batch_size or len(sizes), len(sizes))
         share = max(self._kept_share, _effective_share(sizes))
         batches = max(1, int(share * len(sizes)) // batch_size)
-        chances = _chances(sizes + _LEAST_SURPRISE * sizes.mean() + 1e-9, batches * batch_size)
+        chances = _chances(sizes + LEAST_SURPRISE * sizes.mean() + 1e-9, batches * batch_size)
         for steps in np.split(_draw(chances, batches * batch_size), batches):
             samples = self._get_samples(steps)
             weights = self.to_torch((chances.mean() / chances[steps]).astype(np.float32))
