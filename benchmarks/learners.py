@@ -1,6 +1,5 @@
 """What other algorithms, networks and rewards give on Beginner. `python -m benchmarks.learners [TABLE ...]`."""
 
-import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ from mines_agents import (
 
 GAMES = 10_000
 ALGORITHMS = {"PPO": (PPO, MinesweeperPolicy, PRACTICE_SETTINGS), "DQN": (MaskedDQN, MinesweeperQPolicy, DQN_SETTINGS)}
+LEARNERS = [("DQN", "graph"), ("DQN", "conv"), ("PPO", "conv")]
 STEPS = {("PPO", "graph"): 240_000, ("DQN", "graph"): 100_000, ("PPO", "conv"): 3_000_000, ("DQN", "conv"): 300_000}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
 REWARDS: dict[str, dict[str, float]] = {
@@ -47,16 +47,25 @@ def run(algorithm: str, network: str, seed: int, **rewards: Any) -> tuple[float,
 
 
 def network_rows() -> Iterator[list[str]]:
-    for algorithm, network in [("DQN", "graph"), ("DQN", "conv"), ("PPO", "conv")]:
-        runs = [run(algorithm, network, seed) for seed in range(3)]
-        seconds = statistics.mean(seconds for seconds, _ in runs)
-        rates = ", ".join(f"{100 * result.win_rate:.1f}" for _, result in runs)
-        yield [algorithm, f'`"{network}"`', f"{STEPS[algorithm, network]:,}", f"{seconds:.0f}", rates]
+    for algorithm, network in LEARNERS:
+        results = [run(algorithm, network, seed)[1] for seed in range(3)]
+        rates = ", ".join(f"{100 * result.win_rate:.1f}" for result in results)
+        yield [algorithm, f'`"{network}"`', f"{STEPS[algorithm, network]:,}", rates]
 
 
 def networks() -> None:
-    headings = ["Algorithm", "Network", "Steps", "CPU seconds", "Won by each seed (%)"]
+    headings = ["Algorithm", "Network", "Steps", "Games won by each seed (%)"]
     print_table(f"Three seeds, on {GAMES:,} games", headings, network_rows())
+
+
+def time_rows() -> Iterator[list[str]]:
+    for algorithm, network in LEARNERS:
+        seconds, _ = run(algorithm, network, seed=0)
+        yield [algorithm, f'`"{network}"`', f"{seconds:.0f}"]
+
+
+def times() -> None:
+    print_table("One run, on an idle machine", ["Algorithm", "Network", "CPU seconds"], time_rows())
 
 
 def reward_cell(algorithm: str, rewards: dict[str, float]) -> str:
@@ -70,7 +79,7 @@ def rewards() -> None:
     print_table(f"Games won (%), five seeds on {GAMES:,} games", ["Reward", *ALGORITHMS], rows)
 
 
-TABLES = {"networks": networks, "rewards": rewards}
+TABLES = {"networks": networks, "times": times, "rewards": rewards}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
