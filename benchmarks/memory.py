@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 
 from benchmarks.tables import print_table
 from mines_agents import Evaluation, aggregate, compare, evaluate, make_vec_env
-from mines_agents.benchmark.learners.recurrent_ppo import NETWORK, SETTINGS
+from mines_agents.benchmark.learners.lstm_ppo import NETWORK, SETTINGS
 
 TASK = "Minesweeper-Memory-v0"
 BOARD = {"width": 5, "height": 5, "mines": 3, "observation": "one_hot"}

@@ -1,8 +1,8 @@
 """Two module paths that models of version 0.1 name, when Stable-Baselines3 has saved them.
 
-Stored files also name `sb3.policy`, `sb3.features`, `sb3.rollouts`, `sb3.rates`, `sb3.practice_env`,
-`training.practice` and `network.optimizer`, and `config`, `env` and `vector` of `mines_env`.
-So those modules must stay where they are.
+Stored files also name `sb3.policy`, `sb3.q_policy`, `sb3.features`, `sb3.rollouts`, `sb3.replay`, `sb3.rates`,
+`sb3.practice_env`, `training.practice`, `network.conv` and `network.optimizer`, and `config`, `env` and `vector` of
+`mines_env`. So those modules must stay where they are.
 """
 
 import sys

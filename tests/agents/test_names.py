@@ -36,7 +36,7 @@ def test_an_agents_name_or_folder(tmp_path):
     assert evaluate(to_sb3("ppo", make_vec_env(n_envs=32)), "beginner", 20).wins > 10
     trial = Trial(Task("tiny", "beginner", 10, games=5), seed=0)
     trial.follow("greedy")
-    assert trial._scored(5)[0].agent == "greedy"
+    assert trial._referee._results(5)[0].agent == "greedy"
 
 
 def test_a_wrong_name_lists_the_right_ones():

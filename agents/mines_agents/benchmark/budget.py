@@ -8,6 +8,7 @@ from mines_env.engine.randomness import derive_seeds
 from mines_env.plumbing.checks import InputError, check_seed
 
 _TRIAL_STREAM = 0xBE7C4
+_TUNING_STREAM = 0x7C9E
 _ELSEWHERE = (
     "a trial's environments cannot go to another process or to a file, because their steps would not be counted. "
     "Use trial.make_vec or trial.make_vec_env, which are faster than subprocesses"
@@ -21,19 +22,24 @@ class BudgetSpent(Exception):
 class Budget:
     """A copy of an environment shares it. `before_steps` is called before each step that it allows."""
 
-    def __init__(self, steps: int, trial_seed: int, before_steps: Callable[[], None]) -> None:
+    def __init__(self, steps: int, trial_seed: int, tuning: bool, before_steps: Callable[[], None]) -> None:
         self.steps = steps
         self.spent = 0
         self.is_closed = False
-        self._salt = int(derive_seeds(trial_seed, _TRIAL_STREAM)[0])
+        self._salt = int(derive_seeds(trial_seed, _TUNING_STREAM if tuning else _TRIAL_STREAM)[0])
         self._before_steps = before_steps
         self._process = os.getpid()
         self._unseeded = 0
 
-    def spend(self, steps: int) -> None:
+    def require_open(self) -> None:
         if os.getpid() != self._process:
             raise InputError(_ELSEWHERE)
-        if self.is_closed or self.spent + steps > self.steps:
+        if self.is_closed:
+            raise InputError("this belongs to a trial that has ended: each trial must make environments of its own")
+
+    def spend(self, steps: int) -> None:
+        self.require_open()
+        if self.spent + steps > self.steps:
             raise BudgetSpent(f"{steps:,} more steps would pass the budget, of which {self.spent:,} are spent")
         self._before_steps()
         self.spent += steps

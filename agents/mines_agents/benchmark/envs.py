@@ -3,12 +3,14 @@
 They are subclasses and not wrappers, so that `env.unwrapped` is counted too.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mines_agents.benchmark.budget import Budget
+from mines_agents.benchmark.tasks import Task
 from mines_env.config import PLAYING
 from mines_env.engine.batch import Extra
 from mines_env.engine.boards import Boards
@@ -30,6 +32,7 @@ class _OfATrial:
     budget: Budget
 
     def __init__(self, budget: Budget, *arguments: Any, **keywords: Any) -> None:
+        budget.require_open()
         super().__init__(*arguments, **keywords)
         self.budget = budget
 
@@ -46,6 +49,7 @@ class _Single(_OfATrial):
     _is_running = False
 
     def reset(self: Any, *, seed: int | None = None, options: Any = None) -> Any:
+        self.budget.require_open()
         _refuse_starts(options)
         own = None if seed is None and self._is_seeded else self.budget.own_seed(seed)
         self._is_seeded = True
@@ -76,6 +80,7 @@ class _Batch(_OfATrial):
         self.batch.boards.seed([np.uint64(budget.own_seed(None)) for _ in range(self.num_envs)])
 
     def reset(self, *, seed: Any = None, options: Any = None) -> Any:
+        self.budget.require_open()
         if np.ndim(seed):
             seed = [None if one is None else self.budget.own_seed(one) for one in seed]
         elif seed is not None:
@@ -91,13 +96,28 @@ def _joined(*bases: type) -> type:
     return type(f"Trial{bases[-1].__name__}", bases, {"__module__": __name__})
 
 
-# For each kind of task, the plain environment, the trial's, and the trial's batch.
-KINDS: dict[str, tuple[Any, Any, Any]] = {
-    "plain": (MinesweeperEnv, _joined(_Single, MinesweeperEnv), _joined(_Batch, MinesweeperVectorEnv)),
-    "memory": (MemoryEnv, _joined(_Single, MemoryEnv), _joined(_Batch, MemoryVectorEnv)),
-    "mixed": (
+class Classes(NamedTuple):
+    ordinary: type  # Scored games are played in it.
+    single: type
+    batch: type
+
+
+KINDS = {
+    "plain": Classes(MinesweeperEnv, _joined(_Single, MinesweeperEnv), _joined(_Batch, MinesweeperVectorEnv)),
+    "memory": Classes(MemoryEnv, _joined(_Single, MemoryEnv), _joined(_Batch, MemoryVectorEnv)),
+    "mixed": Classes(
         MinesweeperMixedEnv,
         _joined(_Single, _WithFixedBoards, MinesweeperMixedEnv),
         _joined(_Batch, _WithFixedBoards, MixedVectorEnv),
     ),
 }
+
+
+def kind_of(task: Task) -> str:
+    if task.is_memory:
+        return "memory"
+    return "mixed" if len(task.boards) > 1 else "plain"
+
+
+def board_keywords(kind: str, boards: Sequence[Any]) -> dict[str, Any]:
+    return {"boards": tuple(boards)} if kind == "mixed" else asdict(boards[0])

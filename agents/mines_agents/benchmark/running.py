@@ -1,34 +1,45 @@
 """`run`: every trial of a learner, on one core or several, with the card saved after each."""
 
-import hashlib
-import inspect
+import functools
+import itertools
 import os
 import pickle
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing, suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 
-from mines_agents.benchmark.cards import CARD_FILE, Card, Outcome, load_card
+from mines_agents.benchmark.cards import CARD_FILE, Card, load_card
+from mines_agents.benchmark.fingerprints import fingerprint
+from mines_agents.benchmark.outcomes import Outcome
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
-from mines_agents.benchmark.trial import Trial, outcome_of
+from mines_agents.benchmark.trial import Trial, trial_folder
 from mines_agents.scoring.shipping import Parcel, pack
 from mines_env.plumbing.atomic import lock_beside
-from mines_env.plumbing.checks import InputError, check_integer
+from mines_env.plumbing.checks import InputError, check_boolean, check_integer
 from mines_env.plumbing.processes import new_pool
 from mines_env.plumbing.progress import progress_bar
 from mines_env.version import __version__
 
 Learn = Callable[[Trial], Any]
-Outcomes = Iterator[tuple[Task, int, Outcome]]
 
 _PACKAGES = ("gymnasium", "jax", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+
+
+class _Job(NamedTuple):
+    task: Task
+    seed: int
+    tuning: bool
+    folder: Path  # The card's.
+
+
+Outcomes = Generator[tuple[_Job, Outcome], None, None]
 
 
 def run(
@@ -40,6 +51,7 @@ def run(
     *,
     workers: int = 1,
     resume: bool = False,
+    tuning: bool = False,
 ) -> Card:
     """Run a learner on each task with each seed, and score it.
 
@@ -47,10 +59,12 @@ def run(
         learn: A function of one `Trial`. It makes its environments from that, calls `trial.follow`, and trains.
         name: What the card calls the learner.
         out: The card's folder. It is saved after each trial.
-        tasks: Names, or a `Task` of your own; all five by default.
+        tasks: Names, or a `Task` of your own; all seven by default.
         seeds: Trials of each task. The standard needs five.
         workers: Trials to run at once, each in a process of its own.
         resume: Keep the trials that `out` holds, and run only those that are missing or have failed.
+            A learner whose code has changed is refused.
+        tuning: Train and score on other games, which are for choosing settings. The card is then outside the standard.
 
     Returns:
         The card. A trial that fails gives a warning and is listed in `card.failures`, and the others go on.
@@ -61,34 +75,39 @@ def run(
         raise TypeError(f"name must be a string, got {name!r}")
     seeds = check_integer("seeds", seeds, 1, 1000)
     workers = check_integer("workers", workers, 1)
-    listed = checked_tasks(tasks)
-    folder = Path(out)
+    tuning = check_boolean("tuning", tuning)
+    listed = checked_tasks(tasks, tuning)
+    code = fingerprint(learn)
+    new = Card(name, listed, trials={}, versions=_versions(), learner_hash=code, seeds=seeds, tuning=tuning)
+    folder = Path(out).resolve()  # The learner may change the working folder.
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(lock_beside(folder / CARD_FILE)).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"out is in use: another process is running the benchmark in {folder}") from None
-    with lock, progress_bar(name) as update:
-        card = _card_in(
-            folder,
-            Card(name=name, tasks=listed, trials={}, versions=_versions(), learner_hash=_source_hash(learn)),
-            resume,
-        )
+    with lock:
+        card = _card_in(folder, new, resume)
         card.save(folder)
-        jobs = [(task, seed) for task in listed for seed in range(seeds) if _is_due(card, task, seed)]
-        done = 0
-        total = sum(task.steps for task, _ in jobs)
-
-        def show(task: Task, seed: int, share: float) -> None:
-            update((done + share * task.steps) / total, f"{task.name}, seed {seed}")
-
-        with closing(_in_turn(learn, jobs, show) if workers == 1 else _at_once(learn, jobs, workers)) as outcomes:  # type: ignore[type-var]
-            for task, seed, outcome in outcomes:
-                card.trials.setdefault(task.name, {})[seed] = outcome
-                card.save(folder)
-                done += task.steps
-                show(task, seed, 0)
+        jobs = [_Job(task, seed, tuning, folder) for task in listed for seed in range(seeds)]
+        _fill(card, learn, [job for job in jobs if _is_due(card, job)], workers)
     return card
+
+
+def _fill(card: Card, learn: Learn, jobs: list[_Job], workers: int) -> None:
+    done = 0
+    total = sum(job.task.steps for job in jobs)
+    with progress_bar(card.name) as update:
+
+        def show(job: _Job, share: float) -> None:
+            update((done + share * job.task.steps) / total, f"{job.task.name}, seed {job.seed}")
+
+        outcomes = _in_turn(learn, jobs, show) if workers == 1 else _at_once(learn, jobs, workers)
+        with closing(outcomes):
+            for job, outcome in outcomes:
+                card.trials.setdefault(job.task.name, {})[job.seed] = outcome
+                card.save(job.folder)
+                done += job.task.steps
+                show(job, 0)
 
 
 def _card_in(folder: Path, new: Card, resume: bool) -> Card:
@@ -97,64 +116,92 @@ def _card_in(folder: Path, new: Card, resume: bool) -> Card:
     if not resume:
         raise InputError(f"out is in use: {folder} holds a card. Go on with resume=True (--resume), or pick another")
     held = load_card(folder)
-    tasks = {task.name: task for task in held.tasks}
-    changed = [task.name for task in new.tasks if tasks.setdefault(task.name, task) != task]
-    if changed:
-        raise InputError(f"cannot go on from {folder}: its task {changed[0]!r} is another. Give another out")
-    if (held.name, held.benchmark_version) != (new.name, VERSION):
-        raise InputError(f"cannot go on from {folder}: its name is {held.name!r}, in version {held.benchmark_version}")
-    if not any(one.won for own in held.trials.values() for one in own.values()):
-        held.learner_hash = new.learner_hash
-        held.versions = new.versions
-    if (held.learner_hash, held.versions) != (new.learner_hash, new.versions):
-        what = "the learner's code" if held.versions == new.versions else "a package's version"
-        raise InputError(f"cannot go on from {folder}: {what} has changed since it was begun. Give another out")
-    held.tasks = list(tasks.values())
+    obstacle = _obstacle(held, new)
+    if obstacle:
+        raise InputError(f"cannot go on from {folder}: {obstacle}. Give another out")
+    if not held.scores:  # It holds nothing that could be mixed up, so a mended learner may begin again.
+        return new
+    held.tasks += [task for task in new.tasks if task not in held.tasks]
+    held.seeds = max(held.seeds, new.seeds)
     return held
 
 
-def _is_due(card: Card, task: Task, seed: int) -> bool:
-    return not card.trials.get(task.name, {}).get(seed, Outcome()).won
+def _obstacle(held: Card, new: Card) -> str:
+    if held.benchmark_version != VERSION:
+        return f"it is of the benchmark's version {held.benchmark_version}, and this is version {VERSION}"
+    if held.name != new.name:
+        return f"its name is {held.name!r}"
+    if held.tuning != new.tuning:
+        return f"it was begun with tuning={held.tuning}"
+    if not held.scores:
+        return ""
+    for task in new.tasks:
+        if task.name in held.task_names and task not in held.tasks:
+            return f"its task {task.name!r} is another"
+    if held.learner_hash != new.learner_hash:
+        return "the learner's module, or something that the learner uses, has changed since it was begun"
+    if held.versions != new.versions:
+        return "a package's version has changed since it was begun"
+    return ""
 
 
-def _in_turn(learn: Learn, jobs: list[tuple[Task, int]], show: Callable[[Task, int, float], None]) -> Outcomes:
-    for task, seed in jobs:
+def _is_due(card: Card, job: _Job) -> bool:
+    outcome = card.trials.get(job.task.name, {}).get(job.seed)
+    return outcome is None or bool(outcome.failure)
+
+
+def _in_turn(learn: Learn, jobs: list[_Job], show: Callable[[_Job, float], None]) -> Outcomes:
+    for job in jobs:
         try:
-            outcome = outcome_of(learn, Trial(task, seed, lambda share: show(task, seed, share)))  # noqa: B023
-        except Exception as error:
-            outcome = _failed(task, seed, error)
-        yield task, seed, outcome
+            outcome = _outcome_of(learn, job, functools.partial(show, job))
+        except (Exception, SystemExit) as error:
+            outcome = _failed(job, error)
+        yield job, outcome
 
 
-def _at_once(learn: Learn, jobs: list[tuple[Task, int]], workers: int) -> Outcomes:
+def _at_once(learn: Learn, jobs: list[_Job], workers: int) -> Outcomes:
     """Each trial has a process of its own, so one that crashes takes no other with it."""
     parcel = pack(learn)  # type: ignore[arg-type]
     waiting = jobs[::-1]
-    running: dict[Any, tuple[Any, Task, int]] = {}
+    running: dict[Any, tuple[Any, _Job]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
                 pool = new_pool(1, sharing=workers)
                 job = waiting.pop()
-                running[pool.submit(_in_a_worker, parcel, *job)] = (pool, *job)
+                running[pool.submit(_in_a_worker, parcel, job)] = (pool, job)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                pool, task, seed = running.pop(future)
+                pool, job = running.pop(future)
                 pool.shutdown()
                 error = future.exception()
-                outcome = _failed(task, seed, error) if error else future.result()
-                yield task, seed, outcome
+                outcome = _failed(job, error) if error else future.result()
+                yield job, outcome
     finally:
-        for pool, _, _ in running.values():
+        for pool, _ in running.values():
             pool.shutdown(kill_workers=True)
 
 
-def _in_a_worker(parcel: Parcel, task: Task, seed: int) -> Outcome:
-    return outcome_of(pickle.loads(parcel.by_value or parcel.by_name), Trial(task, seed))
+def _in_a_worker(parcel: Parcel, job: _Job) -> Outcome:
+    return _outcome_of(pickle.loads(parcel.by_value or parcel.by_name), job)
 
 
-def _failed(task: Task, seed: int, error: BaseException) -> Outcome:
+def _outcome_of(learn: Learn, job: _Job, progress: Callable[[float], None] | None = None) -> Outcome:
+    _set_aside(trial_folder(job.folder, job.task, job.seed))
+    trial = Trial(job.task, job.seed, tuning=job.tuning, card_folder=job.folder, progress=progress)
+    return trial._outcome_of(learn)
+
+
+def _set_aside(folder: Path) -> None:
+    """A learner that went on from a checkpoint of an earlier attempt would have had the budget twice."""
+    if folder.exists():
+        names = (folder.with_name(f"{folder.name}-attempt-{number}") for number in itertools.count(1))
+        folder.rename(next(name for name in names if not name.exists()))
+
+
+def _failed(job: _Job, error: BaseException) -> Outcome:
     """The card keeps the error alone, since a traceback names the paths of this machine."""
-    warnings.warn(f"{task.name} failed with seed {seed}:\n{''.join(traceback.format_exception(error))}", stacklevel=4)
+    details = "".join(traceback.format_exception(error))
+    warnings.warn(f"{job.task.name} failed with seed {job.seed}:\n{details}", stacklevel=5)
     return Outcome(failure=f"{type(error).__name__}: {error}")
 
 
@@ -164,9 +211,3 @@ def _versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return versions
-
-
-def _source_hash(learn: Learn) -> str:
-    with suppress(OSError, TypeError):
-        return hashlib.sha256(inspect.getsource(learn).encode()).hexdigest()
-    return ""

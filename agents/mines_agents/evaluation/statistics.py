@@ -1,12 +1,13 @@
 """Comparing two evaluations, and summing up several."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
 from mines_agents.evaluation.results import Evaluation, check_result
+from mines_agents.evaluation.scores import ScoreCard, ScoreDifference, named_cards
 from mines_env.plumbing.checks import InputError
 
 
@@ -29,16 +30,24 @@ class Aggregate(NamedTuple):
     runs: int
 
 
+@overload
 def compare(
     result: Evaluation | Iterable[Evaluation], other: Evaluation | Iterable[Evaluation], *, adjusted: bool = False
-) -> Comparison:
+) -> Comparison: ...
+@overload
+def compare(result: ScoreCard, other: ScoreCard) -> dict[str, ScoreDifference]: ...
+def compare(result: Any, other: Any, *, adjusted: bool = False) -> Comparison | dict[str, ScoreDifference]:
     """The win rate of `result` minus that of `other`, with a 95% interval.
 
     Two evaluations are paired game by game. Either side may instead be an arm: a list of two or more results,
     one for each training run. The interval is then over both runs and games, as that of `aggregate` is.
 
     With `adjusted`, the luck of the guesses is taken out, as in `Evaluation.adjusted`. Every result must have that.
+
+    Two cards of the benchmark give a dict: the paired difference of their scores, for each task that both have one for.
     """
+    if isinstance(result, ScoreCard) or isinstance(other, ScoreCard):
+        return _compare_cards(result, other, adjusted)
     if not (isinstance(result, Evaluation) and isinstance(other, Evaluation)):
         return _compare_arms(_arm("result", result), _arm("other", other), adjusted)
     _require_same([result, other], ("boards", "seeds", "numbers of games"))
@@ -51,6 +60,13 @@ def compare(
     only_first = int((first & ~second).sum())
     only_second = int((second & ~first).sum())
     return Comparison((only_first - only_second) / result.games, paired_interval(only_first, only_second, result.games))
+
+
+def _compare_cards(card: ScoreCard, other: ScoreCard, adjusted: bool) -> dict[str, ScoreDifference]:
+    named_cards([card, other])
+    if adjusted:
+        raise InputError("adjusted needs results of evaluate(): a card does not keep the risks of its games")
+    return card._minus(other)
 
 
 def _adjusted_scores(results: list[Evaluation]) -> list[np.ndarray]:

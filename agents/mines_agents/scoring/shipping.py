@@ -67,15 +67,19 @@ def surroundings() -> tuple[Any, ...]:
     return os.getpid(), Path.cwd(), tuple(sys.path), frozenset(os.environ.items()), frozenset(code)
 
 
+def is_users_file(module_name: str, path: Any) -> bool:
+    """Whether a module is Python code that is neither an installed library's nor ours."""
+    if not (isinstance(path, str) and path.endswith(".py")):
+        return False
+    is_library = path.startswith(_STANDARD_LIBRARY) or any(folder in path for folder in _INSTALLED)
+    return not is_library and module_name.partition(".")[0] not in ("mines_env", "mines_agents", "__main__")
+
+
 def _users_modules() -> list[ModuleType]:
-    """The modules that are neither installed libraries nor ours."""
     found = []
     for name, module in list(sys.modules.items()):
         path = vars(module).get("__file__") if type(module) is ModuleType else None
-        if not (isinstance(path, str) and path.endswith(".py") and module.__name__ == name):
-            continue
-        is_library = path.startswith(_STANDARD_LIBRARY) or any(folder in path for folder in _INSTALLED)
-        if not is_library and name.partition(".")[0] not in ("mines_env", "mines_agents", "__main__"):
+        if is_users_file(name, path) and module.__name__ == name:
             found.append(module)
     return found
 
