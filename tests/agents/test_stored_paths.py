@@ -8,7 +8,7 @@ import pytest
 from stable_baselines3 import PPO
 
 from examples import ROOT
-from mines_agents import evaluate, make_practice_env
+from mines_agents import MaskedDQN, evaluate, make_practice_env
 from mines_agents.network.optimizer import Soap
 from mines_env import Configuration
 from mines_env.vector import MinesweeperVectorEnv
@@ -34,6 +34,22 @@ def test_a_model_of_the_practice_settings_plays_as_it_did_and_trains_on():
     assert (result.wins, result.records[0].moves.tolist()) == (187, [5, 0])
     assert model.learn(1).num_timesteps == 16 * 32
     assert {(group["momentum"], group["weight_decay"]) for group in model.policy.optimizer.param_groups} == {(0.9, 0)}
+
+
+@pytest.mark.filterwarnings("error:Could not deserialize")
+@pytest.mark.parametrize(
+    ("algorithm", "name", "wins", "moves"),
+    [
+        (PPO, "ppo", 146, [5, 11, 13, 3, 12, 15]),
+        (MaskedDQN, "dqn", 239, [5, 3, 4, 14]),
+        (MaskedDQN, "conv", 170, [2, 12, 15]),
+    ],
+)
+def test_a_model_saved_by_version_0_4_plays_as_it_did_and_trains_on(algorithm, name, wins, moves):
+    model = algorithm.load(FIXTURES / f"sb3-{name}-0.4.zip", make_practice_env(BOARD, n_envs=32))
+    result = evaluate(model, BOARD, 300)
+    assert (result.wins, result.records[0].moves.tolist()) == (wins, moves)
+    assert model.learn(600)._n_updates > algorithm.load(FIXTURES / f"sb3-{name}-0.4.zip")._n_updates
 
 
 def test_a_model_with_our_features_plays_as_it_did():
