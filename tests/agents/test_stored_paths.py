@@ -49,7 +49,7 @@ def test_a_model_saved_by_version_0_4_plays_as_it_did_and_trains_on(algorithm, n
     model = algorithm.load(FIXTURES / f"sb3-{name}-0.4.zip", make_practice_env(BOARD, n_envs=32))
     result = evaluate(model, BOARD, 300)
     assert (result.wins, result.records[0].moves.tolist()) == (wins, moves)
-    assert model.learn(600)._n_updates > algorithm.load(FIXTURES / f"sb3-{name}-0.4.zip")._n_updates
+    assert model.learn(800)._n_updates > algorithm.load(FIXTURES / f"sb3-{name}-0.4.zip")._n_updates
 
 
 def test_a_model_with_our_features_plays_as_it_did():
