@@ -33,7 +33,7 @@ docs: .venv/dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
 
 # RLlib pins an old Gymnasium, so these libraries get an environment of their own.
-test-integrations: .venv-integrations/ready
+test-integrations: .venv-integrations/ready docs
 	$(<D)/bin/pytest --quiet tests/integrations --ignore tests/integrations/test_ray.py
 	bash tests/integrations/isolated.sh $(<D)/bin/pytest --quiet tests/integrations/test_ray.py
 
@@ -59,7 +59,7 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.memory
 
 notebooks: .venv/dev
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	$(BIN)/python docs/run_notebooks.py notebooks/*.ipynb
 
 gif: .venv/train
 	$(BIN)/mines watch --agent solver --level intermediate --heat --seed 0 --delay 0.12 --gif docs/images/solver.gif

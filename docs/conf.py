@@ -2,10 +2,11 @@
 
 project = "mines-env"
 root_doc = "docs/index"
-include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/*.rst", "docs/api/*.rst", "notebooks/*.ipynb"]
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 html_theme = "furo"
+html_extra_path = ["site"]  # Its index leads from the site's root to `root_doc`.
 html_show_copyright = False
 default_role = "code"
 myst_enable_extensions = ["html_image"]
@@ -14,4 +15,12 @@ nb_execution_mode = "off"  # The notebooks are committed with their outputs, and
 
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_inherit_docstrings = False
-napoleon_use_ivar = True
+
+
+def _skip_bare_fields(app, what, name, member, skip, options):
+    """A named tuple describes its fields under "Attributes". Python's own line for each says nothing."""
+    return True if (member.__doc__ or "").startswith("Alias for field number") else None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", _skip_bare_fields)

@@ -145,10 +145,10 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
             self._require_reset()
         boards = self._boards
         task = self._task
+        if self._game is not None:
+            self._game._before_step(cell)
         if boards.needs_preparing:
             boards.prepare(np.array([cell]))
-        if type(self._game) is RecordedGame:
-            self._game._record(cell)
         if self._extras:
             return self._step_with_extras(cell)
         reward, status, truncated, was_over = step_single(

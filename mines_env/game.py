@@ -1,5 +1,6 @@
 """One game of Minesweeper, with flags and chording."""
 
+from collections import deque
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +21,13 @@ from mines_env.plumbing.checks import InputError, check_grid, check_integer, che
 from mines_env.rendering.text import board_text
 from mines_env.starts import Start
 
+_MOST_UNDOS = 1000
+
 
 class Minesweeper:
     """A game. Make one with `create_game`, `from_layout` or `from_position`. `x` is the column and `y` the row."""
+
+    _earlier: "deque[Minesweeper] | None" = None  # The game before each move. Only one that is shown keeps these.
 
     def __init__(self, boards: Boards, config: Configuration) -> None:
         self._boards = boards
@@ -100,14 +105,13 @@ class Minesweeper:
     def open(self, x: int, y: int) -> bool:
         """Open a cell, spreading from each zero. Return True only if this call hit a mine."""
         x, y = self._on_board(x, y)
-        if self.status != GameStatus.PLAYING:
-            return False
-        self._boards.open(np.array([y * self.config.width + x], np.int64))
-        return self.status == GameStatus.LOST
+        self._remember()
+        return self._open(y * self.config.width + x)
 
     def toggle_flag(self, x: int, y: int) -> None:
         """Flag or unflag an unopened cell."""
         x, y = self._on_board(x, y)
+        self._remember()
         code = self._state[y, x]
         if self.status == GameStatus.PLAYING and code in (UNOPENED, FLAG):
             self._state[y, x] = FLAG if code == UNOPENED else UNOPENED
@@ -121,7 +125,8 @@ class Minesweeper:
         flags = sum(self._state[row, column] == FLAG for row in rows for column in columns)
         if not OPENED_0 <= code <= OPENED_8 or flags != code - OPENED_0:
             return False
-        return any(self.open(column, row) for row in rows for column in columns)
+        self._remember()
+        return any(self._open(row * self.config.width + column) for row in rows for column in columns)
 
     def get_field_state(self, x: int, y: int) -> FieldState:
         """What the player sees in a cell."""
@@ -145,13 +150,8 @@ class Minesweeper:
         """Become another game on the same board, such as an earlier `copy`. That undoes the moves since."""
         if other.config != self.config:
             raise InputError(f"other must be a game on {self.config!r}, got one on {other.config!r}")
-        ours = self._boards
-        theirs = other._boards
-        kept = ours.games[["first_click", "given", "first_layout", "num_layouts"]].copy()  # An environment's own.
-        ours.games[:] = theirs.games
-        ours.states[:] = theirs.states
-        ours.hidden[:] = theirs.hidden
-        ours.games[list(kept.dtype.names or ())] = kept
+        self._remember()
+        self._become(other)
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -173,6 +173,45 @@ class Minesweeper:
         from mines_env.rendering.image import board_image, png_bytes
 
         return png_bytes(board_image(self._state))
+
+    def _open(self, cell: int) -> bool:
+        if self.status != GameStatus.PLAYING:
+            return False
+        self._boards.open(np.array([cell], np.int64))
+        return self.status == GameStatus.LOST
+
+    def _become(self, other: "Minesweeper") -> None:
+        ours = self._boards
+        theirs = other._boards
+        kept = ours.games[["first_click", "given", "first_layout", "num_layouts"]].copy()  # An environment's own.
+        ours.games[:] = theirs.games
+        ours.states[:] = theirs.states
+        ours.hidden[:] = theirs.hidden
+        ours.games[list(kept.dtype.names or ())] = kept
+
+    def _before_step(self, cell: int) -> None:
+        """Its environment is about to open this cell."""
+        self._remember()
+
+    def _allow_undo(self) -> None:
+        if self._earlier is None:
+            self._earlier = deque(maxlen=_MOST_UNDOS)
+
+    def _remember(self) -> None:
+        if self._earlier is not None:
+            self._positions_to_undo().append(self.copy())
+
+    def _positions_to_undo(self) -> "deque[Minesweeper]":
+        """A move that changed nothing is none."""
+        earlier = deque() if self._earlier is None else self._earlier
+        while earlier and np.array_equal(earlier[-1]._state, self._state):
+            earlier.pop()
+        return earlier
+
+    def _undo(self) -> None:
+        earlier = self._positions_to_undo()
+        if earlier:
+            self._become(earlier.pop())
 
     def _detach(self) -> None:
         """Stop sharing a board with an environment that is about to reuse it."""
@@ -214,10 +253,13 @@ class RecordedGame(Minesweeper):
         """The safe cells that are not open yet."""
         return int(self._boards.games["safe_left"][0])
 
-    def open(self, x: int, y: int) -> bool:
-        x, y = self._on_board(x, y)
-        self._record(y * self.config.width + x)
-        return super().open(x, y)
+    def _open(self, cell: int) -> bool:
+        self._record(cell)
+        return super()._open(cell)
+
+    def _before_step(self, cell: int) -> None:
+        self._record(cell)
+        super()._before_step(cell)
 
     def _record(self, cell: int) -> None:
         if cell != NO_MOVE and not self.is_over and self._boards.states[0, cell] != FLAG:

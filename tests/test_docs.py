@@ -1,5 +1,7 @@
 """Everything that the manual shows is run."""
 
+import inspect
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -8,6 +10,8 @@ import nbclient
 import nbformat
 import pytest
 
+import mines_agents
+import mines_env
 from examples import CHECK_SEEDS, EXAMPLES, ROOT, WATCH_SEEDS, assert_beats_random
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,12 +59,15 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
 
     notebook = nbformat.read(path, as_version=4)
     committed = pictures(notebook)
+    assert "%pip install" in notebook.cells[0].source and "jupyter.widget" not in path.read_text("utf-8")
     parameters = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     parameters.source = f"GAMES, STEPS = 4, 4000; {WATCH_SEEDS}"
     notebook.cells.append(nbformat.v4.new_code_cell(CHECK_SEEDS))
     monkeypatch.delenv("MPLBACKEND")
     nbclient.execute(notebook, cwd=tmp_path, timeout=600)
     assert pictures(notebook) == committed > 1
+    for cell in notebook.cells:
+        assert len(re.findall(r": \d+%, ", str(cell.get("outputs")))) <= (6 if "train(" in cell.source else 1)
 
 
 @pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py", "jax_ppo.py"])
@@ -73,3 +80,23 @@ def test_the_dqn_example_beats_random_in_a_tenth_of_its_rounds(tmp_path):
     assert changes == 1
     (tmp_path / "short.py").write_text(code)
     assert_beats_random(tmp_path / "short.py")
+
+
+def documented_objects():
+    for page in sorted(ROOT.glob("docs/api/*.rst")):
+        for kind, name in re.findall(r"^\.\. auto(\w+):: (\S+)", page.read_text("utf-8"), re.MULTILINE):
+            found = pkgutil.resolve_name(name)
+            yield from [getattr(found, own) for own in public_names(found)] if kind == "module" else [found]
+
+
+def public_names(module):
+    own = [name for name, one in vars(module).items() if getattr(one, "__module__", "") == module.__name__]
+    return getattr(module, "__all__", [name for name in own if name[0] != "_"])
+
+
+def test_the_reference_has_each_public_name_once_and_describes_each_field():
+    listed = [one for one in documented_objects() if inspect.isclass(one) or inspect.isfunction(one)]
+    public = [getattr(package, name) for package in (mines_env, mines_agents) for name in package.__all__]
+    assert [one for one in public if (inspect.isclass(one) or inspect.isfunction(one)) and listed.count(one) != 1] == []
+    fields = [(kind, field) for kind in listed for field in getattr(kind, "_fields", ())]
+    assert [(kind.__name__, field) for kind, field in fields if not re.search(rf"\n +{field}: ", kind.__doc__)] == []

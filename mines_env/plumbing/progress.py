@@ -4,9 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from mines_env.plumbing.notebooks import kernel_shell
 
 
 def console(stderr: bool = False) -> Console:
@@ -15,9 +18,9 @@ def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, force_jupyter=False, width=width)
 
 
-def tell(message: str, end: str = "\n") -> None:
+def tell(message: str) -> None:
     """Say something that is not the command's result."""
-    print(printable(message), end=end, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
@@ -27,25 +30,43 @@ def printable(text: str) -> str:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
-    """Yield a function of the share done, or None, and a note. Without a terminal, a line is printed for each tenth."""
+    """Yield a function of the share done, or None, and a note.
+
+    A terminal gets a bar, a notebook one line that updates itself, and a log a line for each tenth.
+    """
     screen = console(stderr=True)
     title = printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
     bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2, speed_estimate_period=300)
-    in_notebook = "ipykernel" in sys.modules  # It passes for a terminal, but would store every frame of a bar.
+    in_notebook = kernel_shell() is not None  # It passes for a terminal, but would store every frame of a bar.
     is_live = screen.is_terminal and not in_notebook
+    say = _NotebookLine().say if in_notebook else tell
+    parts = 100 if in_notebook else 10
     with bar if is_live else nullcontext():
         task = bar.add_task(title, total=1.0, note="")
-        tenths = 0
-        end = " " * 20 + "\r" if in_notebook else "\n"  # A notebook shows only the newest line.
+        parts_done = 0
 
         def update(share: float | None, note: str) -> None:
-            nonlocal tenths
+            nonlocal parts_done
             bar.update(task, completed=share, note=note)
-            if share is not None and not is_live and int(10 * share) > tenths:
-                tenths = int(10 * share)
+            if share is not None and not is_live and int(parts * share) > parts_done:
+                parts_done = int(parts * share)
                 left = bar.tasks[0].time_remaining
-                tell(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}", end)
+                say(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}")
 
         yield update
+
+
+class _NotebookLine:
+    def __init__(self) -> None:
+        self._shown: Any = None
+
+    def say(self, message: str) -> None:
+        from IPython.display import display
+
+        line = {"text/plain": printable(message)}
+        if self._shown is None:
+            self._shown = display(line, raw=True, display_id=True)
+        else:
+            self._shown.update(line, raw=True)

@@ -1,17 +1,21 @@
-"""The viewers' Python. `tests/integrations/test_browser.py` has their scripts."""
+"""The viewers' Python. Their scripts are tested in a browser, in `tests/integrations`."""
 
 import html
 import json
 import re
+import shutil
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 
-from mines_agents import evaluate, load_agent, replay, show
+from examples import ROOT
+from mines_agents import evaluate, load_agent, replay, save_records, show
+from mines_agents.players.names import SHIPPED
 from mines_agents.viewer.captions import caption_of_move
 from mines_env import Configuration, GameStatus, Minesweeper
+from mines_env.rendering import heat_map
 from references import layout
 
 DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -28,7 +32,7 @@ def test_a_replay_holds_each_position_with_its_risks_and_the_verdict():
     for frame, turn in list(enumerate(replay(result.game(index), result.records[index].moves)))[1:]:
         codes = np.where(np.array(data["shownFrom"]) <= frame, data["codes"], 0)
         digits = list(map(DIGITS.index, data["layers"][data["turns"][frame]["position"]]["risks"]))
-        risks, true = np.reshape(digits, (-1, 2)) @ [64, 1] / 4095, turn.risks[turn.state == 0]
+        risks, true = np.reshape(digits, (-1, 2)) @ [64, 1] / 4000, turn.risks[turn.state == 0]
         assert np.array_equal(codes, turn.state.ravel()) and np.array_equal(risks == 0, true == 0)
         np.testing.assert_allclose(risks, true, atol=3e-4)
     last = data["turns"][-1]
@@ -61,7 +65,63 @@ def test_a_board_moves_the_game_itself():
     assert do("open", 1)["codes"][2] == 1 and do("open", 8)["outcome"] == "lost"
     assert do("undo")["outcome"] == "playing" and do("open", 6)["outcome"] == "won" and game.status == GameStatus.WON
     assert not any(do("new")["codes"]) and do("undo")["outcome"] == "won"
-    assert board._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
+
+
+def test_undo_takes_back_one_move_whoever_made_it():
+    env = gymnasium.make("Minesweeper-v0", width=4, height=3, mines=2)
+    env.reset(options={"layout": layout("*...", "....", "..*.")})
+    board = show(env)
+    game = env.unwrapped.game
+    states = []
+    for move in (
+        lambda: board._take("open", 1),
+        lambda: game.toggle_flag(0, 0),
+        lambda: env.step(11),
+        lambda: game.open(0, 2),
+        lambda: game.chord(1, 0),
+    ):
+        states.append(game.state_layer)
+        move()
+        game.open(1, 0)  # It is open already, and so this is no move.
+    for state in reversed(states):
+        board._take("undo", 0)
+        assert np.array_equal(game.state_layer, state) and board.view["canUndo"] == state.any()
+
+
+def test_every_board_of_a_game_shows_it():
+    game = Minesweeper.from_layout(layout("*..", "...", "..*"))
+    first = show(game)
+    second = show(game)
+    first._take("open", 1)
+    assert second.view == first.view and second.view["codes"][1] == 2
+    second._take("undo", 0)
+    assert not any(first.view["codes"])
+
+
+def test_a_result_has_its_policy_under_any_name_while_the_weights_are_the_same(mines):
+    quick = evaluate(load_agent("ppo", quick=True), "beginner", 20)
+    for result in quick, quick.named("renamed"):
+        assert data_of(show(result)._repr_html_())["hasPolicy"]
+    save_records("games.csv", [quick.named("renamed")])
+    assert "not shown" not in mines("explain games.csv --html lost.html").err
+    assert data_of(Path("lost.html").read_text("utf-8"))["hasPolicy"]
+
+    shutil.copytree(ROOT / "tests" / "fixtures" / "run-v2", "runs/mine")
+    own = evaluate(load_agent("runs/mine"), "beginner", 1).named("a").named("b")
+    assert data_of(show(own)._repr_html_())["hasPolicy"]
+    shutil.copytree(SHIPPED / "ppo", "runs/mine", dirs_exist_ok=True)
+    assert not data_of(show(own)._repr_html_())["hasPolicy"]
+
+
+def test_show_takes_what_was_plainly_meant():
+    result = evaluate("random", "beginner", 1)
+    assert show([result])._repr_html_() == show(result)._repr_html_()
+    assert show("greedy", seed=1)._repr_html_() == show("greedy", "beginner", 1)._repr_html_()
+    state = np.array([[0, 2], [2, 2]], np.uint8)
+    assert show(state) == heat_map(state)
+    for subject in [result, result], gymnasium.make_vec("Minesweeper-v0", 2), np.zeros((12, 9, 9), np.float32), None:
+        with pytest.raises(ValueError, match="show takes one game"):
+            show(subject)
 
 
 def test_an_environments_game_keeps_its_rule_through_a_new_game():

@@ -1,36 +1,17 @@
-"""The viewers in a real Chromium: as a saved file, and in a running JupyterLab. Screenshots go to `build/screens`."""
+"""A saved replay and the built manual, in a real Chromium. Screenshots go to `build/screens`."""
 
-import os
-import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlparse
 
-import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from examples import ROOT, listening
+from examples import ROOT
 from mines_agents import evaluate, load_agent, show
 
 SCREENS = ROOT / "build" / "screens"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+SITE = ROOT / "build" / "site"
 NAME = "<img src=x onerror=\"document.title='run'\"></script>"
-CELLS = [
-    "from mines_agents import show\nfrom mines_env import Minesweeper\n"
-    "game = Minesweeper.from_layout([[1, 0, 0], [0, 0, 0], [0, 0, 1]])\nshow(game)",
-    "show(Minesweeper.from_layout([[1, 0, 0, 0]]))",
-    "show('greedy', 'expert', seed=1)",
-    "show('greedy', 'beginner', seed=2)",
-    "print('The game is', game.status.name)",
-]
-expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "these tests need Chromium"
-    with sync_playwright() as driver:
-        # Chromium does not start as root with its sandbox.
-        yield driver.chromium.launch(executable_path=path, args=QUIET, chromium_sandbox=os.geteuid() != 0)
 
 
 @pytest.fixture(scope="module")
@@ -77,60 +58,52 @@ def test_without_scripts_there_is_a_picture(browser, saved):
     assert page.locator("img").bounding_box()["width"] > 600
 
 
-def test_in_jupyterlab(browser, tmp_path):
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    nbformat.write(notebook, tmp_path / "play.ipynb")
-    own = {
-        f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_DATA", "LAB_WORKSPACES", "LAB_SETTINGS")
-    }
-    flags = [
-        "--no-browser",
-        "--ip=127.0.0.1",
-        "--allow-root",
-        "--IdentityProvider.token=test",
-        "--expose-app-in-browser",
-    ]
-    flags += ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    flags += ["--LabApp.extension_manager=readonly"]
-    with listening("jupyter-lab", *flags, cwd=tmp_path, env=os.environ | own) as (_, port):
-        page = browser.new_page(viewport={"width": 1200, "height": 2600})
-        page.goto(f"http://127.0.0.1:{port}/lab/tree/play.ipynb?token=test")
-        expect(page.get_by_text("| Idle")).to_be_visible()
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(page.locator(".panel")).to_have_count(4)
-        board, other, expert, beginner = page.locator(".panel").all()
+def test_in_a_narrow_window_the_numbers_are_legible_and_each_has_its_value(browser, saved):
+    page = browser.new_page(viewport={"width": 380, "height": 900})
+    page.goto(saved[0])
+    press(page, "Losing move")
+    heights = page.locator(".share, .labels text").evaluate_all(
+        "texts => texts.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"
+    )
+    assert len(heights) > 46 and min(heights) >= 11 and page.evaluate("document.documentElement.scrollWidth") <= 380
+    expect(page.locator(".chosen")).to_be_in_viewport(ratio=0.9)
+    assert page.locator(".labels text").all_text_contents() == [*map(str, range(30)), *map(str, range(16))]
+    page.screenshot(path=SCREENS / "narrow.png")
 
-        board.locator("[data-cell='1']").click()
-        expect(board.locator(".number")).to_have_text("1")
-        board.locator("[data-cell='0']").click(button="right")
-        expect(board.locator(".title")).to_have_text("Mines left: 1")
-        board.locator("[data-cell='8']").click()
-        expect(board.get_by_role("status")).to_contain_text("lost")
-        press(board, "Undo"), press(board, "Risks")
-        expect(board.locator(".share").first).to_have_text("20")
-        press(expert, "Next guess")
-        page.screenshot(path=SCREENS / "lab.png")
-        board.focus()
-        for key in (
-            "ArrowRight",
-            "ArrowRight",
-            "ArrowRight",
-            "Space",
-            "ArrowDown",
-            "ArrowDown",
-            "ArrowLeft",
-            "ArrowLeft",
-            "Enter",
-        ):
-            page.keyboard.press(key)
-        expect(board.get_by_role("status")).to_contain_text("won")
-        expect(beginner.get_by_role("status")).to_contain_text("Move 1 of")
-        assert other.locator(".closed").count() == 4 and page.locator(".jp-Cell").count() == len(CELLS)
-        page.get_by_text("game.status.name").click()
-        page.keyboard.press("Control+Enter")
-        expect(page.get_by_text("The game is WON")).to_be_visible()
-        page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
-        expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
-        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-        page.screenshot(path=SCREENS / "lab-dark.png")
+    y, x = divmod(int(saved[1].moves[-1]), 30)
+    caption = page.get_by_role("status").text_content()
+    risk = caption.partition("a risk of ")[2].split("%")[0]
+    readout = page.locator(".readout")
+    page.locator("[data-cell='0']").hover()
+    expect(readout).to_contain_text("x=0, y=0")
+    page.locator(f"[data-cell='{saved[1].moves[-1]}']").hover()
+    expect(readout).to_have_text(f"x={x}, y={y}: {risk}%")
+    page.get_by_role("button", name="Policy").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowUp" if y else "ArrowDown")
+    expect(readout).to_contain_text(f"x={x}, y={abs(y - 1)}")
+    expect(page.locator(".cursor")).to_be_visible()
+    expect(page.get_by_role("status")).to_have_text(caption)
+
+
+def test_each_page_of_the_manual_shows_its_pictures_with_no_kernel_and_no_network(browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    faults = []
+    page.route(lambda url: url.startswith("http"), lambda route: route.abort())
+    page.on("requestfailed", lambda request: faults.append(request.url))
+    page.on("pageerror", faults.append)
+    page.goto((SITE / "index.html").as_uri())
+    page.wait_for_url("**/docs/index.html")
+    links = page.locator(".sidebar-tree a").evaluate_all("links => links.map(link => link.href.split('#')[0])")
+    assert len(links) > 40
+    for link in links:
+        page.goto(link)
+        name = Path(unquote(urlparse(link).path)).relative_to(SITE).with_suffix("").as_posix()
+        widths = page.locator("article img").evaluate_all("images => images.map(image => image.naturalWidth)")
+        text = page.locator("article").inner_text()
+        assert all(widths) and "Alias for field" not in text, name
+        assert widths or not name.startswith("notebooks"), name
+        assert page.evaluate("document.documentElement.scrollHeight") < 16_000, name
+        if name in ("notebooks/1-start", "docs/benchmark", "docs/api/evaluation"):
+            page.screenshot(path=SCREENS / f"site-{Path(name).name}.png")
+    assert faults == []

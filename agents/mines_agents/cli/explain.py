@@ -107,7 +107,7 @@ def _network(result: "Evaluation", policy: str | None, own: str | None) -> Any:
     network = network_that_played(result, own)
     if network is None:
         tell(
-            f"The policy of {result.agent} is not shown: its weights have changed, or are not here. See --policy. "
-            "A network of your own needs --network."
+            f"The policy of {result.agent} is not shown: no shipped network or run folder of that name has its "
+            "weights. Give its folder as --policy. A network of your own needs --network."
         )
     return network

@@ -20,7 +20,12 @@ _RISK_BANDS = (0.1, 0.25, 0.45)
 
 
 class Adjusted(NamedTuple):
-    """An estimate of the same `win_rate` with the luck of the guesses taken out, and its 95% `interval`."""
+    """A win rate with the luck of the guesses taken out.
+
+    Attributes:
+        win_rate: An estimate of the same win rate as the plain one.
+        interval: Its 95% interval.
+    """
 
     win_rate: float
     interval: Interval

@@ -114,10 +114,12 @@ class Evaluation:
     Attributes:
         setup: Who played which games.
         records: One for each game, in order of seed.
+        played_as: The agent's name when it played, if `named` has changed that since.
     """
 
     setup: Setup
     records: Sequence[GameRecord] = field(repr=False)
+    played_as: str = field(default="", repr=False)
 
     @property
     def agent(self) -> str:
@@ -300,7 +302,7 @@ class Evaluation:
 
     def named(self, agent: str) -> Self:
         """The same games under another name, for tables and plots."""
-        return replace(self, setup=self.setup._replace(agent=agent))
+        return replace(self, setup=self.setup._replace(agent=agent), played_as=self.played_as or self.agent)
 
     def __repr__(self) -> str:
         low, high = self.interval

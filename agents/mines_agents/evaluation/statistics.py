@@ -12,7 +12,12 @@ from mines_env.plumbing.checks import InputError
 
 
 class Comparison(NamedTuple):
-    """A `difference` of two win rates, from -1 to 1, and its 95% `interval`."""
+    """One win rate minus another.
+
+    Attributes:
+        difference: From -1 to 1. It is above 0 if the first is the higher.
+        interval: Its 95% interval.
+    """
 
     difference: float
     interval: Interval
@@ -23,7 +28,13 @@ class Comparison(NamedTuple):
 
 
 class Aggregate(NamedTuple):
-    """The mean `win_rate` of a number of `runs`, and its 95% `interval`."""
+    """Several training runs, summed up.
+
+    Attributes:
+        win_rate: The mean of the runs' win rates.
+        interval: Its 95% interval, over both runs and games.
+        runs: How many there were.
+    """
 
     win_rate: float
     interval: Interval

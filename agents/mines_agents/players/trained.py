@@ -1,5 +1,6 @@
 """The agent in a run folder."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from mines_agents.network.names import GRAPH, NetworkChoice, choice_for
 from mines_agents.network.quick import several_moves, sure_by_risks, sure_by_values
 from mines_agents.network.storage import checksum, load_tensors
 from mines_agents.network.weights import load_weights
-from mines_agents.players.names import Name, network_folder
+from mines_agents.players.names import SHIPPED_NETWORKS, Name, network_folder
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import WEIGHTS_FILE, Recipe, load_recipe
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
+
+_QUICK = " (quick)"
 
 
 class TrainedAgent(NetworkAgent):
@@ -49,7 +52,7 @@ class QuickAgent(TrainedAgent):
 
     def __init__(self, folder: Path, name: str, network: NetworkChoice | None = None) -> None:
         super().__init__(folder, name, network)
-        self.name += " (quick)"
+        self.name += _QUICK
         settings = self.recipe.settings
         self._is_sure = sure_by_risks if self._untrained == "values" else partial(sure_by_values, settings["gamma"])
         rewards = settings.get("rewards", {})
@@ -62,13 +65,27 @@ class QuickAgent(TrainedAgent):
     @property
     def weights_hash(self) -> str:
         """As that of the network, but another, since it plays other moves."""
-        own = super().weights_hash
-        return checksum({}, f"{own} quick") if own else ""
+        return _quick_hash(super().weights_hash)
 
     def act_several(self, states: np.ndarray, config: Configuration | str) -> list[np.ndarray]:
         """For each state layer, the actions to play before the next look."""
         config = config_of(config)
         return several_moves(self, self._is_sure, check_states(states, config), config)
+
+
+def _quick_hash(own: str) -> str:
+    return checksum({}, f"{own} quick") if own else ""
+
+
+def find_trained(name: str, weights_hash: str, network: NetworkChoice | None = None) -> TrainedAgent | None:
+    """The run folder of that name, or else the shipped network, that has these weights. A module is never imported."""
+    candidates = [(name.removesuffix(_QUICK), network), *((shipped, None) for shipped in SHIPPED_NETWORKS)]
+    for candidate, choice in candidates if weights_hash else ():
+        with suppress(InputError, OSError):
+            agent = load_trained(candidate, choice)
+            if weights_hash in (agent.weights_hash, _quick_hash(agent.weights_hash)):
+                return agent
+    return None
 
 
 def load_trained(name: Name, network: NetworkChoice | None = None) -> TrainedAgent:

@@ -1,5 +1,7 @@
 // Draws a board as SVG. It knows the cells' codes, and nothing of the rules.
 const UNOPENED = 0, FLAG = 10, HIT_MINE = 11, SHOWN_MINE = 12;
+// A cell is 32 units wide, and the labels take 22. A smaller cell than 28 pixels has numbers that nobody can read.
+const MARGIN = 22, FEWEST_PIXELS = 28, MOST_PIXELS = 34;
 
 function add(parent, tag, attributes = {}, text = "") {
   const isDrawn = tag === "svg" || parent instanceof SVGElement;
@@ -9,22 +11,36 @@ function add(parent, tag, attributes = {}, text = "") {
   return parent.appendChild(node);
 }
 
-// A shadow root keeps our styles in, and the page's out. The attributes keep JupyterLab's shortcuts and menu away.
+// A shadow root keeps our styles in, and the page's out. The attribute keeps JupyterLab's menu away.
 function newPanel(parent, look, keys) {
-  const host = add(parent, "div", { "data-lm-suppress-shortcuts": "true", "data-jp-suppress-context-menu": "" });
+  const host = add(parent, "div", { "data-jp-suppress-context-menu": "" });
+  host.style.contain = "inline-size"; // So that a wide board scrolls, and does not widen the page.
   const root = host.attachShadow({ mode: "open" });
   add(root, "style", {}, look.style);
   const panel = add(root, "div", { class: "panel", tabindex: 0 });
-  panel.style.maxWidth = `${Math.max(34 * look.width, 520)}px`;
+  panel.style.maxWidth = `${Math.max(MOST_PIXELS * (look.width + 1), 520)}px`;
+  onKeys(panel, keys);
+  // To a notebook, plain letters are commands, such as the one that deletes a cell.
   panel.addEventListener("keydown", (event) => {
+    if (!hasModifier(event) && event.key !== "Escape") event.stopPropagation();
+  });
+  return panel;
+}
+
+function hasModifier(event) {
+  return event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
+}
+
+function onKeys(node, keys) {
+  node.addEventListener("keydown", (event) => {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     const isForButton = event.target.tagName === "BUTTON" && [" ", "Enter"].includes(event.key);
-    if (!action || isForButton || event.ctrlKey || event.metaKey || event.altKey) return;
+    const isForSlider = event.target.tagName === "INPUT" && event.key !== " ";
+    if (!action || isForButton || isForSlider || hasModifier(event)) return;
     event.preventDefault();
     event.stopPropagation();
     action();
   });
-  return panel;
 }
 
 function addButton(parent, text, title, action) {
@@ -36,6 +52,12 @@ function addButton(parent, text, title, action) {
 function percent(share) {
   if (share === 0 || share === 1) return `${100 * share}`;
   return share < 0.005 ? "<1" : share >= 0.995 ? ">99" : `${Math.round(100 * share)}`;
+}
+
+function exactPercent(share) {
+  if (share === 0 || share === 1) return `exactly ${100 * share}%`;
+  if (share < 0.0005) return "under 0.1%";
+  return share >= 0.9995 ? "over 99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
 function drawCell(group, look, code, share) {
@@ -59,30 +81,111 @@ function drawCell(group, look, code, share) {
   }
 }
 
-// Returns the SVG, and a function that draws codes, shares (or null) and marks, such as {chosen: cell}.
-function newBoard(parent, look) {
-  const svg = add(parent, "svg", { viewBox: `-2 -2 ${32 * look.width + 4} ${32 * look.height + 4}`, role: "img" });
-  svg.setAttribute("aria-label", `A Minesweeper board of ${look.width} columns and ${look.height} rows`);
-  svg.style.maxWidth = `${34 * look.width}px`;
-  const place = (cell) => `translate(${32 * (cell % look.width)} ${32 * Math.floor(cell / look.width)})`;
-  const groups = Array.from({ length: look.width * look.height }, (_, cell) =>
-    add(svg, "g", { transform: place(cell), "data-cell": cell }));
-  const overlay = add(svg, "g", { class: "marks" });
+function drawLabels(svg, look) {
+  const labels = add(svg, "g", { class: "labels" });
+  for (let x = 0; x < look.width; x++) add(labels, "text", { x: 32 * x + 16, y: 1 - MARGIN / 2 }, x);
+  for (let y = 0; y < look.height; y++) add(labels, "text", { x: -MARGIN / 2, y: 32 * y + 17 }, y);
+}
 
-  function draw(codes, shares, marks) {
-    groups.forEach((group, cell) => {
-      const share = shares?.[cell] ?? null, shown = `${codes[cell]} ${share}`;
+// `cursor` is the cell that keys act on. The line below the board tells of that cell, or of the one under the mouse.
+class Board {
+  cursor = 0;
+  #hovered = null;
+  #shares = null;
+
+  constructor(parent, look) {
+    this.look = look;
+    this.scroller = add(parent, "div", { class: "scroller", tabindex: -1 });
+    const width = 32 * look.width + MARGIN + 2;
+    const height = 32 * look.height + MARGIN + 2;
+    this.svg = add(this.scroller, "svg", { viewBox: `${-MARGIN} ${-MARGIN} ${width} ${height}`, role: "img" });
+    this.svg.setAttribute("aria-label", `A Minesweeper board of ${look.width} columns and ${look.height} rows`);
+    this.svg.style.minWidth = `${(FEWEST_PIXELS * width) / 32}px`;
+    this.svg.style.maxWidth = `${(MOST_PIXELS * width) / 32}px`;
+    drawLabels(this.svg, look);
+    this.groups = Array.from({ length: look.width * look.height }, (_, cell) =>
+      add(this.svg, "g", { transform: this.#place(cell), "data-cell": cell }));
+    this.overlay = add(this.svg, "g", { class: "marks" });
+    this.cursorMark = this.#addMark(add(this.svg, "g", { class: "marks" }), "cursor", this.cursor);
+    this.readout = add(parent, "div", { class: "readout" });
+    this.svg.addEventListener("pointerover", (event) => this.#hover(this.cellOf(event)));
+    this.svg.addEventListener("mouseleave", () => this.#hover(null));
+  }
+
+  // `shares` may be null, and so may each of the `marks`, which are such as {chosen: cell}.
+  draw(codes, shares, marks = {}) {
+    this.#shares = shares;
+    this.groups.forEach((group, cell) => {
+      const share = shares?.[cell] ?? null;
+      const shown = `${codes[cell]} ${share}`;
       if (group.dataset.shown === shown) return;
       group.dataset.shown = shown;
       group.replaceChildren();
-      drawCell(group, look, codes[cell], share);
+      add(group, "title", {}, this.#wordsFor(cell));
+      drawCell(group, this.look, codes[cell], share);
     });
-    overlay.replaceChildren();
+    this.overlay.replaceChildren();
     for (const [name, cell] of Object.entries(marks)) {
-      if (cell === null) continue;
-      const mark = add(overlay, "g", { transform: place(cell), class: name });
-      for (const layer of ["halo", "line"]) add(mark, "rect", { width: 32, height: 32, rx: name === "safest" ? 16 : 4, class: layer });
+      if (cell !== null) this.#addMark(this.overlay, name, cell);
     }
+    this.#tell();
   }
-  return { svg, draw };
+
+  cellOf(event) {
+    const group = event.target.closest("[data-cell]");
+    return group ? Number(group.dataset.cell) : null;
+  }
+
+  // It scrolls sideways alone, and so never moves the page.
+  moveCursor(cell) {
+    this.cursor = cell;
+    this.cursorMark.setAttribute("transform", this.#place(cell));
+    const frame = this.scroller.getBoundingClientRect();
+    const box = this.groups[cell].getBoundingClientRect();
+    if (box.left < frame.left || box.right > frame.right) {
+      this.scroller.scrollLeft += box.left - frame.left - frame.width / 2;
+    }
+    this.#tell();
+  }
+
+  get arrowKeys() {
+    const within = (value, size) => Math.min(Math.max(value, 0), size - 1);
+    const shift = (right, down) => () => {
+      const [x, y] = this.#coordinates(this.cursor);
+      this.#hovered = null;
+      this.moveCursor(within(y + down, this.look.height) * this.look.width + within(x + right, this.look.width));
+    };
+    return { ArrowLeft: shift(-1, 0), ArrowRight: shift(1, 0), ArrowUp: shift(0, -1), ArrowDown: shift(0, 1) };
+  }
+
+  #hover(cell) {
+    this.#hovered = cell;
+    this.#tell();
+  }
+
+  #tell() {
+    this.readout.textContent = this.#wordsFor(this.#hovered ?? this.cursor);
+  }
+
+  #wordsFor(cell) {
+    const [x, y] = this.#coordinates(cell);
+    const share = this.#shares?.[cell] ?? null;
+    return share === null ? `x=${x}, y=${y}` : `x=${x}, y=${y}: ${exactPercent(share)}`;
+  }
+
+  #addMark(parent, name, cell) {
+    const mark = add(parent, "g", { transform: this.#place(cell), class: name });
+    const rx = name === "safest" ? 16 : 4;
+    for (const layer of ["halo", "line"]) add(mark, "rect", { width: 32, height: 32, rx, class: layer });
+    return mark;
+  }
+
+  #coordinates(cell) {
+    return [cell % this.look.width, Math.floor(cell / this.look.width)];
+  }
+
+  #place(cell) {
+    const [x, y] = this.#coordinates(cell);
+    return `translate(${32 * x} ${32 * y})`;
+  }
 }

@@ -1,11 +1,11 @@
 // A finished game to step through. Frame k shows the board before move k + 1, and the last frame the end.
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-// A layer has two digits for each unopened cell, from 0 to 4095.
+// A layer has two digits for each unopened cell, from 0 to 4000.
 function sharesOf(layer, codes) {
   let place = 0;
   const digit = () => DIGITS.indexOf(layer[place++]);
-  return codes.map((code) => (code === UNOPENED ? (64 * digit() + digit()) / 4095 : null));
+  return codes.map((code) => (code === UNOPENED ? (64 * digit() + digit()) / 4000 : null));
 }
 
 function mount(container) {
@@ -36,7 +36,14 @@ function mount(container) {
   add(top, "span", { class: "title" }, game.title);
   const layers = Object.entries({ plain: "Plain", risks: "Risks", ...(game.hasPolicy && { policy: "Policy" }) }).map(
     ([name, text]) => [name, addButton(top, text, "What the unopened cells show", () => { layer = name; update(); })]);
-  const board = newBoard(panel, look);
+  const board = new Board(panel, look);
+  // Tab gives the board the arrows, to read its cells. A click leaves them to the panel, which steps with them.
+  board.svg.setAttribute("tabindex", 0);
+  onKeys(board.svg, board.arrowKeys);
+  board.svg.addEventListener("mousedown", (event) => {
+    event.preventDefault();
+    panel.focus({ preventScroll: true });
+  });
   const steps = add(panel, "div", { class: "bar" });
   const playing = addButton(steps, "Play", "Play or pause (Space)", toggle);
   playing.classList.add("wide");
@@ -58,6 +65,7 @@ function mount(container) {
     let shares = packed ? sharesOf(packed, codes) : null;
     if (shares && layer === "policy") shares = shares.map((share) => (share < 0.005 ? null : share));
     board.draw(codes, shares, { safest: turn?.safest ?? null, chosen: turn?.cell ?? null });
+    board.moveCursor((turn ?? turns[last - 1])?.cell ?? 0);
     slider.value = frame;
     playing.textContent = timer === null ? "Play" : "Pause";
     for (const [name, button] of layers) button.setAttribute("aria-pressed", name === layer);

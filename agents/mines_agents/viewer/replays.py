@@ -21,7 +21,7 @@ from mines_env.rendering.image import png_bytes
 Policy = Callable[[np.ndarray], np.ndarray]  # From state layers to the chance of each move.
 
 _SHOWN_MINE = 12
-_HIGHEST = 4095
+_BINS = 2000
 _DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -110,11 +110,15 @@ def with_mines_shown(game: Minesweeper) -> np.ndarray:
 
 
 def _packed(shares: np.ndarray | None, state: np.ndarray) -> str | None:
-    """Two digits of base 64 for each unopened cell. Only exact values become the lowest and the highest."""
+    """Two digits of base 64 for each unopened cell.
+
+    A share becomes the middle of its bin, which rounds to the same tenth of a percent. Only 0 and 1 stay exact.
+    """
     if shares is None or not shares.any():  # A protected first click would be a board of zeros.
         return None
     own = shares[state == UNOPENED]
-    levels = np.clip((own * _HIGHEST).round(), own > 0, _HIGHEST - (own < 1)).astype(int)
+    is_between = (own > 0) & (own < 1)
+    levels = 2 * np.floor(own * _BINS).astype(int) + is_between
     return _DIGITS[np.stack(np.divmod(levels, 64), axis=1)].tobytes().decode()
 
 

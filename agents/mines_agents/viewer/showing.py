@@ -2,8 +2,10 @@
 
 import secrets
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
+
+import gymnasium
+import numpy as np
 
 from mines_agents.agent import has_method
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
@@ -12,13 +14,17 @@ from mines_agents.models.own_env import MakeEnv
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.names import NetworkChoice
 from mines_agents.players.loading import agent_of
-from mines_agents.players.trained import load_trained
+from mines_agents.players.names import is_name
+from mines_agents.players.trained import find_trained
 from mines_agents.scoring.evaluate import evaluate
 from mines_agents.viewer.assets import look_of
 from mines_agents.viewer.replays import Replay
 from mines_env.config import Configuration, config_of
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
+from mines_env.rendering.heat import heat_map
+
+_TAKES = "show takes one game, environment, state layer, agent, agent's name or result of evaluate()"
 
 
 def show(
@@ -35,9 +41,9 @@ def show(
     """A board to play, or a game to step through, for a notebook to display.
 
     Args:
-        subject: A `Minesweeper` to play by mouse or keyboard, which needs the extra `notebook`. Or an agent, or its
-            name, to watch. Or a result of `evaluate`.
-        config: For an agent: the board, or a level's name.
+        subject: A `Minesweeper` or an environment, to play by mouse or keyboard, which needs the extra `notebook`.
+            Or an agent, or its name, to watch. Or a result of `evaluate`, or a state layer.
+        config: For an agent: the board, or a level's name; Beginner by default.
         seed: For an agent: the game's seed; random by default.
         game: For a result: the game's number; the first by default.
         loss: For a diagnosed result: a class of loss such as `"blunder"`, to see the first such game instead.
@@ -46,12 +52,17 @@ def show(
         make_env: For a model behind wrappers, in place of `config`, as in `evaluate`.
 
     Returns:
-        A `PlayableBoard` for a game, and otherwise a `Replay`, which can also `save` itself as HTML.
+        A `PlayableBoard` for a game, and a picture for a state layer. Otherwise a `Replay`, which can `save` itself.
     """
     for_agents = {"config": config, "seed": seed, "make_env": make_env}
     for_results = {"game": game, "loss": loss}
+    all_options = for_agents | for_results | {"policy": policy, "layouts": layouts}
+    subject = _plainly_meant(subject)
+    if isinstance(subject, np.ndarray):
+        _refuse(all_options, "a state layer")
+        return heat_map(subject)
     if isinstance(subject, Minesweeper):
-        _refuse(for_agents | for_results | {"policy": policy, "layouts": layouts}, "a game")
+        _refuse(all_options, "a game")
         from mines_agents.viewer.playing import PlayableBoard
 
         return PlayableBoard(subject)
@@ -62,10 +73,24 @@ def show(
     _refuse(for_results | {"layouts": layouts}, "an agent")
     agent = agent_of(subject)
     if make_env is None:
-        look_of(config_of(config))  # Refuses a large board before its game is played.
+        config = config_of("beginner" if config is None else config)
+        look_of(config)  # Refuses a large board before its game is played.
     result = evaluate(agent, config, 1, secrets.randbelow(10**6) if seed is None else seed, make_env=make_env)
     own = _with_policy(agent) if make_env is None else None  # Behind wrappers, it saw other boards than these.
     return replay_of(result, 0, own if policy is None else _with_policy(policy, is_needed=True))
+
+
+def _plainly_meant(subject: Any) -> Any:
+    if isinstance(subject, list | tuple) and len(subject) == 1 and isinstance(subject[0], Evaluation):
+        return subject[0]
+    if isinstance(subject, gymnasium.Env) and hasattr(type(subject.unwrapped), "game"):
+        return subject.get_wrapper_attr("game")
+    if isinstance(subject, np.ndarray) and (subject.ndim != 2 or subject.dtype.kind not in "iu"):
+        raise InputError(f"{_TAKES}. A state layer is integers (height, width), got {subject.dtype} {subject.shape}")
+    is_agent = is_name(subject) or callable(subject) or has_method(subject, "act") or has_method(subject, "predict")
+    if not (is_agent or isinstance(subject, Minesweeper | Evaluation | np.ndarray)):
+        raise InputError(f"{_TAKES}, got a {type(subject).__name__}")
+    return subject
 
 
 def replay_of(
@@ -79,14 +104,7 @@ def replay_of(
 
 
 def network_that_played(result: Evaluation, own: NetworkChoice | None = None) -> NetworkAgent | None:
-    """A shipped network or a run folder, if it still has the recorded weights. A module is never imported."""
-    with suppress(InputError, OSError):
-        recorded = result.setup.weights_hash
-        if recorded:
-            network = load_trained(result.agent, own)
-            if network.weights_hash == recorded:
-                return network
-    return None
+    return find_trained(result.played_as or result.agent, result.setup.weights_hash, own)
 
 
 def _with_policy(player: Any, is_needed: bool = False) -> Any:

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -74,11 +75,13 @@ def test_a_cluster_with_tls_answers_and_a_silent_port_does_not(monkeypatch):
         assert cluster._require_answer(address) == "127.0.0.1"
 
 
-def test_a_notebook_gets_a_line_for_each_tenth_and_no_moving_bar(monkeypatch, capsys):
+def test_a_notebook_gets_one_line_that_updates_itself(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")  # As its kernel does.
-    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    monkeypatch.setattr("mines_env.plumbing.progress.kernel_shell", object)
+    display = Mock()
+    monkeypatch.setattr("IPython.display.display", display)
     with progress_bar("Work") as update:
-        for done in range(101):
-            update(done / 100, "")
-    said = capsys.readouterr().err
-    assert said.count("\r") == said.count("Work: ") == 10 and "\x1b" not in said
+        for done in range(1001):
+            update(done / 1000, "last")
+    assert (display.call_count, display.return_value.update.call_count, capsys.readouterr().err) == (1, 99, "")
+    assert display.return_value.update.call_args.args == ({"text/plain": "Work: 100%, last"},)
