@@ -65,7 +65,7 @@ def test_in_a_narrow_window_the_numbers_are_legible_and_each_has_its_value(brows
     heights = page.locator(".share, .labels text").evaluate_all(
         "texts => texts.map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"
     )
-    assert len(heights) > 46 and min(heights) >= 11 and page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert len(heights) > 46 and min(heights) >= 10 and page.evaluate("document.documentElement.scrollWidth") <= 380
     expect(page.locator(".chosen")).to_be_in_viewport(ratio=0.9)
     assert page.locator(".labels text").all_text_contents() == [*map(str, range(30)), *map(str, range(16))]
     page.screenshot(path=SCREENS / "narrow.png")

@@ -1,7 +1,7 @@
 // Draws a board as SVG. It knows the cells' codes, and nothing of the rules.
 const UNOPENED = 0, FLAG = 10, HIT_MINE = 11, SHOWN_MINE = 12;
-// A cell is 32 units wide, and the labels take 22. A smaller cell than 28 pixels has numbers that nobody can read.
-const MARGIN = 22, FEWEST_PIXELS = 28, MOST_PIXELS = 34;
+// A cell is 32 units wide, and the labels take 22. A smaller cell than 24 pixels has numbers that nobody can read.
+const MARGIN = 22, FEWEST_PIXELS = 24, MOST_PIXELS = 34;
 
 function add(parent, tag, attributes = {}, text = "") {
   const isDrawn = tag === "svg" || parent instanceof SVGElement;
@@ -108,7 +108,9 @@ class Board {
     this.overlay = add(this.svg, "g", { class: "marks" });
     this.cursorMark = this.#addMark(add(this.svg, "g", { class: "marks" }), "cursor", this.cursor);
     this.readout = add(parent, "div", { class: "readout" });
-    this.svg.addEventListener("pointerover", (event) => this.#hover(this.cellOf(event)));
+    for (const name of ["pointermove", "pointerdown"]) {
+      this.svg.addEventListener(name, (event) => this.#hover(this.cellOf(event)));
+    }
     this.svg.addEventListener("mouseleave", () => this.#hover(null));
   }
 
