@@ -6,6 +6,7 @@ A notebook has no file. There it covers the functions, classes and values that t
 
 import argparse
 import dataclasses
+import dis
 import functools
 import hashlib
 import inspect
@@ -81,7 +82,7 @@ class _Walk:
 
     def _definition(self, value: FunctionType | type | ModuleType) -> Iterator[str]:
         module = inspect.getmodule(value)
-        if module is not None and not _is_users(module):
+        if module is not None and not self._is_users(module):
             yield value.__name__
         elif isinstance(value, ModuleType):
             self._read(value)
@@ -116,6 +117,11 @@ class _Walk:
                 yield name
                 yield from self._value(value)
 
+    def _is_users(self, module: ModuleType) -> bool:
+        """The learner's own file counts as the user's wherever it lies."""
+        path = getattr(module, "__file__", None)
+        return module.__name__ == "__main__" or path in self._files or is_users_file(module.__name__, path)
+
     def _read(self, module: ModuleType | None) -> bool:
         if module is None or not has_file(module):
             return False
@@ -123,10 +129,6 @@ class _Walk:
             self._files.add(module.__file__)
             self.sources |= sources_of(module)
         return True
-
-
-def _is_users(module: ModuleType) -> bool:
-    return module.__name__ == "__main__" or is_users_file(module.__name__, getattr(module, "__file__", None))
 
 
 def _is_constant(value: Any) -> bool:
@@ -142,7 +144,8 @@ def _holds_settings(value: Any) -> bool:
 
 def _names(code: CodeType) -> list[str]:
     inner = [name for part in code.co_consts if isinstance(part, CodeType) for name in _names(part)]
-    return sorted({*code.co_names, *inner})
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    return sorted({*own, *inner})
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:

@@ -116,25 +116,28 @@ def _card_in(folder: Path, new: Card, resume: bool) -> Card:
     if not resume:
         raise InputError(f"out is in use: {folder} holds a card. Go on with resume=True (--resume), or pick another")
     held = load_card(folder)
-    obstacle = _obstacle(held, new)
+    change = _change(held, new)
+    obstacle = _mismatch(held, new) or (change if held.scores else "")
     if obstacle:
         raise InputError(f"cannot go on from {folder}: {obstacle}. Give another out")
-    if not held.scores:  # It holds nothing that could be mixed up, so a mended learner may begin again.
+    if change:  # It holds no result that could be mixed up, so a mended learner may begin again.
         return new
     held.tasks += [task for task in new.tasks if task not in held.tasks]
     held.seeds = max(held.seeds, new.seeds)
     return held
 
 
-def _obstacle(held: Card, new: Card) -> str:
+def _mismatch(held: Card, new: Card) -> str:
     if held.benchmark_version != VERSION:
         return f"it is of the benchmark's version {held.benchmark_version}, and this is version {VERSION}"
     if held.name != new.name:
         return f"its name is {held.name!r}"
     if held.tuning != new.tuning:
         return f"it was begun with tuning={held.tuning}"
-    if not held.scores:
-        return ""
+    return ""
+
+
+def _change(held: Card, new: Card) -> str:
     for task in new.tasks:
         if task.name in held.task_names and task not in held.tasks:
             return f"its task {task.name!r} is another"

@@ -41,7 +41,7 @@ def helper(width=16):
     return Network(), 0.5
 
 def learn(trial):
-    return [helper() for _ in SETTINGS]
+    return [helper() for _ in SETTINGS], trial.unused
 """
 
 
@@ -101,6 +101,28 @@ def test_a_mended_learner_begins_again_if_no_trial_had_a_result(tmp_path):
         benchmark.run(lambda trial: None, "mine", tmp_path, [TINY], seeds=2)
     card = benchmark.run(wander, "mine", tmp_path, [TINY], seeds=1, resume=True)
     assert not card.failures and card.learner_hash == fingerprint(wander)
+
+
+def test_a_resumed_card_keeps_a_task_that_could_not_be_done(tmp_path):
+    def learn(trial):
+        if trial.task.is_memory:
+            raise CannotDo("it has no memory")
+        trial.follow("greedy")
+
+    benchmark.run(learn, "mine", tmp_path, KINDS[2:], seeds=1)
+    card = benchmark.run(learn, "mine", tmp_path, [TINY], seeds=1, resume=True)
+    assert (card.gaps, list(card.scores)) == ({"blind": "cannot"}, ["tiny"])
+
+
+def test_a_file_keeps_its_hash_when_it_is_installed_under_another_name(tmp_path, monkeypatch):
+    hashes = set()
+    for folder, name in (tmp_path, "my_draft"), (tmp_path / "site-packages", "my_release"):
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.py").write_text(CELLS)
+        monkeypatch.syspath_prepend(folder)
+        hashes.add(fingerprint(importlib.import_module(name).learn))
+        del sys.modules[name]
+    assert len(hashes) == 1
 
 
 def test_a_card_of_version_1_does_not_resume(tmp_path):
