@@ -1,4 +1,4 @@
-"""The same, but it never chooses an opened cell. It needs sb3-contrib."""
+"""PPO with dense layers, which never chooses an opened cell. It needs sb3-contrib."""
 
 from sb3_contrib import MaskablePPO
 
