@@ -146,9 +146,11 @@ class MinesweeperEnv(FixedKeywords, gymnasium.Env):
         boards = self._boards
         task = self._task
         if self._game is not None:
-            self._game._before_step(cell)
+            self._game._remember()
         if boards.needs_preparing:
             boards.prepare(np.array([cell]))
+        if self._game is not None:
+            self._game._record(cell)
         if self._extras:
             return self._step_with_extras(cell)
         reward, status, truncated, was_over = step_single(

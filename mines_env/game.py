@@ -177,7 +177,10 @@ class Minesweeper:
     def _open(self, cell: int) -> bool:
         if self.status != GameStatus.PLAYING:
             return False
-        self._boards.open(np.array([cell], np.int64))
+        cells = np.array([cell], np.int64)
+        self._boards.prepare(cells)  # It can fail, and then the move is not recorded.
+        self._record(cell)
+        self._boards.open(cells)
         return self.status == GameStatus.LOST
 
     def _become(self, other: "Minesweeper") -> None:
@@ -189,9 +192,8 @@ class Minesweeper:
         ours.hidden[:] = theirs.hidden
         ours.games[list(kept.dtype.names or ())] = kept
 
-    def _before_step(self, cell: int) -> None:
-        """Its environment is about to open this cell."""
-        self._remember()
+    def _record(self, cell: int) -> None:
+        """This cell is about to open. Only a `RecordedGame` keeps its moves."""
 
     def _allow_undo(self) -> None:
         if self._earlier is None:
@@ -252,14 +254,6 @@ class RecordedGame(Minesweeper):
     def safe_cells_left(self) -> int:
         """The safe cells that are not open yet."""
         return int(self._boards.games["safe_left"][0])
-
-    def _open(self, cell: int) -> bool:
-        self._record(cell)
-        return super()._open(cell)
-
-    def _before_step(self, cell: int) -> None:
-        self._record(cell)
-        super()._before_step(cell)
 
     def _record(self, cell: int) -> None:
         if cell != NO_MOVE and not self.is_over and self._boards.states[0, cell] != FLAG:

@@ -133,3 +133,15 @@ def test_a_hopeless_density_is_an_error_and_changes_nothing():
     with pytest.raises(SolverLimitError, match=r"50\.0%"):
         envs.step([100, 200])
     assert envs.action_masks().all() and not envs.unwrapped.mines_placed.any()
+
+
+def test_a_first_click_that_finds_no_layout_is_not_recorded(monkeypatch):
+    monkeypatch.setattr("mines_env.solver.no_guess.BUDGET", 0)
+    env = gymnasium.make("Minesweeper-v0", first_click="no_guess").unwrapped
+    env.history = []
+    env.reset(seed=0)
+    with pytest.raises(SolverLimitError):
+        env.step(40)
+    with pytest.raises(SolverLimitError):
+        env.game.open(4, 4)
+    assert env.game.moves == []
