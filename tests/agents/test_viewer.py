@@ -1,5 +1,6 @@
 """The viewers' Python. Their scripts are tested in a browser, in `tests/integrations`."""
 
+import base64
 import html
 import json
 import re
@@ -65,6 +66,18 @@ def test_a_board_moves_the_game_itself():
     assert do("open", 1)["codes"][2] == 1 and do("open", 8)["outcome"] == "lost"
     assert do("undo")["outcome"] == "playing" and do("open", 6)["outcome"] == "won" and game.status == GameStatus.WON
     assert not any(do("new")["codes"]) and do("undo")["outcome"] == "won"
+
+
+def test_a_board_leaves_a_picture_for_a_notebook_that_is_opened_again(monkeypatch):
+    outputs = []
+    monkeypatch.setattr("mines_agents.viewer.playing.display", lambda data, **_: outputs.append(data))
+    game = Minesweeper.create_game(Configuration.from_level("beginner"), seed=0)
+    game.open(4, 4)
+    show(game)._ipython_display_()
+    still, widget = outputs
+    assert base64.b64decode(still["image/png"]) == game._repr_png_()
+    assert still["image/png"] in still["text/html"] and "Run this cell to play" in still["text/html"]
+    assert "application/vnd.jupyter.widget-view+json" in widget
 
 
 def test_undo_takes_back_one_move_whoever_made_it():
