@@ -4,31 +4,29 @@ import re
 from pathlib import Path
 
 from mines_agents import benchmark, plots
+from mines_agents.benchmark.tables import best_first, markdown_table
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "benchmark.md"
 
 
 def partial_credit(cards: dict[str, benchmark.Card]) -> str:
-    lines = [
-        f"| Cleared (%) | {' | '.join(benchmark.TASKS)} | CPU minutes |",
-        "|---" * (len(benchmark.TASKS) + 2) + "|",
-    ]
+    rows = []
     for name, card in cards.items():
         scores = card.scores
         cells = [f"{100 * (scores[task].cleared or 0):.0f}" if task in scores else "" for task in benchmark.TASKS]
         seconds = sum(score.seeds * (score.seconds or 0) for score in scores.values())
-        lines.append(f"| {name} | {' | '.join(cells)} | {seconds / 60:.0f} |")
-    return "\n".join(lines)
+        rows.append([name, *cells, f"{seconds / 60:.0f}"])
+    return markdown_table(["Cleared (%)", *benchmark.TASKS, "CPU minutes"], rows)
 
 
-def best_first() -> dict[str, benchmark.Card]:
-    return dict(sorted(benchmark.baselines().items(), key=lambda pair: -(pair[1].score or 0)))
+def shipped_cards() -> dict[str, benchmark.Card]:
+    return dict(best_first(benchmark.baselines()))
 
 
 def with_tables(text: str) -> str:
     """Each table replaces the one that has the same first heading."""
-    cards = best_first()
+    cards = shipped_cards()
     for table in benchmark.scoreboard(cards), partial_credit(cards):
         heading = table.split("|")[1].strip()
         old = re.search(rf"^\| {re.escape(heading)} .*(\n\|.*)*", text, re.MULTILINE)
@@ -40,5 +38,5 @@ def with_tables(text: str) -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(with_tables(PAGE.read_text("utf-8")), "utf-8")
-    plots.plot_card_curves(best_first()).savefig(DOCS / "images" / "benchmark.png", dpi=90)
-    plots.plot_profiles(best_first()).savefig(DOCS / "images" / "profiles.png", dpi=90)
+    plots.plot_card_curves(shipped_cards()).savefig(DOCS / "images" / "benchmark.png", dpi=90)
+    plots.plot_profiles(shipped_cards()).savefig(DOCS / "images" / "profiles.png", dpi=90)

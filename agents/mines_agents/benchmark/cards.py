@@ -104,9 +104,14 @@ class Card(ScoreCard):
         return {task.name: self._notes(task) for task in self.tasks}
 
     @property
+    def is_empty(self) -> bool:
+        """Whether no task has a score."""
+        return not any(self._finished(task) for task in self.tasks)
+
+    @property
     def is_standard(self) -> bool:
         """Whether it has a score, and every task that it was run on is within the standard."""
-        return bool(self.scores) and not any(self._departures(task) for task in self.tasks)
+        return not self.is_empty and not any(self._departures(task) for task in self.tasks)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `card.json` into a folder that exists, atomically. It never replaces another learner's card."""
@@ -123,7 +128,7 @@ class Card(ScoreCard):
 
         from mines_agents.plots import plot_card_curves
 
-        if not self.scores:
+        if self.is_empty:
             return None
         file = io.BytesIO()
         plot_card_curves(self, Figure(layout="constrained")).savefig(file, format="png")

@@ -117,7 +117,7 @@ def _card_in(folder: Path, new: Card, resume: bool) -> Card:
         raise InputError(f"out is in use: {folder} holds a card. Go on with resume=True (--resume), or pick another")
     held = load_card(folder)
     change = _change(held, new)
-    obstacle = _mismatch(held, new) or (change if held.scores else "")
+    obstacle = _mismatch(held, new) or ("" if held.is_empty else change)
     if obstacle:
         raise InputError(f"cannot go on from {folder}: {obstacle}. Give another out")
     if change:  # It holds no result that could be mixed up, so a mended learner may begin again.

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mines_agents.benchmark.cards import Card
 
 _CARD_HEADINGS = ["Task", "Score (95% interval)", "Won", "Cleared", "CPU seconds", "Seeds", "Notes"]
+_STAR_NOTE = "A star marks a figure outside the standard. Print its card to see why."
 
 
 def card_text(card: "Card") -> str:
@@ -21,7 +22,7 @@ def card_text(card: "Card") -> str:
     title = f"{card.name}, benchmark version {card.benchmark_version}"
     if card.tuning:
         title += ", on the games for tuning"
-    return f"{title}: {_overall_text(card)}\n{_table(_CARD_HEADINGS, rows)}"
+    return f"{title}: {_overall_text(card)}\n{markdown_table(_CARD_HEADINGS, rows)}"
 
 
 def _overall_text(card: "Card") -> str:
@@ -39,12 +40,16 @@ def _figures(score: TaskScore) -> list[str]:
 
 def scoreboard(cards: "Card | Iterable[Card] | Mapping[str, Card]") -> str:
     """A Markdown table of the cards' scores, with the best first. A star marks a figure outside the standard."""
-    named = sorted(named_cards(cards), key=lambda pair: _place(pair[1]))
+    named = best_first(cards)
     tasks = sorted(task_names(card for _, card in named), key=_column)
     rows = [[name, _overall_cell(card), *_task_cells(card, tasks)] for name, card in named]
-    table = _table(["Learner", "Overall", *tasks], rows)
+    table = markdown_table(["Learner", "Overall", *tasks], rows)
     has_stars = any(cell.endswith("*") for row in rows for cell in row[1:])
-    return f"{table}\n\nA star marks a figure outside the standard." if has_stars else table
+    return f"{table}\n\n{_STAR_NOTE}" if has_stars else table
+
+
+def best_first(cards: "Card | Iterable[Card] | Mapping[str, Card]") -> list[tuple[str, "Card"]]:
+    return sorted(named_cards(cards), key=lambda pair: _place(pair[1]))
 
 
 def _place(card: "Card") -> tuple[bool, bool, float, str]:
@@ -74,7 +79,7 @@ def _starred(text: str, is_standard: bool) -> str:
     return text if is_standard else f"{text}*"
 
 
-def _table(headings: list[str], rows: list[list[str]]) -> str:
+def markdown_table(headings: list[str], rows: list[list[str]]) -> str:
     rows = [[_in_a_cell(text) for text in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     lines = [headings, ["-" * width for width in widths], *rows]

@@ -108,10 +108,15 @@ def named_cards(cards: AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]) -> l
     for card in listed:
         if not isinstance(card, ScoreCard):
             raise TypeError(f"expected a card of the benchmark, got {card!r}")
-    for card, other in combinations(listed, 2):
-        card._require_same_games(other)
+    require_same_games(listed)
     names = list(given) if isinstance(given, Mapping) else [card.name for card in listed]
     return list(zip(names, listed, strict=True))
+
+
+def require_same_games(cards: Iterable[ScoreCard]) -> None:
+    """Refuse cards whose scores do not compare."""
+    for card, other in combinations(cards, 2):
+        card._require_same_games(other)
 
 
 def task_names(cards: Iterable[ScoreCard]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
 from mines_agents.evaluation.results import Evaluation, check_result
-from mines_agents.evaluation.scores import ScoreCard, ScoreDifference, named_cards
+from mines_agents.evaluation.scores import ScoreCard, ScoreDifference, require_same_games
 from mines_env.plumbing.checks import InputError
 
 
@@ -74,7 +74,7 @@ def compare(result: Any, other: Any, *, adjusted: bool = False) -> Comparison | 
 
 
 def _compare_cards(card: ScoreCard, other: ScoreCard, adjusted: bool) -> dict[str, ScoreDifference]:
-    named_cards([card, other])
+    require_same_games([card, other])
     if adjusted:
         raise InputError("adjusted needs results of evaluate(): a card does not keep the risks of its games")
     return card._minus(other)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import Evaluation, check_result
-from mines_agents.evaluation.scores import ScoreCard, TaskScore, named_cards
+from mines_agents.evaluation.scores import ScoreCard, TaskScore, require_same_games
 from mines_agents.evaluation.statistics import Aggregate
 
 Result = Evaluation | Aggregate | ScoreCard | TaskScore
@@ -22,10 +22,10 @@ def results_table(results: Result | Iterable[Result] | Mapping[str, Result | Ite
     """
     if isinstance(results, Mapping):
         arms = {arm: _listed(own) for arm, own in results.items()}
-        _require_same_games([result for own in arms.values() for result in own])
+        _require_comparable_cards([result for own in arms.values() for result in own])
         return [{"arm": arm} | row for arm, own in arms.items() for row in results_table(own)]
     listed = _listed(results)
-    _require_same_games(listed)
+    _require_comparable_cards(listed)
     return [row for result in listed for row in _rows(result)]
 
 
@@ -33,8 +33,8 @@ def _listed(results: Any) -> list[Result]:
     return [results] if isinstance(results, Result) else list(results)
 
 
-def _require_same_games(results: list[Result]) -> None:
-    named_cards([result for result in results if isinstance(result, ScoreCard)])
+def _require_comparable_cards(results: list[Result]) -> None:
+    require_same_games(result for result in results if isinstance(result, ScoreCard))
 
 
 def _rows(result: Result) -> list[dict[str, Any]]:
