@@ -53,7 +53,8 @@ def plot_profiles(cards: Cards, figure: Figure | None = None) -> Figure:
     for ax, (name, card), colour in zip(panels, named, cycle(COLOURS)):
         _draw_profile(new_axes(ax), card, tasks, colour)
         overall = "" if card.score is None else f": {score_text(card.score, card.interval)}"
-        ax.set_title(name + overall, fontsize=10, parse_math=False)
+        # A long title grows to the left, where the tasks' names leave it room.
+        ax.set_title(name + overall, fontsize=10, parse_math=False, x=1, horizontalalignment="right")
     widest = max(ax.get_xlim()[1] for ax in panels)
     for ax in panels:
         ax.set_xlim(0, widest)

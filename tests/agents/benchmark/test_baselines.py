@@ -1,22 +1,49 @@
 import importlib
 import pkgutil
 from dataclasses import replace
+from itertools import combinations
+
+import pytest
 
 from benchmarks.scoreboard import PAGE, with_tables
+from learners import SMALL
 from mines_agents import benchmark
 from mines_agents.benchmark import learners
 from mines_agents.benchmark.cards import SHIPPED
 from mines_agents.benchmark.fingerprints import fingerprint
 
+FILES = [module.name for module in pkgutil.iter_modules(learners.__path__)]
+
+
+def learner_in(file):
+    return importlib.import_module(f"{learners.__name__}.{file}").learn
+
 
 def test_each_shipped_card_is_whole_and_comes_from_a_shipped_file():
-    names = [f"{learners.__name__}.{module.name}" for module in pkgutil.iter_modules(learners.__path__)]
-    hashes = {fingerprint(importlib.import_module(name).learn) for name in names}
+    hashes = {fingerprint(learner_in(file)) for file in FILES}
     cards = benchmark.baselines()
     assert sorted(cards) == sorted(folder.name for folder in SHIPPED.iterdir())
     for card in cards.values():
         assert (card.benchmark_version, card.is_standard, card.tasks) == (2, True, list(benchmark.TASKS.values()))
         assert card.score is not None and card.learner_hash in hashes
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_each_file_still_runs(file, tmp_path):
+    task = benchmark.Task("short", SMALL, 640, games=5)
+    card = benchmark.run(learner_in(file), file, tmp_path, [task], seeds=1)
+    assert card.failures == {} and list(card.scores) == ["short"]
+
+
+def test_five_tasks_or_more_tell_three_baselines_apart():
+    scores = [card.scores for card in benchmark.baselines().values()]
+    telling = set()
+    for task in benchmark.TASKS:
+        intervals = sorted(own[task].interval for own in scores if task in own)
+        for low, middle, high in combinations(intervals, 3):
+            if low[1] < middle[0] and middle[1] < high[0]:
+                telling.add(task)
+    assert len(telling) >= 5
 
 
 def test_the_page_shows_the_shipped_cards():
