@@ -1,7 +1,7 @@
 """What comparisons, tables and plots know of the benchmark's cards."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -105,16 +105,16 @@ def named_cards(cards: AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]) -> l
     """Cards that may stand side by side, each with its key in a mapping or else its own name."""
     given: Any = [cards] if isinstance(cards, ScoreCard) else cards
     listed = list(given.values() if isinstance(given, Mapping) else given)
-    for card in listed:
-        if not isinstance(card, ScoreCard):
-            raise TypeError(f"expected a card of the benchmark, got {card!r}")
     require_same_games(listed)
     names = list(given) if isinstance(given, Mapping) else [card.name for card in listed]
     return list(zip(names, listed, strict=True))
 
 
-def require_same_games(cards: Iterable[ScoreCard]) -> None:
-    """Refuse cards whose scores do not compare."""
+def require_same_games(cards: Sequence[ScoreCard]) -> None:
+    """Refuse what is no card, and cards whose scores do not compare."""
+    for card in cards:
+        if not isinstance(card, ScoreCard):
+            raise TypeError(f"expected a card of the benchmark, got {card!r}")
     for card, other in combinations(cards, 2):
         card._require_same_games(other)
 

@@ -34,7 +34,7 @@ def _listed(results: Any) -> list[Result]:
 
 
 def _require_comparable_cards(results: list[Result]) -> None:
-    require_same_games(result for result in results if isinstance(result, ScoreCard))
+    require_same_games([result for result in results if isinstance(result, ScoreCard)])
 
 
 def _rows(result: Result) -> list[dict[str, Any]]:

@@ -168,3 +168,10 @@ def test_version_2_of_a_card_opens():
     score = benchmark.load_card(FIXTURES / "card-v2").scores["tiny"]
     result = evaluate("random", SMALL, 50, FIRST_SCORED_SEED)
     assert (score.win_rate, score.cleared) == pytest.approx((result.win_rate, result.cleared.mean()), abs=1e-6)
+
+
+def test_a_card_compares_only_with_a_card():
+    card = made_up_card("half", 0.5)
+    for pair in (card, "solver"), ("solver", card):
+        with pytest.raises(TypeError, match="expected a card of the benchmark"):
+            compare(*pair)
