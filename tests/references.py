@@ -95,15 +95,16 @@ def naive_scaled(codes):
 def fitting_layouts(codes, mines):
     """Every layout that fits a state layer, by trying them all."""
     hidden = [cell for cell in np.ndindex(codes.shape) if codes[cell] in (0, 10)]
-    numbers = [
-        (neighbours(codes.shape, *cell), codes[cell] - 1) for cell in np.ndindex(codes.shape) if 1 <= codes[cell] <= 9
-    ]
-    left = mines - int((codes == 11).sum())
+    hit = {cell for cell in np.ndindex(codes.shape) if codes[cell] == 11}
+    numbered = [cell for cell in np.ndindex(codes.shape) if 1 <= codes[cell] <= 9]
+    numbers = [(set(neighbours(codes.shape, *cell)), int(codes[cell]) - 1) for cell in numbered]
+    left = mines - len(hit)
     for chosen in itertools.combinations(hidden, left) if left >= 0 else ():
-        candidate = codes == 11
-        for cell in chosen:
-            candidate[cell] = True
-        if all(sum(candidate[near] for near in around) == count for around, count in numbers):
+        mined = hit.union(chosen)
+        if all(len(mined & around) == count for around, count in numbers):
+            candidate = codes == 11
+            for cell in chosen:
+                candidate[cell] = True
             yield candidate
 
 

@@ -26,7 +26,10 @@ def declared(prompt):
 
 
 @pytest.fixture
-def server(monkeypatch, mines):
+def server(monkeypatch, mines, tmp_path):
+    # The mock needs no certificates, and reading the system's for each request would take most of these tests' time.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("mines_agents.language.connection._FIRST_WAIT", 0.001)
     mines(f"puzzles --out p.jsonl --count 20 {BOARD}")
