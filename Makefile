@@ -1,7 +1,8 @@
 # Every target sets up what it needs, in environments inside this folder.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL = $(PYTHON) .ci/check_platform.py && $(PYTHON) -m venv $(@D) && \
+# The newest pip installs much faster than the one that comes with Python 3.11.
+INSTALL = $(PYTHON) .ci/check_platform.py && $(PYTHON) -m venv --upgrade-deps $(@D) && \
 	$(@D)/bin/pip install --no-compile --constraint constraints.txt
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 

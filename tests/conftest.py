@@ -1,6 +1,8 @@
+import gc
 import os
 import signal
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -10,12 +12,18 @@ os.environ |= {"SDL_VIDEODRIVER": "dummy", "MPLBACKEND": "Agg", "OMP_NUM_THREADS
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # PyTorch, JAX and Numba leave millions of objects, which make each collection slow.
 
 Outcome = namedtuple("Outcome", "code out err")
 
 
 def pytest_addoption(parser):
     parser.addoption("--without-extras", action="store_true", help="Skip the tests that need what is not installed.")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests lie in this folder. They go first, so that no worker waits for one at the end."""
+    items.sort(key=lambda item: item.path.parent != Path(__file__).parent)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -70,16 +70,20 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
         assert len(re.findall(r": \d+%, ", str(cell.get("outputs")))) <= (6 if "train(" in cell.source else 1)
 
 
-@pytest.mark.parametrize("script", ["maskable_ppo.py", "plain_pytorch_ppo.py", "jax_ppo.py"])
-def test_a_training_example_beats_random(script):
-    assert_beats_random(script)
-
-
-def test_the_dqn_example_beats_random_in_a_tenth_of_its_rounds(tmp_path):
-    code, changes = re.subn("ROUNDS = 8000", "ROUNDS = 800", (EXAMPLES / "plain_pytorch_dqn.py").read_text())
-    assert changes == 1
-    (tmp_path / "short.py").write_text(code)
-    assert_beats_random(tmp_path / "short.py")
+@pytest.mark.parametrize(
+    ("script", "budget", "shorter"),
+    [
+        ("maskable_ppo.py", "learn(150_000)", "learn(40_000)"),
+        ("plain_pytorch_ppo.py", "ROUNDS = 100", "ROUNDS = 50"),
+        ("plain_pytorch_dqn.py", "ROUNDS = 8000", "ROUNDS = 400"),
+        ("jax_ppo.py", "UPDATES = 300", "UPDATES = 150"),
+    ],
+)
+def test_a_training_example_beats_random_with_a_part_of_its_budget(script, budget, shorter, tmp_path):
+    code = (EXAMPLES / script).read_text()
+    assert code.count(budget) == 1
+    (tmp_path / script).write_text(code.replace(budget, shorter))
+    assert_beats_random(tmp_path / script)
 
 
 def documented_objects():
