@@ -247,7 +247,8 @@ class Card(ScoreCard):
             notes.append("it never updated its weights, since the budget ended before its first update")
         truncated = sum(one.truncated for one in finished)
         if truncated:
-            notes.append(f"{truncated / (len(finished) * task.games * len(task.scored_on)):.1%} of the games stalled")
+            games = len(finished) * task.games * len(task.scored_on)
+            notes.append(f"{truncated:,} of {games:,} games stalled")
         return notes
 
 

@@ -19,13 +19,14 @@ def learner_in(file):
     return importlib.import_module(f"{learners.__name__}.{file}").learn
 
 
-def test_each_shipped_card_is_whole_and_comes_from_a_shipped_file():
+def test_each_shipped_file_has_a_whole_card_that_comes_from_it():
     hashes = {fingerprint(learner_in(file)) for file in FILES}
     cards = benchmark.baselines()
     assert sorted(cards) == sorted(folder.name for folder in SHIPPED.iterdir())
     for card in cards.values():
         assert (card.benchmark_version, card.is_standard, card.tasks) == (2, True, list(benchmark.TASKS.values()))
-        assert card.score is not None and card.learner_hash in hashes
+        assert card.score is not None
+    assert {card.learner_hash for card in cards.values()} == hashes
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -35,7 +36,7 @@ def test_each_file_still_runs(file, tmp_path):
     assert card.failures == {} and list(card.scores) == ["short"]
 
 
-def test_five_tasks_or_more_tell_three_baselines_apart():
+def test_every_task_but_expert_tells_three_baselines_apart():
     scores = [card.scores for card in benchmark.baselines().values()]
     telling = set()
     for task in benchmark.TASKS:
@@ -43,7 +44,7 @@ def test_five_tasks_or_more_tell_three_baselines_apart():
         for low, middle, high in combinations(intervals, 3):
             if low[1] < middle[0] and middle[1] < high[0]:
                 telling.add(task)
-    assert len(telling) >= 5
+    assert telling >= set(benchmark.TASKS) - {"expert"}
 
 
 def test_the_page_shows_the_shipped_cards():

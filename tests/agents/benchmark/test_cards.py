@@ -175,3 +175,10 @@ def test_a_card_compares_only_with_a_card():
     for pair in (card, "solver"), ("solver", card):
         with pytest.raises(TypeError, match="expected a card of the benchmark"):
             compare(*pair)
+
+
+def test_even_one_stalled_game_is_counted_in_a_note():
+    card = made_up_card("mine", 0.5)
+    assert card.notes["small"] == []
+    card.trials["small"][0] = replace(card.trials["small"][0], truncated=1)
+    assert card.notes["small"] == ["1 of 10,000 games stalled"]
