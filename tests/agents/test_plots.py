@@ -65,3 +65,12 @@ def test_what_would_be_averaged_or_drawn_as_one_by_mistake_is_refused(results):
     assert len(plots.plot_learning_curves({"one": RUN, "other": other}).lines) == 4
     with pytest.raises(ValueError, match="two results on 4x4/3"):
         plots.plot_density_curves([*results, results[0]])
+
+
+@pytest.mark.parametrize("count", [8, 12])
+def test_many_curves_each_have_a_colour_and_their_legend_hides_none(count):
+    ax = plots.plot_learning_curves({f"run {number}": [[(0, 0), (9, number / count)]] for number in range(count)})
+    ax.figure.canvas.draw()
+    assert len({line.get_color() for line in ax.get_legend().get_lines()}) == count
+    assert not ax.get_legend().get_window_extent().overlaps(ax.get_window_extent())
+    plt.close("all")

@@ -4,12 +4,24 @@ from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+# Paul Tol's wine, olive and indigo, and a grey. They let a learner stand beside all the baselines.
+_MORE_COLOURS = ("#882255", "#999933", "#332288", "#999999")
+
+
+def distinct_colours(count: int) -> list[str]:
+    chosen = COLOURS + _MORE_COLOURS
+    if count <= len(chosen):
+        return list(chosen[:count])
+    rainbow = colormaps["turbo"].resampled(count)
+    return [to_hex(rainbow(place)) for place in range(count)]
 
 
 def new_axes(ax: Axes | None, height: float = 3.6) -> Axes:

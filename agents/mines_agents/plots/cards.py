@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mines_agents.evaluation.scores import ScoreCard, TaskScore, named_cards, score_text, task_names
-from mines_agents.plots.axes import COLOURS, add_legend, new_axes
+from mines_agents.plots.axes import add_legend, distinct_colours, new_axes
 from mines_agents.plots.curves import draw_seeds, seed_of, steps_axes
 from mines_env.plumbing.checks import InputError
 
@@ -27,13 +26,14 @@ def plot_card_curves(cards: Cards, figure: Figure | None = None) -> Figure:
     named = _with_scores(cards)
     tasks = [task for task in task_names(card for _, card in named) if any(task in card.curves for _, card in named)]
     figure, panels = _panels(figure, len(tasks), height=3.0)
+    colours = distinct_colours(len(named))
     lines = {}
     for ax, task in zip(panels, tasks, strict=True):
         steps_axes(ax)
-        for (number, (_, card)), colour in zip(enumerate(named), cycle(COLOURS)):
+        for number, (_, card) in enumerate(named):
             if task in card.curves:
                 seeds = [seed_of(curve, card.curve_games[task]) for curve in card.curves[task]]
-                lines[number] = draw_seeds(ax, seeds, colour)
+                lines[number] = draw_seeds(ax, seeds, colours[number])
         ax.set_xlim(left=0)
         ax.set_title(_task_title(named[0][1].scores[task]) if len(named) == 1 else task, fontsize=10)
     drawn = sorted(lines)
@@ -50,7 +50,7 @@ def plot_profiles(cards: Cards, figure: Figure | None = None) -> Figure:
     named = _with_scores(cards)
     tasks = task_names(card for _, card in named)
     figure, panels = _panels(figure, len(named), height=1.0 + 0.25 * len(tasks))
-    for ax, (name, card), colour in zip(panels, named, cycle(COLOURS)):
+    for ax, (name, card), colour in zip(panels, named, distinct_colours(len(named)), strict=True):
         _draw_profile(new_axes(ax), card, tasks, colour)
         overall = "" if card.score is None else f": {score_text(card.score, card.interval)}"
         # A long title grows to the left, where the tasks' names leave it room.

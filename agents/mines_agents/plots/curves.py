@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from mines_agents.evaluation.intervals import mean_interval
-from mines_agents.plots.axes import COLOURS, add_legend, line_axes
+from mines_agents.plots.axes import add_legend, distinct_colours, line_axes
 from mines_agents.run_folders.recipe import load_recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError
+
+_MOST_NAMES_INSIDE = 4  # A longer legend would hide curves.
 
 
 class Seed(NamedTuple):
@@ -44,9 +45,13 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
             listed = " and ".join(f"{board} ({board.first_click})" for board in boards)
             raise InputError(f"the runs of {name!r} are for different boards, {listed}: give each board its own name")
     ax = steps_axes(ax)
-    lines = [draw_seeds(ax, seeds, colour) for seeds, colour in zip(curves.values(), cycle(COLOURS))]
+    colours = distinct_colours(len(curves))
+    lines = [draw_seeds(ax, seeds, colour) for seeds, colour in zip(curves.values(), colours, strict=True)]
     ax.set_xlim(left=0)
-    add_legend(ax, lines, curves)
+    if len(curves) <= _MOST_NAMES_INSIDE:
+        add_legend(ax, lines, curves)
+    else:
+        add_legend(ax, lines, curves, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
 

@@ -12,7 +12,7 @@ from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.evaluation.scores import TaskScore
 from mines_agents.evaluation.statistics import Aggregate, compare
-from mines_agents.plots.axes import COLOURS, add_legend, line_axes, new_axes
+from mines_agents.plots.axes import COLOURS, add_legend, distinct_colours, line_axes, new_axes
 from mines_env.plumbing.checks import InputError
 
 Rated = Evaluation | Aggregate | TaskScore
@@ -94,7 +94,7 @@ def plot_density_curves(results: Iterable[Evaluation], ax: Axes | None = None, *
         ax.axhline(0, color="grey", linewidth=1)
         ax.autoscale(axis="y")
     lines = []
-    for points, colour, marker in zip(by_agent.values(), cycle(COLOURS), cycle("os^Dv")):
+    for points, colour, marker in zip(by_agent.values(), distinct_colours(len(by_agent)), cycle("os^Dv")):
         densities, rates, lows, highs = np.transpose(sorted(points))
         lines += ax.plot(densities, rates, color=colour, marker=marker, markersize=4)
         ax.fill_between(densities, lows, highs, color=colour, alpha=0.15, linewidth=0)

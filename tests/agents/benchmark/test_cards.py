@@ -182,3 +182,10 @@ def test_even_one_stalled_game_is_counted_in_a_note():
     assert card.notes["small"] == []
     card.trials["small"][0] = replace(card.trials["small"][0], truncated=1)
     assert card.notes["small"] == ["1 of 10,000 games stalled"]
+
+
+def test_a_learner_beside_all_the_baselines_has_a_colour_of_its_own():
+    cards = [made_up_card(f"learner {number}", 0.5, seeds=1) for number in range(8)]
+    (legend,) = plots.plot_card_curves(cards).legends
+    assert len({line.get_color() for line in legend.get_lines()}) == 8
+    plt.close("all")
