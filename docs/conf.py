@@ -3,6 +3,8 @@
 project = "mines-env"
 root_doc = "docs/index"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/*.rst", "docs/api/*.rst", "notebooks/*.ipynb"]
+# Sphinx walks every folder that is not excluded, and Wine's environment has a link to the whole disk.
+exclude_patterns = [".*", "build"]
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 html_theme = "furo"
