@@ -196,7 +196,7 @@ def test_the_ranges_admit_colab_and_vllm():
 
 LOADED_BY_LATER_USE = """
 import gc, gymnasium, numpy as np
-from mines_agents import analyze, evaluate, load_agent, make_positions
+from mines_agents import analyze, evaluate, load_agent, make_positions, train
 from mines_agents.cli.warming import PARTS, warm
 from mines_env import *
 def loaded():
@@ -208,6 +208,9 @@ for name in ("random", "greedy", "solver", "dqn", "imitation"):
     evaluate(load_agent(name), board, 5, diagnose=True)
 evaluate(load_agent("greedy"), Configuration(width=40, height=40, mines=100, first_click="any"), 1)
 make_positions(board, 5), outcomes(np.zeros((3, 3), int), 2, 0, 0), analyze([[2, 0], [0, 0]], 1)
+for method in ("ppo", "dqn", "imitation"):
+    train(f"run-{method}", board, method=method, steps=1)
+    evaluate(f"run-{method}", board, 1)
 for name in ("v0", "Mixed-v0", "Memory-v0"):
     env = gymnasium.make(f"Minesweeper-{name}", observation="one_hot")
     env.reset(), env.step(0)

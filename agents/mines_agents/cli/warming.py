@@ -7,7 +7,10 @@ import numpy as np
 
 import mines_agents
 import mines_env
+from mines_agents.network.architecture import Architecture
 from mines_agents.network.graph import build_graph
+from mines_agents.network.weights import Weights
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.search.obvious import open_certain
 from mines_agents.search.regrets import regrets_of
 from mines_agents.search.safest import estimated_move
@@ -52,6 +55,12 @@ def _environments() -> None:
 def _networks() -> None:
     mines_agents.evaluate(mines_agents.load_agent("ppo"), _SMALL, 1)
     build_graph(_UNTOUCHED[None])
+    # Each width has code of its own, and a new network may be narrower than the shipped ones.
+    for method in METHODS.values():
+        architecture = Architecture(**method.sizes)
+        zeros = {name: np.zeros(shape, np.float32) for name, shape in architecture.weight_shapes().items()}
+        untrained = mines_agents.NetworkAgent(Weights(architecture, zeros))
+        mines_agents.evaluate(untrained, _SMALL, 1)
 
 
 def _planning() -> None:
