@@ -25,7 +25,7 @@ def train(
     out: Annotated[Path, Option(help="The run folder to write.")],
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
-    method: Annotated[str | None, Option(help=f"{_METHODS}; ppo by default.")] = None,
+    method: Annotated[str | None, Option(help=f"{_METHODS}; ppo by default, or dqn if --from learned by it.")] = None,
     network: Annotated[str | None, Option(help="graph (the default), conv, or your own as module:name.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,

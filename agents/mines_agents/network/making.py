@@ -1,5 +1,6 @@
 """From a user's choice to a `Network`."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,18 @@ def network_with(tensors: Mapping[str, np.ndarray], network: NetworkChoice, arch
         made = new_network(network, architecture)
     load_into(made, {name: torch.tensor(array) for name, array in tensors.items()})
     return made
+
+
+def warn_if_play_is_lost(network: Network, plays_values: bool) -> None:
+    """Warn if a copy of a trained network is to play an output that the network has never trained."""
+    has_logits = network.name == GRAPH or not network.plays_values  # The graph network makes them from its values.
+    if plays_values and network.untrained == "values":
+        reason = "DQN plays its values, which imitation has not trained. PPO keeps its play"
+    elif not plays_values and not has_logits:
+        reason = "this method plays its logits, which DQN has not trained. DQN keeps its play"
+    else:
+        return
+    warnings.warn(f"the network starts much weaker than it was, because {reason}", stacklevel=3)
 
 
 def load_into(network: Network, tensors: Mapping[str, torch.Tensor]) -> None:

@@ -9,7 +9,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 
 from mines_agents.network.base import Network
-from mines_agents.network.making import load_into
+from mines_agents.network.making import load_into, warn_if_play_is_lost
 from mines_agents.network.names import GRAPH
 from mines_agents.players.loading import agent_of
 from mines_agents.sb3.dqn import MaskedDQN
@@ -61,6 +61,7 @@ def to_sb3(source: Any, env: Any, *, algorithm: type[PPO | MaskedDQN] | None = N
     algorithm = algorithm or (MaskedDQN if network.plays_values else PPO)
     if algorithm not in _POLICY_AND_SETTINGS:
         raise InputError(f"algorithm must be the class PPO or MaskedDQN, got {algorithm!r}")
+    warn_if_play_is_lost(network, plays_values=algorithm is MaskedDQN)
     policy, usual = _POLICY_AND_SETTINGS[algorithm]
     from_scratch = usual["learning_rate"]
     settings.setdefault("learning_rate", replace(from_scratch, rate=from_scratch.rate / 10))

@@ -8,6 +8,7 @@ from typing import Any
 
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.devices import check_device
+from mines_agents.network.making import warn_if_play_is_lost
 from mines_agents.network.names import GRAPH, NetworkChoice, choice_for, name_of
 from mines_agents.players.trained import TrainedAgent
 from mines_agents.run_folders import checkpoints
@@ -29,7 +30,7 @@ def train(
     *,
     minutes: float | None = None,
     steps: int | None = None,
-    method: str = "ppo",
+    method: str | None = None,
     network: NetworkChoice | None = None,
     seed: int = 0,
     start_from: str | os.PathLike[str] | None = None,
@@ -54,6 +55,7 @@ def train(
         minutes: The budget in time; five by default.
         steps: The budget in moves, in place of `minutes`. It makes a run repeatable.
         method: `"ppo"` or `"dqn"`, from reward alone, or `"imitation"`, from the solver's labels.
+            By default it is `"dqn"` if `start_from` learned by DQN, and else `"ppo"`.
         network: `"graph"` by default, `"conv"`, or a class or function that makes a module of your own.
         seed: Fixes the initial weights and the games.
         start_from: A shipped agent's name or a run folder, to fine-tune at a tenth of the learning rate.
@@ -80,6 +82,8 @@ def train(
     parent = None if start_from is None else load_parent(start_from, Path(out), network)
     if network is None:
         network = GRAPH if parent is None else parent.recipe.network
+    if method is None:
+        method = "dqn" if parent is not None and parent.recipe.method == "dqn" else "ppo"
     all_settings = checked_settings(method, network, settings or {}, fine_tuning=parent is not None)
     curriculum = default_curriculum(method, config)
     if boards is not None:
@@ -99,7 +103,10 @@ def train(
         threads=threads,
         started_from=None if parent is None else parent.recipe,
     )
-    weights = None if parent is None else parent.network.tensors()
+    weights = None
+    if parent is not None:
+        warn_if_play_is_lost(parent.network, METHODS[method].plays_values)
+        weights = parent.network.tensors()
     loop = Loop(recipe, network, weights, {}, tensorboard)  # Fails before a folder is made.
     with checkpoints.claim(Path(out)):
         checkpoints.check_new_run(Path(out), overwrite)
