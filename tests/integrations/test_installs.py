@@ -31,9 +31,9 @@ class Installation:
     def install(self, *requirements):
         self.run("pip", "install", "--constraint", ROOT / "constraints.txt", *requirements)
 
-    def test(self, *folders, without=()):
-        ignored = (f"--ignore={ROOT / 'tests' / folder}" for folder in without)
-        self.run("pytest", "-q", "-p", "no:cacheprovider", *ignored, *(ROOT / "tests" / folder for folder in folders))
+    def test(self, *folders, options=()):
+        paths = [ROOT / "tests" / folder for folder in folders]
+        self.run("pytest", "-q", "--disable-warnings", "-p", "no:cacheprovider", *options, *paths)
 
     def win_rate(self, agent):
         return json.loads(self.run("mines", "eval", "--agent", agent, "--games", "200", "--json").stdout)[0]["win_rate"]
@@ -101,6 +101,6 @@ def test_the_newest_python_runs_all_that_needs_no_pytorch(wheel, tmp_path):
         "agents/scoring",
         "agents/search",
         "agents/test_plots.py",
-        without=["env/jax"],
+        options=["--without-extras", "--ignore", ROOT / "tests/env/jax"],
     )
     assert user.win_rate("ppo") > 0.8

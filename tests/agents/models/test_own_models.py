@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+import stable_baselines3
 import torch
 from gymnasium import spaces, wrappers
 from sb3_contrib import MaskablePPO, RecurrentPPO
@@ -176,13 +177,19 @@ def test_a_loaded_vec_normalize_plays_frozen(tmp_path):
 
 
 def test_rounded_training_is_named_with_a_cure_that_works(recwarn):
+    def is_rounded(model):
+        stored = model.rollout_buffer.observations
+        return (stored == stored.round()).all()
+
     envs = VecNormalize(make_vec_env(n_envs=2, **BOARD))
-    with pytest.warns(UserWarning, match="rounded observations") as warned:
-        evaluate(PPO("MlpPolicy", envs, **QUICK).learn(32), CONFIG, 2)
-    exec(str(warned[0].message).rpartition("train again: ")[2], {"envs": envs, "gymnasium": gymnasium})
     model = PPO("MlpPolicy", envs, **QUICK).learn(32)
-    stored = model.rollout_buffer.observations
-    assert (stored != stored.round()).any()
+    if stable_baselines3.__version__ != "2.7.0":  # That one stores floats whatever the space, and needs no cure.
+        assert is_rounded(model)
+        with pytest.warns(UserWarning, match="rounded observations") as warned:
+            evaluate(model, CONFIG, 2)
+        exec(str(warned[0].message).rpartition("train again: ")[2], {"envs": envs, "gymnasium": gymnasium})
+        model = PPO("MlpPolicy", envs, **QUICK).learn(32)
+    assert not is_rounded(model)
     evaluate(model, CONFIG, 2)
     assert not recwarn
 
