@@ -1,33 +1,52 @@
-"""What other algorithms, networks and rewards give on Beginner. `python -m benchmarks.learners [TABLE ...]`."""
+"""What other calls, networks and rewards give on Beginner. `python -m benchmarks.learners [TABLE ...]`."""
 
+import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import gymnasium
 import torch
 from stable_baselines3 import PPO
 
 from benchmarks.tables import machine, print_table
-from benchmarks.training import SCORING_SEED
+from benchmarks.training import GAMES, SCORING_SEED, STEPS
 from mines_agents import (
-    DQN_SETTINGS,
     PRACTICE_SETTINGS,
     Evaluation,
     MaskedDQN,
     MinesweeperPolicy,
-    MinesweeperQPolicy,
+    MinesweeperPPO,
     aggregate,
     evaluate,
     make_practice_env,
 )
 
-GAMES = 10_000
-ALGORITHMS = {"PPO": (PPO, MinesweeperPolicy, PRACTICE_SETTINGS), "DQN": (MaskedDQN, MinesweeperQPolicy, DQN_SETTINGS)}
-LEARNERS = [("DQN", "graph"), ("DQN", "conv"), ("PPO", "conv")]
-STEPS = {("PPO", "graph"): 240_000, ("DQN", "graph"): 100_000, ("PPO", "conv"): 3_000_000, ("DQN", "conv"): 300_000}
+DQN_STEPS = 100_000
+
+
+def on_one_env(seed: int) -> PPO:
+    return MinesweeperPPO("graph", gymnasium.make("mines_env:Minesweeper-v0"), seed=seed)
+
+
+def stock_ppo(seed: int) -> PPO:
+    return PPO(MinesweeperPolicy, make_practice_env("beginner"), **PRACTICE_SETTINGS, seed=seed)
+
+
+# What makes each model from a seed, and its steps.
+GRAPH_CALLS = {
+    "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS),
+    "Stock PPO": (stock_ppo, STEPS),
+    "MinesweeperPPO on one env": (on_one_env, STEPS),
+}
+CONV_CALLS = {
+    "MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000),
+    "MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000),
+}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
-REWARDS: dict[str, dict[str, float]] = {
+REWARDS: dict[str, dict[str, Any]] = {
     "The mine's penalty alone": {},
     "The default": {"reveal_reward": 1.0, "win_reward": 1.0},
     "Flat": {"safe_reward": 0.3, "win_reward": 1.0},
@@ -35,51 +54,44 @@ REWARDS: dict[str, dict[str, float]] = {
 }
 
 
-def run(algorithm: str, network: str, seed: int, **rewards: Any) -> tuple[float, Evaluation]:
+def run(model: Any, steps: int, games: int) -> tuple[float, Evaluation]:
     """The processor's seconds of training, and the result."""
-    kind, policy, settings = ALGORITHMS[algorithm]
-    envs = make_practice_env("beginner", **rewards)
-    model = kind(policy, envs, policy_kwargs={"network": network}, **settings, seed=seed)
     started = time.process_time()
-    model.learn(STEPS[algorithm, network])
+    model.learn(steps, progress_bar=False)
     seconds = time.process_time() - started
-    return seconds, evaluate(model, "beginner", GAMES, seed=SCORING_SEED)
+    return seconds, evaluate(model, "beginner", games, seed=SCORING_SEED)
 
 
-def network_rows() -> Iterator[list[str]]:
-    for algorithm, network in LEARNERS:
-        results = [run(algorithm, network, seed)[1] for seed in range(3)]
-        rates = ", ".join(f"{100 * result.win_rate:.1f}" for result in results)
-        yield [algorithm, f'`"{network}"`', f"{STEPS[algorithm, network]:,}", rates]
+def call_row(name: str, make_model: Callable[..., Any], steps: int) -> list[str]:
+    runs = [run(make_model(seed=seed), steps, GAMES) for seed in range(3)]
+    seconds = statistics.median(seconds for seconds, _ in runs)
+    rates = [100 * result.win_rate for _, result in runs]
+    each = ", ".join(f"{rate:.1f}" for rate in rates)
+    return [name, f"{steps:,}", f"{seconds:.0f}", f"{statistics.mean(rates):.1f}", each]
 
 
-def networks() -> None:
-    headings = ["Algorithm", "Network", "Steps", "Games won by each seed (%)"]
-    print_table(f"Three seeds, on {GAMES:,} games", headings, network_rows())
+def calls(network: str, rows: dict[str, Any]) -> None:
+    headings = ["Call", "Steps", "CPU seconds", "Won (%)", "Won by each seed (%)"]
+    title = f'"{network}", three seeds on {GAMES:,} games'
+    print_table(title, headings, (call_row(name, *call) for name, call in rows.items()))
 
 
-def time_rows() -> Iterator[list[str]]:
-    for algorithm, network in LEARNERS:
-        seconds, _ = run(algorithm, network, seed=0)
-        yield [algorithm, f'`"{network}"`', f"{seconds:.0f}"]
-
-
-def times() -> None:
-    print_table("One run, on an idle machine", ["Algorithm", "Network", "CPU seconds"], time_rows())
-
-
-def reward_cell(algorithm: str, rewards: dict[str, float]) -> str:
-    mean = aggregate(run(algorithm, "graph", seed, **rewards)[1] for seed in range(5))
+def reward_cell(algorithm: type, steps: int, rewards: dict[str, Any]) -> str:
+    models = (algorithm("graph", make_practice_env("beginner", **rewards), seed=seed) for seed in range(5))
+    mean = aggregate(run(model, steps, GAMES // 2)[1] for model in models)
     low, high = mean.interval
     return f"{100 * mean.win_rate:.1f} ({100 * low:.1f} to {100 * high:.1f})"
 
 
 def rewards() -> None:
-    rows = ([name, *(reward_cell(algorithm, own) for algorithm in ALGORITHMS)] for name, own in REWARDS.items())
-    print_table(f"Games won (%), five seeds on {GAMES:,} games", ["Reward", *ALGORITHMS], rows)
+    rows = (
+        [name, reward_cell(MinesweeperPPO, STEPS, own), reward_cell(MaskedDQN, DQN_STEPS, own)]
+        for name, own in REWARDS.items()
+    )
+    print_table(f"Games won (%), five seeds on {GAMES // 2:,} games", ["Reward", "PPO", "DQN"], rows)
 
 
-TABLES = {"networks": networks, "times": times, "rewards": rewards}
+TABLES = {"graph": partial(calls, "graph", GRAPH_CALLS), "conv": partial(calls, "conv", CONV_CALLS), "rewards": rewards}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)

@@ -1,5 +1,6 @@
 """What a little training gives. `python -m benchmarks.training [TABLE ...]` prints all tables, or some."""
 
+import math
 import statistics
 import sys
 import tempfile
@@ -14,18 +15,8 @@ import torch
 from stable_baselines3 import PPO
 
 from benchmarks.tables import machine, print_table, spread, spread_of_ratios
-from mines_agents import (
-    PRACTICE_SETTINGS,
-    MinesweeperPolicy,
-    evaluate,
-    load_agent,
-    make_practice_env,
-    make_vec_env,
-    train,
-)
-from mines_agents.sb3.practice_env import PracticeEnv
-from mines_agents.training.practice import N_ENVS, ONLY_THE_PENALTY
-from mines_env import Configuration
+from mines_agents import MinesweeperPolicy, MinesweeperPPO, evaluate, load_agent, make_practice_env, make_vec_env, train
+from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY
 
 STEPS = 240_000
 SHORT_STEPS = 150_000
@@ -34,25 +25,20 @@ SCORING_SEED = 4 * 10**9  # No setting was chosen on these games.
 CORNERS = (0, 8, 72, 80)
 
 
-def beginner_alone() -> PracticeEnv:
-    part = make_vec_env(n_envs=N_ENVS, **ONLY_THE_PENALTY)
-    return PracticeEnv([part], Configuration.from_level("beginner"), None, tell_rule=False)
-
-
 WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "the small boards": {"make_envs": beginner_alone},
+    "the small boards": {"make_envs": partial(make_vec_env, n_envs=N_ENVS, **ONLY_THE_PENALTY)},
     "the penalty as the only reward": {"make_envs": partial(make_practice_env, reveal_reward=1.0, win_reward=1.0)},
-    "the choice of surprising steps": {"rollout_buffer_class": None, "rollout_buffer_kwargs": None, "steps": 70_000},
+    "the choice of steps": {"kept_share": 1.0, "steps": 70_000},
     "the deep, narrow network": {"policy_kwargs": {"architecture": {"channels": 32, "rounds": 6}}},
-    "the falling rate": {"learning_rate": 2e-3},
+    "the falling rate": {"learning_rate": 2e-3, "halved_after": math.inf},
     "our optimizer": {"policy_kwargs": {"optimizer_class": torch.optim.Adam}},
 }
 
 
 def plain_call(seed: int, make_envs: Callable[[], Any] = make_practice_env, steps: int = STEPS, **changes: Any) -> PPO:
-    """The call of the README."""
-    return PPO(MinesweeperPolicy, make_envs(), **PRACTICE_SETTINGS | changes, seed=seed).learn(steps)
+    """The call of the README, whose own batch is the practice env's."""
+    return MinesweeperPPO("graph", make_envs(), **changes, seed=seed).learn(steps, progress_bar=False)
 
 
 def ablation_row(part: str) -> list[str]:

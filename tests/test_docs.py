@@ -86,6 +86,14 @@ def test_a_training_example_beats_random_with_a_part_of_its_budget(script, budge
     assert_beats_random(tmp_path / script)
 
 
+def test_the_readmes_training_wins_nine_games_in_ten_at_its_full_budget(capsys):
+    (code,) = [
+        code for code in re.findall(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL) if "learn" in code
+    ]
+    exec(code, {})
+    assert float(re.search(r"won ([\d.]+)% .* of 10,000 games", capsys.readouterr().out)[1]) >= 90
+
+
 def documented_objects():
     for page in sorted(ROOT.glob("docs/api/*.rst")):
         for kind, name in re.findall(r"^\.\. auto(\w+):: (\S+)", page.read_text("utf-8"), re.MULTILINE):

@@ -1,9 +1,14 @@
 """Agents for mines-env, and the means to train and judge them. `__init__.pyi` lists the exports, which load on use."""
 
+import sys
 from importlib.util import find_spec
 from typing import Any
 
 import lazy_loader
+
+from mines_agents.old_files.paths import OldModules
+
+sys.meta_path.append(OldModules())
 
 _load, _names, __all__ = lazy_loader.attach_stub(__name__, __file__)
 _FOR_TRAINING = {
@@ -11,6 +16,7 @@ _FOR_TRAINING = {
     "ConvNetwork",
     "DQN_SETTINGS",
     "MaskedDQN",
+    "MinesweeperPPO",
     "MinesweeperPolicy",
     "MinesweeperQPolicy",
     "MixedBoards",

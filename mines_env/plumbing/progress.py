@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
@@ -10,6 +11,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from mines_env.plumbing.notebooks import kernel_shell
+
+_is_shown = ContextVar("is_shown", default=False)
 
 
 def console(stderr: bool = False) -> Console:
@@ -33,12 +36,33 @@ def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
     """Yield a function of the share done, or None, and a note.
 
     A terminal gets a bar, a notebook one line that updates itself, and a log a line for each tenth.
+    Inside another one it shows nothing, since that one has the whole work.
     """
+    if _is_shown.get():
+        yield lambda share, note: None
+        return
+    before = _is_shown.set(True)
+    try:
+        with _shown_progress(title) as update:
+            yield update
+    finally:
+        _is_shown.reset(before)
+
+
+@contextmanager
+def _shown_progress(title: str) -> Iterator[Callable[[float | None, str], None]]:
     screen = console(stderr=True)
     title = printable(title)
     text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
     columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
-    bar = Progress(*columns, console=screen, transient=True, refresh_per_second=2, speed_estimate_period=300)
+    bar = Progress(
+        *columns,
+        console=screen,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=300,
+        redirect_stdout=sys.stdout.isatty(),  # What is printed to a file must stay out of the bar's terminal.
+    )
     in_notebook = kernel_shell() is not None  # It passes for a terminal, but would store every frame of a bar.
     is_live = screen.is_terminal and not in_notebook
     say = _NotebookLine().say if in_notebook else tell

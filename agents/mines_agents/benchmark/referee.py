@@ -105,7 +105,7 @@ class Referee:
             return True
         if not is_sb3(followed.player) or followed.wrap or self._task.is_memory:
             return False
-        from mines_agents.sb3.transfer import network_that_plays
+        from mines_agents.sb3.networks import network_that_plays
 
         # Our policies take any size. Another model of mixed boards is shown each at its own size.
         return kind_of(self._task) == "plain" or network_that_plays(followed.player) is not None

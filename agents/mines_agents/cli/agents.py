@@ -55,7 +55,7 @@ def load_network(name: str, network: str | None = None) -> Any:
         return load_trained(name, network)
     player = load_agent(name, network=network)
     if is_sb3(player):
-        from mines_agents.sb3.transfer import network_that_plays
+        from mines_agents.sb3.networks import network_that_plays
 
         playing = network_that_plays(player)
         if playing is not None:

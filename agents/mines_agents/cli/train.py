@@ -173,9 +173,10 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
 
 def _plan_lines(recipe: "Recipe") -> list[str]:
     budget = f"{recipe.steps:,} steps" if recipe.steps else f"{recipe.minutes:g} minutes"
-    lines = [f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}. Curriculum:"]
-    return lines + [
-        f"  until {until:4.0%}: {', '.join(map(_board_name, boards))}" for until, boards in recipe.curriculum
+    boards = ", ".join(map(_board_name, recipe.curriculum[-1].boards))
+    return [
+        f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}.",
+        f"Curriculum: {boards}",
     ]
 
 
@@ -184,7 +185,6 @@ def _board_name(board: "Configuration") -> str:
 
 
 def _status(recipe: "Recipe") -> str:
-    score = (
-        f", won {recipe.curve[-1].win_rate:.0%} of {recipe.curve[-1].games} validation games" if recipe.curve else ""
-    )
-    return f"{recipe.steps_done:,} steps{score}"
+    from mines_agents.run_folders.recipe import status_of
+
+    return status_of(recipe.steps_done, recipe.curve)

@@ -51,6 +51,13 @@ def is_sb3(model: object) -> bool:
     return any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__)
 
 
+def own_board(agent: object) -> Configuration | None:
+    """The board that a model trained for, if it knows that."""
+    if not is_sb3(agent):
+        return None
+    return getattr(agent, "board", None) or getattr(getattr(agent, "policy", None), "board", None)
+
+
 def advice_on(agent: Any, mask: bool, result: Evaluation) -> list[str]:
     """Why a model's figure, which is true, may be far lower than it could be."""
     if not is_sb3(agent):
@@ -71,8 +78,8 @@ def _model_in_plain_game(model: Any, mask: bool) -> Player:
     from mines_agents.models.harmless import require_plain_env
     from mines_agents.models.plain_game import PlainGame
     from mines_agents.models.predictor import Predictor
+    from mines_agents.sb3.networks import network_that_plays
     from mines_agents.sb3.observations import normaliser_of, require_plain_last_observations, require_plain_observations
-    from mines_agents.sb3.transfer import network_that_plays
 
     require_plain_env(model)
     if getattr(model, "env", None) is None:

@@ -9,7 +9,7 @@ from mines_agents.network.architecture import CURVE_END, CURVE_HEIGHT, CURVE_SLO
 from mines_agents.network.inference import Packed, judge, pack
 from mines_agents.network.moves import barred_by_fixed_start, levelled, promised_starts
 from mines_agents.network.names import GRAPH
-from mines_agents.network.outputs import Outputs
+from mines_agents.network.outputs import Outputs, require_finite
 from mines_agents.network.storage import checksum
 from mines_agents.network.weights import Weights
 from mines_env.config import Configuration, config_of
@@ -92,6 +92,7 @@ class NetworkAgent:
             parts = np.array_split(states, min(len(states), 1 + states.size // cells))
             by_part = [source.arrays(part, config.mines, config.promises_zero) for part in parts]
             outputs = Outputs(*map(_joined, zip(*by_part, strict=True)))
+        require_finite(outputs.logits)
         return outputs._replace(logits=levelled(outputs.logits))
 
     def _compiled_outputs(self, states: np.ndarray, config: Configuration) -> Outputs:

@@ -158,8 +158,7 @@ class MinesweeperNetwork(Network):
         """The weights as compiled code wants them. Packing takes longer than a look, so it waits for a change."""
         # The numbers are compared, since an edit of `.data` leaves no other trace.
         parameters = [one for part in modules_in(self) for one in part._parameters.values() if one is not None]
-        with torch.no_grad():
-            numbers = torch._utils._flatten_dense_tensors(parameters).numpy().tobytes()
+        numbers = [one.numpy(force=True).tobytes() for one in parameters]
         known = self._packed_for
         present = (numbers, self.architecture, self.plays_values)
         if known is None or known[0] != present:

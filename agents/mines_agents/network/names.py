@@ -1,5 +1,6 @@
 """How users choose a network, and how files name it. Nothing here needs PyTorch."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,14 +14,28 @@ CONV = "conv"
 _CONV_CLASS = "mines_agents.network.conv:ConvNetwork"
 BUILT_IN_NETWORKS = (GRAPH, CONV)
 
-# A built-in name, `module:name`, or a class or function that makes a module.
-NetworkChoice = str | Callable[[], Any]
+# A built-in name, `module:name`, a class or function that makes a module, or a module to copy.
+NetworkChoice = str | Callable[..., Any]
+
+
+class CopiesOf:
+    """Makes copies of a module as it is now. A saved model keeps this, and with it the module's structure."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = copy.deepcopy(module).cpu()
+
+    def __call__(self) -> Any:
+        return copy.deepcopy(self.module)
 
 
 def name_of(network: NetworkChoice) -> str:
     """A built-in name, or `module:name`."""
     if isinstance(network, partial):
         return f"partial({_reference_to(network.func)})"
+    if isinstance(network, CopiesOf):
+        return name_of(network.module)
+    if _is_module(network):
+        return f"copy({_reference_to(network)})"
     name = network if isinstance(network, str) else _reference_to(network)
     return CONV if name == _CONV_CLASS else name
 
@@ -32,11 +47,15 @@ def maker_of(network: NetworkChoice) -> Callable[[], Any]:
     if isinstance(network, str) and not is_reference(network):
         raise InputError(f"network must be {GRAPH!r}, {CONV!r}, a class, a function or module:name, got {network!r}")
     make = import_reference(network) if isinstance(network, str) else network
-    if not isinstance(make, type) and hasattr(make, "forward"):
-        raise TypeError(f"network must make a module, and not be one: give {type(make).__name__} without its brackets")
+    if _is_module(make):
+        return CopiesOf(make)
     if not can_call(make):
         raise TypeError(f"network must be a class or function that makes a module with no arguments, got {network!r}")
     return make
+
+
+def _is_module(network: Any) -> bool:
+    return not isinstance(network, type) and hasattr(network, "forward")
 
 
 def _reference_to(make: Any) -> str:

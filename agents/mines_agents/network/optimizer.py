@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mines_agents.network.outputs import diverged
+
 _VARIANCE_DECAY = 0.99
 _STATISTICS_DECAY = 0.98
 _STEPS_BETWEEN_BASES = 10
@@ -66,12 +68,11 @@ class Soap(torch.optim.Optimizer):
 
     def _step_group(self, group: dict[str, Any]) -> None:
         parameters = group["params"]
-        changes = torch._utils._unflatten_dense_tensors(self._update_of(group).flatten(), parameters)
-        moving = [one for one in parameters if one.requires_grad]
-        their_changes = [change for one, change in zip(parameters, changes, strict=True) if one.requires_grad]
-        if moving:
-            torch._foreach_mul_(moving, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_sub_(moving, their_changes, alpha=group["lr"])
+        changes = self._update_of(group).flatten().split([one.numel() for one in parameters])
+        for parameter, change in zip(parameters, changes, strict=True):
+            if parameter.requires_grad:
+                parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                parameter.sub_(change.view_as(parameter), alpha=group["lr"])
 
     def _update_of(self, group: dict[str, Any]) -> Tensor:
         gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in group["params"]]
@@ -91,6 +92,21 @@ class Soap(torch.optim.Optimizer):
         right = _basis(state, "right", gradient.mT)
         rotated = left.mT @ mean @ right / _spread(state, left.mT @ gradient @ right, group["eps"])
         return left @ rotated @ right.mT
+
+
+def descend(optimizer: torch.optim.Optimizer, loss: Tensor, max_grad_norm: float) -> None:
+    """Take one step, with a clipped gradient."""
+    optimizer.zero_grad()
+    loss.backward()
+    parameters = [one for group in optimizer.param_groups for one in group["params"]]
+    if not torch.nn.utils.clip_grad_norm_(parameters, max_grad_norm).isfinite():
+        raise diverged("gradients")
+    optimizer.step()
+
+
+def updates_of(optimizer: torch.optim.Optimizer) -> int:
+    """How many steps an optimizer of Adam's kind has taken."""
+    return max((int(state.get("step", 0)) for state in optimizer.state.values()), default=0)
 
 
 def _matrix_shapes(parameters: list[Tensor], every_matrix: bool) -> list[tuple[int, ...]]:

@@ -1,6 +1,21 @@
 """What the network gives for each cell."""
 
+import math
 from typing import Any, NamedTuple
+
+from mines_env.plumbing.checks import InputError
+
+
+def diverged(what: str) -> InputError:
+    return InputError(
+        f"the network's {what} are NaN or infinite, so its training has diverged. A lower learning_rate usually helps"
+    )
+
+
+def require_finite(logits: Any) -> None:
+    """Refuse an array or a tensor of logits from which no move can be chosen."""
+    if not math.isfinite(logits.sum().item()):
+        raise diverged("outputs")
 
 
 class Outputs(NamedTuple):

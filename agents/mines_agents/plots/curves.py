@@ -29,14 +29,14 @@ class Seed(NamedTuple):
 def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> Axes:
     """Win rate against steps. Each name has its runs: thin lines for the seeds, and a thick one for their mean.
 
-    A run is a folder that `mines train` wrote, or a list of (steps, win rate).
-    With two runs or more, a band gives Student's 95% interval of the mean. Folders share their validation games,
-    so their band has the luck of those games too. The folders of one name must be for one board.
+    A run is a model of our algorithms, a folder that `mines train` wrote, or a list of (steps, win rate).
+    With two runs or more, a band gives Student's 95% interval of the mean. Models and folders share their
+    validation games, so their band has the luck of those games too. The runs of one name must be for one board.
     """
     curves = {}
     for name, given in runs.items():
-        is_one_folder = isinstance(given, str | os.PathLike)
-        curves[name] = [seed_of(given)] if is_one_folder else [seed_of(run) for run in given]
+        is_one_run = isinstance(given, str | os.PathLike) or hasattr(given, "curve")
+        curves[name] = [seed_of(given)] if is_one_run else [seed_of(run) for run in given]
     if not curves or not all(curves.values()):
         raise InputError("runs must give each of its names at least one run")
     for name, seeds in curves.items():
@@ -79,11 +79,16 @@ def draw_seeds(ax: Axes, seeds: list[Seed], colour: str) -> Line2D:
 
 
 def seed_of(run: Any, games: float = math.inf) -> Seed:
-    recipe = load_recipe(run) if isinstance(run, str | os.PathLike) else None
-    points = [(point.steps, point.win_rate) for point in recipe.curve] if recipe else sorted(map(tuple, run))
+    trained = load_recipe(run) if isinstance(run, str | os.PathLike) else run
+    if hasattr(trained, "curve"):
+        points = [(point.steps, point.win_rate) for point in trained.curve]
+        games = min((point.games for point in trained.curve), default=games)
+    else:
+        points = sorted(map(tuple, run))
     if not points:
-        raise InputError(f"the run {run!r} has no learning curve yet")
+        raise InputError(
+            f"the run {run!r} has no learning curve yet. A model has one once it has learned, if it was given a "
+            "board and not an env"
+        )
     steps, rates = np.transpose(points)
-    if recipe is None:
-        return Seed(steps=steps, rates=rates, games=games, board=None)
-    return Seed(steps=steps, rates=rates, games=min(point.games for point in recipe.curve), board=recipe.board)
+    return Seed(steps=steps, rates=rates, games=games, board=getattr(trained, "board", None))

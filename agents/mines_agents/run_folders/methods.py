@@ -39,15 +39,15 @@ _SIZES_FOR_REWARD = {"channels": 16, "rounds": 12}
 
 METHODS = {
     "ppo": Method(
-        learner="mines_agents.training.ppo:PpoLearner",
+        learner="mines_agents.training.reward_learners:PpoLearner",
         learns_from="reward alone",
         untrained_output="risks",
-        seconds_a_step=1e-4,
+        seconds_a_step=7e-5,
         drills=_DRILLS_FOR_REWARD,
         sizes=_SIZES_FOR_REWARD,
     ),
     "dqn": Method(
-        learner="mines_agents.training.dqn:DqnLearner",
+        learner="mines_agents.training.reward_learners:DqnLearner",
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=3e-4,

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -51,7 +51,7 @@ class Recipe:
         seed: Fixes the initial weights and the games.
         minutes: The budget in time, or None.
         steps: The budget in moves, or None.
-        curriculum: The boards that it trains on, in stages.
+        curriculum: The boards that it trains on. Only older runs have several stages, and they resume in the last.
         settings: The method's numbers, such as `learning_rate`.
         architecture: The fields of the graph network's `Architecture`. It is empty for any other network.
         device: The PyTorch device.
@@ -105,16 +105,6 @@ class Recipe:
             return "the solver's labels and reward"
         return own
 
-    def with_budget(self, minutes: float | None, steps: int | None) -> Self:
-        """The same run with a new total. Stages that are over stay over."""
-        changed = replace(self, minutes=minutes, steps=steps)
-        scale = changed.progress / self.progress if self.progress else 1
-        *earlier, last = self.curriculum
-        stages = [
-            stage._replace(until=stage.until * scale) if stage.until < self.progress else stage for stage in earlier
-        ]
-        return replace(changed, curriculum=[*stages, last])
-
     def to_json(self) -> str:
         """The content of `recipe.json`."""
         return json.dumps(self._to_fields(), indent=2) + "\n"
@@ -153,6 +143,13 @@ def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
     architecture = upgraded_architecture(fields["architecture"], fields["format_version"])
     parent = fields["started_from"]
     return fields | {"architecture": architecture, "started_from": parent and _upgraded(parent)}
+
+
+def status_of(steps: int, curve: list[CurvePoint]) -> str:
+    """How far a training has come, for a line of progress."""
+    if not curve:
+        return f"{steps:,} steps"
+    return f"{steps:,} steps, won {curve[-1].win_rate:.0%} of {curve[-1].games:,} validation games"
 
 
 def check_budget(minutes: float | None, steps: int | None) -> None:

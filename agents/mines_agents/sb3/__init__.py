@@ -1,1 +1,1 @@
-"""Stable-Baselines3: the policy, the `VecEnv`s, and users' own models."""
+"""What any algorithm of Stable-Baselines3 can use: our policies and our `VecEnv`s."""

@@ -20,6 +20,7 @@ from mines_env.task.fixed import FIXED_NAMES, refuse_to_set
 from mines_env.task.keywords import Keywords, with_keywords
 
 _OPTIONS_OF_SB3 = ("monitor_dir", "monitor_kwargs", "wrapper_class", "wrapper_kwargs", "vec_env_cls", "vec_env_kwargs")
+NEEDING_SINGLE_ENVS = (*_OPTIONS_OF_SB3, "wrappers", "vectorization_mode")
 
 
 @with_keywords(Keywords, and_others=True)
@@ -43,12 +44,7 @@ def make_vec_env(
         env_kwargs: The environment's keywords, as the `make_vec_env` of Stable-Baselines3 takes them.
         **keywords: The same, given directly.
     """
-    if not isinstance(env_kwargs, Mapping | None):
-        raise TypeError(f"env_kwargs must be a dict of the environment's keywords, got {env_kwargs!r}")
-    twice = keywords.keys() & (env_kwargs or {})
-    if twice:
-        raise InputError(f"{min(twice)} is given twice: directly, and in env_kwargs")
-    keywords |= env_kwargs or {}
+    keywords = joined_keywords(keywords, env_kwargs)
     if "autoreset_mode" in keywords:
         raise InputError("autoreset_mode cannot be chosen: a VecEnv always resets in the same step")
     popped = {name: keywords.pop(name, None) for name in _OPTIONS_OF_SB3}
@@ -59,6 +55,15 @@ def make_vec_env(
     if seed is not None:
         envs.seed(seed)
     return envs
+
+
+def joined_keywords(keywords: dict[str, Any], env_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(env_kwargs, Mapping | None):
+        raise TypeError(f"env_kwargs must be a dict of the environment's keywords, got {env_kwargs!r}")
+    twice = keywords.keys() & (env_kwargs or {})
+    if twice:
+        raise InputError(f"{min(twice)} is given twice: directly, and in env_kwargs")
+    return {**keywords, **(env_kwargs or {})}
 
 
 def _made_by_gymnasium(env_id: str, n_envs: int, keywords: dict[str, Any]) -> VecEnv:

@@ -1,80 +1,121 @@
-"""A board beside drills, which shows its user only the board that was asked for. Saved models name this module."""
+"""A board beside its curriculum, with the mine's penalty as the only reward."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from mines_agents.run_folders.methods import METHODS
+from mines_agents.sb3.curriculum import slots_for, with_drills
+from mines_agents.sb3.making import NEEDING_SINGLE_ENVS, joined_keywords, make_vec_env
 from mines_agents.sb3.mixed_boards import MixedBoards
-from mines_env.config import Configuration
-from mines_env.mixed.padding import Padding
-from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import observation_with, space_of_board
+from mines_env.config import Configuration, config_of
+from mines_env.plumbing.checks import InputError, check_integer
 
+N_ENVS = 256
+# Paying for reveals teaches haste. Only the mine's penalty bears on winning.
+ONLY_THE_PENALTY: dict[str, Any] = {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0}
 
-class PracticeSpace(spaces.Dict):
-    """The space of `MixedBoards`, with what else our policy should know. A saved model keeps its space, and so these.
-
-    Attributes:
-        board: The board that was asked for.
-        sizes: Of the network that learns it most quickly. The policy's own defaults can never change, because saved
-            models do not record them.
-    """
-
-    def __init__(self, parts: spaces.Dict, board: Configuration) -> None:
-        super().__init__(dict(parts))
-        self.board = board
-        self.sizes = dict(METHODS["ppo"].sizes)
-
-    @property
-    def padding(self) -> Padding:
-        shape: Any = self["observation"].shape
-        return Padding(*shape[-2:])
-
-    def from_plain(self, observation: Any) -> dict[str, np.ndarray]:
-        """An observation of the board's plain environment, or a batch of them, as this space has it."""
-        boards = np.asarray(observation)
-        shape: Any = self["observation"].shape
-        wanted = space_of_board(self.board.shape, observation_with(shape)).shape
-        if wanted not in (boards.shape, boards.shape[1:]):
-            raise InputError(
-                f"observation must be of the {self.board} board that the model practised, with the shape {wanted}, "
-                f"got {boards.shape}. For another board, use evaluate(model, board) or to_sb3(model, env)"
-            )
-        batch = boards.reshape(-1, *wanted)
-        parts = {"observation": self.padding.boards(batch), "mines": np.full((len(batch), 1), self.board.mines)}
-        if boards.shape == wanted:
-            return {key: part[0] for key, part in parts.items()}
-        return parts
-
-    def predict_plain(
-        self, predict: Callable[..., Any], observation: Any, deterministic: bool, action_masks: Any
-    ) -> np.ndarray:
-        """The actions of the board's plain environment, from a `predict` that knows only this space."""
-        if action_masks is not None:
-            masks = np.reshape(action_masks, (-1, self.board.cells))
-            action_masks = np.stack([self.padding.mask(mask, self.board) for mask in masks])
-        actions, _ = predict(self.from_plain(observation), deterministic=deterministic, action_masks=action_masks)
-        return self.padding.cells_of(actions, self.board)
+_LEAST_PADDED_SIDE = 8  # A saved model checks that its environment has the space that it had.
 
 
 class PracticeEnv(MixedBoards):
-    """On the other boards `is_success` is None, so `rollout/success_rate` is that of `board` alone."""
+    """A batch of several boards, which is for `board`.
+
+    On the other boards `is_success` is None, so `rollout/success_rate` is that of `board` alone.
+    """
 
     def __init__(
-        self, parts: Sequence[VecEnv], board: Configuration, shape: tuple[int, int] | None, tell_rule: bool
+        self,
+        board: Configuration,
+        boards: Sequence[Configuration],
+        n_envs: int,
+        keywords: dict[str, Any],
+        shape: tuple[int, int] | None = None,
+        tell_rule: bool = False,
     ) -> None:
+        # The asked board teaches less a move than the others, so it gets half the usual share.
+        slots = slots_for(boards, check_integer("n_envs", n_envs, len(boards)), halved=board)
+        parts = [make_vec_env(n_envs=size, **asdict(one), **keywords) for one, size in zip(boards, slots, strict=True)]
         super().__init__(parts, shape, tell_rule=tell_rule)
-        mixed_space: Any = self.observation_space
-        self.observation_space = PracticeSpace(mixed_space, board)
-        self._is_drill = np.array([config != board for config in self.get_attr("config")])
+        self.board = board if board in boards else boards[-1]
+        self._is_drill = np.repeat([one != self.board for one in boards], slots)
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, ended, infos = super().step_wait()
         for slot in np.flatnonzero(ended & self._is_drill).tolist():
             infos[slot]["is_success"] = None
         return observations, rewards, ended, infos
+
+
+class PracticeSpace(spaces.Dict):
+    """The space of `make_practice_env`. A stock algorithm tells its policy only the spaces, and saves them.
+
+    Attributes:
+        board: The board that was asked for. The spaces of two boards differ, so a model refuses the env of another.
+        sizes: Of the graph network that learns it most quickly.
+    """
+
+    def __init__(self, parts: Any, board: Configuration) -> None:
+        super().__init__(dict(parts))
+        self.board = board
+        self.sizes = dict(METHODS["ppo"].sizes)
+
+    def __eq__(self, other: object) -> bool:
+        is_of_another_board = isinstance(other, PracticeSpace) and other.board != self.board
+        return super().__eq__(other) and not is_of_another_board
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} for {self.board} with first_click={self.board.first_click!r}"
+
+
+def make_practice_env(
+    config: Configuration | str = "beginner",
+    n_envs: int = N_ENVS,
+    seed: int | None = None,
+    *,
+    monitor_dir: str | Path | None = None,
+    monitor_kwargs: dict[str, Any] | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    **keywords: Any,
+) -> VecEnv:
+    """A `VecEnv` in which our policies learn a board quickly.
+
+    It mixes the board with small, dense ones under the same first-click rule, and pads them to 8x8 or more. It shows
+    the mine count, and its only reward is the mine's penalty. Only games on your board count in `rollout/success_rate`.
+
+    Args:
+        config: The board, or a level's name or id.
+        n_envs: The number of boards of all kinds together.
+        seed: As in `make_vec_env`.
+        monitor_dir: A folder for `monitor.csv`, which gets a row for each game on any of the boards.
+        monitor_kwargs: For the `VecMonitor` that writes it.
+        env_kwargs: Others of the environment's keywords, such as `risk_reward`.
+        **keywords: The same, given directly.
+    """
+    board = config_of(config)
+    keywords = joined_keywords(keywords, env_kwargs)
+    for name in NEEDING_SINGLE_ENVS:
+        if keywords.get(name) is not None:
+            raise InputError(
+                f"{name} needs single environments, and make_practice_env steps one batch: put a VecEnvWrapper around "
+                "it, or use make_vec_env"
+            )
+    shape = (max(board.height, _LEAST_PADDED_SIDE), max(board.width, _LEAST_PADDED_SIDE))
+    envs = PracticeEnv(board, with_drills("ppo", board), n_envs, ONLY_THE_PENALTY | keywords, shape)
+    envs.observation_space = PracticeSpace(envs.observation_space, board)
+    if seed is not None:
+        envs.seed(seed)
+    if monitor_dir is None:
+        return envs
+    Path(monitor_dir).mkdir(parents=True, exist_ok=True)
+    # Our batch says that it has a Monitor, because it gives the same statistics.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The environment is already wrapped")
+        return VecMonitor(envs, str(monitor_dir), **monitor_kwargs or {})

@@ -8,7 +8,7 @@ from typing import Any
 
 from mines_agents.agent import Agent, Model, Player, agent_name, gives_replies, weights_hash_of
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
-from mines_agents.models.adapting import advice_on, player_in, player_of
+from mines_agents.models.adapting import advice_on, own_board, player_in, player_of
 from mines_agents.models.own_env import MakeEnv
 from mines_agents.players.loading import agent_of
 from mines_agents.players.names import Name
@@ -59,7 +59,7 @@ def evaluate(
     Args:
         agent: An object with `act(states, config)`, such a function, a name that `load_agent` knows, or a
             Stable-Baselines3 model of the plain game. With `make_env`, it is any object with `predict`.
-        config: The board, or a level's name or id.
+        config: The board, or a level's name or id. For a model of our algorithms, it is `model.board` by default.
         games: How many to play.
         seed: The first game's seed.
         workers: Processes to play in. The result does not depend on it.
@@ -102,7 +102,7 @@ def evaluate(
         player, board_of_env = player_in(make_env, agent, mask)
 
     if layouts is None:
-        schedule = Schedule.of_seeds(board_of_env or config, games, seed, start)
+        schedule = Schedule.of_seeds(board_of_env or config or own_board(agent), games, seed, start)
     else:
         schedule = Schedule.of_layouts(layouts, seed, board_of_env)
     setup = _setup(player, name, schedule, bool(diagnose))

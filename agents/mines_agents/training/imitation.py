@@ -15,15 +15,17 @@ from scipy.ndimage import maximum_filter
 from mines_agents.network.architecture import SAME_LOGIT
 from mines_agents.network.base import Network
 from mines_agents.network.names import GRAPH
-from mines_agents.network.optimizer import Soap
+from mines_agents.network.optimizer import Soap, descend
+from mines_agents.network.outputs import require_finite
+from mines_agents.old_files.runs import settings_of
 from mines_agents.run_folders.recipe import Recipe
+from mines_agents.sb3.curriculum import slots_for
 from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
 from mines_agents.search.obvious import open_certain, open_obvious
 from mines_agents.search.regrets import regrets_of
 from mines_agents.training import losses
-from mines_agents.training.curriculum import slots_for
-from mines_agents.training.settings import USUAL_COOL_DOWN, cooled
+from mines_agents.training.settings import Report, cooled
 from mines_env.config import PLAYING, UNOPENED, Configuration, FieldState
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
@@ -43,6 +45,7 @@ SETTINGS: dict[str, Any] = {
     "solver_effort": 1,
 }
 _WARM_UP_STEPS = 10_000
+_COOL_DOWN = 1 / 1.3
 _COUNTING_BUDGET = 2**16
 _FAVOURITES = 6  # The network's own guesses whose regret is weighed.
 
@@ -56,10 +59,11 @@ class ImitationLearner:
     for_other_networks: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
-        settings = recipe.settings
+        settings = settings_of(recipe)
+        self._recipe = recipe
         self.network = network
         self.optimizer = Soap(network.parameters(), settings["learning_rate"], every_matrix=recipe.network != GRAPH)
-        self._settings = SETTINGS | settings  # Older runs lack some, which are off by default.
+        self._settings = settings
         self._teacher = SolverAgent(settings["solver_effort"])
         self._random = np.random.default_rng(seed)
         self._padding = Padding.around(boards)
@@ -72,11 +76,17 @@ class ImitationLearner:
         self._splits = np.cumsum(slots)[:-1]
         self._batches = cycle([list(map(self._new_games, boards, slots)) for _ in range(settings["batches"])])
 
+    def learn(self, report: Report) -> None:
+        steps = 0
+        while report(steps, self.figures):
+            steps = self.update(self._recipe.steps_done, self._recipe.progress)
+
     def update(self, steps_done: int, progress: float) -> int:
         batch = next(self._batches)
         shown = list(map(self._shown, batch))
         states = np.concatenate(list(map(self._padding.boards, shown)))
         outputs = self.network(states, self._mines, self._promises)
+        require_finite(outputs.logits)
         logits = np.split(outputs.logits.detach().cpu().numpy(), self._splits)
         labels = np.concatenate(list(map(self._labels, self._configs, shown, logits)), axis=1)
         risks, right_moves, regrets = torch.from_numpy(labels).flatten(2).to(outputs.logits.device)
@@ -93,11 +103,8 @@ class ImitationLearner:
 
         warmed_up = 0.1 + steps_done / _WARM_UP_STEPS
         for group in self.optimizer.param_groups:
-            group["lr"] = self._settings["learning_rate"] * min(warmed_up, cooled(progress, USUAL_COOL_DOWN))
-        self.optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        self.optimizer.step()
+            group["lr"] = self._settings["learning_rate"] * min(warmed_up, cooled(progress, _COOL_DOWN))
+        descend(self.optimizer, loss, max_grad_norm=1.0)
 
         for boards, own in zip(batch, logits, strict=True):
             self._play(boards, own.argmax(axis=1))

@@ -1,23 +1,24 @@
-"""The training loop: its stages, curve and checkpoints."""
+"""What a run does between its learner's updates: its curve, its checkpoints, and stopping."""
 
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from mines_agents.network.base import Network
+from mines_agents.algorithms.validation import Validation, is_point_due
 from mines_agents.network.devices import torch_threads
 from mines_agents.network.making import load_into, new_network
 from mines_agents.network.names import NetworkChoice
+from mines_agents.network.outputs import diverged
 from mines_agents.run_folders import checkpoints
-from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe, Stage
+from mines_agents.run_folders.methods import METHODS
+from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe
 from mines_agents.training.settings import learner_of
-from mines_agents.training.validation import plan_validation
 from mines_env.engine.randomness import derive_seeds
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
@@ -30,7 +31,7 @@ Observer = Callable[[Recipe], None]
 
 
 class Loop:
-    """Trains until the recipe's budget is spent, and keeps the recipe up to date."""
+    """Trains until the recipe's budget is spent, and keeps the recipe and its folder up to date."""
 
     def __init__(
         self,
@@ -42,85 +43,85 @@ class Loop:
     ) -> None:
         self._recipe = recipe
         self._new_log: Any = None
+        self._log: Any = None
         if tensorboard:
             from mines_agents.training.tensorboard import TensorBoardLog
 
             self._new_log = TensorBoardLog
-        self._validation = plan_validation(recipe)
+        boards = recipe.curriculum[-1].boards
         torch.manual_seed(recipe.seed)
-        network = new_network(choice, recipe.architecture, Padding.around(self._current_stage().boards))
+        network = new_network(choice, recipe.architecture, Padding.around(boards))
         if weights is not None:
             load_into(network, weights)
-        self._enter_stage(network.to(recipe.device), optimizer_state)
+        self._learner = learner_of(recipe.method)(network.to(recipe.device), recipe, boards, _seed_of_games(recipe))
+        optimizer = self._learner.optimizer
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
+        self._validation = Validation.plan(recipe.board, network, _nominal_seconds(recipe))
 
     def run(self, folder: Path, command: str | None, observer: Observer | None) -> None:
         recipe = self._recipe
+        self._folder = folder
+        self._observer = observer
         if recipe.progress < 1:
             if command:
                 recipe.commands.append(command)
             recipe.versions = {package: version(package) for package in _PACKAGES}
-        log = self._new_log and self._new_log(folder, recipe)
-        with torch_threads(recipe.threads), uninterrupted() as asked_to_stop, closing(log) if log else nullcontext():
-            self._save(folder)
+        with ExitStack() as stack:
+            stack.enter_context(torch_threads(recipe.threads))
+            self._asked_to_stop = stack.enter_context(uninterrupted())
+            if self._new_log:
+                self._log = stack.enter_context(closing(self._new_log(folder, recipe)))
+            self._save()
             if recipe.steps_done == 0:
                 self._add_curve_point()
-            saved_at = time.monotonic()
-            last_wall = saved_at
-            last_cpu = time.process_time()
-            curve_at = recipe.progress
-            while recipe.progress < 1 and not asked_to_stop.is_set():
-                if observer is not None:
-                    observer(recipe)
-                self._update()
-                if recipe.progress - curve_at >= 1 / self._validation.points:
-                    self._add_curve_point()
-                    curve_at = recipe.progress
-                if log:
-                    log.add(recipe, self._learner.figures)
-                wall = time.monotonic()
-                cpu = time.process_time()
-                recipe.seconds_done += wall - last_wall
-                recipe.core_hours += (cpu - last_cpu) / 3600
-                last_wall = wall
-                last_cpu = cpu
-                if wall - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS:
-                    self._save(folder)
-                    saved_at = wall
+            self._cpu_clock = time.process_time()
+            self._clock = time.monotonic()
+            self._saved_at = self._clock
+            self._learner.learn(self._report)
             if recipe.progress == 1:
-                self._save(folder)  # First, since scoring takes a while.
+                self._save()  # First, since scoring takes a while.
                 self._add_curve_point()
-            self._save(folder, is_last=True)
-            if log:
-                log.add(recipe, {})
+            self._save(is_last=True)
+            if self._log:
+                self._log.add(recipe, {})
 
-    def _update(self) -> None:
+    def _report(self, steps: int, metrics: dict[str, float]) -> bool:
         recipe = self._recipe
-        if self._current_stage() is not self._stage:
-            self._enter_stage(self._learner.network, self._learner.optimizer.state_dict()["state"])
-        recipe.steps_done += self._learner.update(recipe.steps_done, recipe.progress)
+        if steps:
+            self._record(steps, metrics)
+        if recipe.progress == 1 or self._asked_to_stop.is_set():
+            return False
+        if self._observer is not None:
+            self._observer(recipe)
+        return True
 
-    def _current_stage(self) -> Stage:
-        return next(stage for stage in self._recipe.curriculum if self._recipe.progress <= stage.until)
-
-    def _enter_stage(self, network: Network, optimizer_state: dict[int, Any]) -> None:
+    def _record(self, steps: int, metrics: dict[str, float]) -> None:
         recipe = self._recipe
-        self._stage = self._current_stage()
-        # New games for every stage, resumption and fine-tuning, all fixed by the run's seed.
-        inherited = recipe.started_from.steps_done if recipe.started_from else 0
-        steps_before = inherited + recipe.steps_done
-        seed = int(derive_seeds(recipe.seed, steps_before)[0]) if steps_before else recipe.seed
-        self._learner = learner_of(recipe.method)(network, recipe, self._stage.boards, seed)
-        optimizer = self._learner.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
+        earlier_progress = recipe.progress
+        clock = time.monotonic()
+        cpu_clock = time.process_time()
+        recipe.steps_done += steps
+        recipe.seconds_done += clock - self._clock
+        recipe.core_hours += (cpu_clock - self._cpu_clock) / 3600
+        self._clock = clock
+        self._cpu_clock = cpu_clock
+        if recipe.progress < 1 and is_point_due(earlier_progress, recipe.progress):
+            self._add_curve_point()
+        if self._log:
+            self._log.add(recipe, metrics)
+        if clock - self._saved_at >= _SECONDS_BETWEEN_CHECKPOINTS:
+            self._save()
+            self._saved_at = clock
 
     def _add_curve_point(self) -> None:
         recipe = self._recipe
         if not recipe.curve or recipe.curve[-1].steps < recipe.steps_done:
-            recipe.curve.append(self._validation.score(recipe, self._learner.network))
+            recipe.curve.append(self._validation.score(self._learner.network, recipe.steps_done, recipe.seconds_done))
 
-    def _save(self, folder: Path, is_last: bool = False) -> None:
+    def _save(self, is_last: bool = False) -> None:
+        folder = self._folder
         if not all(parameter.isfinite().all() for parameter in self._learner.network.parameters()):
-            raise InputError("training diverged; the last checkpoint is kept. Try a lower learning rate")
+            raise diverged("weights")
         held = checkpoints.save_run(folder, self._recipe, self._learner.network, self._learner.optimizer, is_last)
         for name in held:
             warnings.warn(f"another program holds {folder / name}, so it is stale until the next save", stacklevel=1)
@@ -130,3 +131,16 @@ class Loop:
             raise InputError(
                 f"{folder} still holds an earlier network: close the program, and put {names} in its place"
             )
+
+
+def _seed_of_games(recipe: Recipe) -> int:
+    """New games for every resumption and fine-tuning, all fixed by the run's seed."""
+    inherited = recipe.started_from.steps_done if recipe.started_from else 0
+    steps_before = inherited + recipe.steps_done
+    return int(derive_seeds(recipe.seed, steps_before)[0]) if steps_before else recipe.seed
+
+
+def _nominal_seconds(recipe: Recipe) -> float:
+    if recipe.steps:
+        return recipe.steps * METHODS[recipe.method].seconds_a_step
+    return 60 * (recipe.minutes or 0)

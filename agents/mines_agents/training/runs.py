@@ -14,7 +14,7 @@ from mines_agents.players.trained import TrainedAgent
 from mines_agents.run_folders import checkpoints
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe, Stage
-from mines_agents.training.curriculum import default_curriculum
+from mines_agents.sb3.curriculum import default_curriculum
 from mines_agents.training.loop import Loop, Observer
 from mines_agents.training.settings import MOST_BOARDS, checked_settings
 from mines_agents.training.trained import inherited_architecture, load_parent
@@ -88,14 +88,14 @@ def train(
     curriculum = default_curriculum(method, config)
     if boards is not None:
         check_integer("the number of boards", len(boards), 1, MOST_BOARDS)
-        curriculum = [Stage(1.0, [config_of(board, "each of boards") for board in boards])]
+        curriculum = [config_of(board, "each of boards") for board in boards]
     recipe = Recipe(
         method=method,
         board=config,
         seed=seed,
         minutes=DEFAULT_MINUTES if minutes is None and steps is None else minutes,
         steps=steps,
-        curriculum=curriculum,
+        curriculum=[Stage(1.0, curriculum)],
         settings=all_settings,
         network=name_of(network),
         architecture=_architecture(method, network, given_sizes, parent),
@@ -135,7 +135,7 @@ def resume(
     with checkpoints.claim(Path(out)):
         recipe, weights, optimizer_state = checkpoints.load_checkpoint(Path(out))
         if minutes is not None or steps is not None:
-            recipe = recipe.with_budget(minutes, steps)
+            recipe = replace(recipe, minutes=minutes, steps=steps)
         device = str(check_device(recipe.device if device is None else device))
         recipe = replace(recipe, device=device, threads=recipe.threads if threads is None else threads)
         choice = choice_for(recipe.network, network, out)

@@ -1,6 +1,7 @@
 """What a method's learner must offer, and its settings with a user's changes."""
 
 import pkgutil
+from collections.abc import Callable
 from typing import Any, ClassVar, Protocol
 
 from mines_agents.network.base import Network
@@ -12,9 +13,12 @@ from mines_env.plumbing.checks import InputError, check_choice, check_finite, ch
 from mines_env.task.keywords import RewardKeywords
 
 MOST_BOARDS = 32
-USUAL_COOL_DOWN = 1 / 1.3
 
 _LARGEST_COUNT = 2**20
+
+# A learner calls it before each update, with its steps since the last call and what it has measured. It returns
+# whether to go on.
+Report = Callable[[int, dict[str, float]], bool]
 
 
 class Learner(Protocol):
@@ -29,13 +33,8 @@ class Learner(Protocol):
 
     def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None: ...
 
-    @property
-    def figures(self) -> dict[str, float]:
-        """What the last update measured, such as its losses."""
-        ...
-
-    def update(self, steps_done: int, progress: float) -> int:
-        """Learn a little, with this share of the budget spent, and return the steps that it took."""
+    def learn(self, report: Report) -> None:
+        """Learn until `report` says to stop. It keeps the recipe's `steps_done` and `progress` up to date."""
         ...
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mines_agents.agent import has_method
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.models.adapting import is_sb3
+from mines_agents.models.adapting import is_sb3, own_board
 from mines_agents.models.own_env import MakeEnv
 from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.names import NetworkChoice
@@ -43,7 +43,7 @@ def show(
     Args:
         subject: A `Minesweeper` or an environment, to play by mouse or keyboard, which needs the extra `notebook`.
             Or an agent, or its name, to watch. Or a result of `evaluate`, or a state layer.
-        config: For an agent: the board, or a level's name; Beginner by default.
+        config: For an agent: the board, or a level's name. By default it is a model's own, or else Beginner.
         seed: For an agent: the game's seed; random by default.
         game: For a result: the game's number; the first by default.
         loss: For a diagnosed result: a class of loss such as `"blunder"`, to see the first such game instead.
@@ -73,7 +73,7 @@ def show(
     _refuse(for_results | {"layouts": layouts}, "an agent")
     agent = agent_of(subject)
     if make_env is None:
-        config = config_of("beginner" if config is None else config)
+        config = config_of(config or own_board(agent) or "beginner")
         look_of(config)  # Refuses a large board before its game is played.
     result = evaluate(agent, config, 1, secrets.randbelow(10**6) if seed is None else seed, make_env=make_env)
     own = _with_policy(agent) if make_env is None else None  # Behind wrappers, it saw other boards than these.
@@ -110,7 +110,7 @@ def network_that_played(result: Evaluation, own: NetworkChoice | None = None) ->
 def _with_policy(player: Any, is_needed: bool = False) -> Any:
     player = agent_of(player)
     if is_sb3(player):
-        from mines_agents.sb3.transfer import network_that_plays
+        from mines_agents.sb3.networks import network_that_plays
 
         network = network_that_plays(player)
         player = None if network is None else NetworkAgent(network)

@@ -197,7 +197,7 @@ def test_a_model_that_is_kept_from_one_trial_is_outside_the_standard(tmp_path):
     [
         (PPO, {"n_steps": 8, "batch_size": 24, "n_epochs": 1}, True),
         (PPO, {"n_steps": 64}, False),
-        (MaskedDQN, {"learning_starts": 10, "buffer_size": 99}, True),
+        (MaskedDQN, {"learning_starts": 10, "buffer_size": 99, "batch_size": 32}, True),
         (MaskedDQN, {"learning_starts": 99, "buffer_size": 99}, False),
     ],
 )

@@ -124,8 +124,8 @@ def test_a_killed_workers_games_are_played_again(tmp_path):
 def test_training_says_that_it_is_saving_and_a_second_ctrl_c_ends_it(start, tmp_path):
     import torch  # noqa: F401
 
-    slow = "import time\nfrom mines_agents.training import loop\n"
-    slow += "loop.Loop._update = lambda _: (print('ready', flush=True), time.sleep(600))"
+    slow = "import time\nfrom mines_agents import MinesweeperPPO\n"
+    slow += "MinesweeperPPO.train = lambda _: (print('ready', flush=True), time.sleep(600))"
     process = start("train --out run --width 4 --height 4 --mines 2", slow)
     process.send_signal(signal.SIGINT)
     assert any("second Ctrl-C" in line for line in process.stderr)

@@ -259,7 +259,6 @@ class Pair(own_networks.Plain):
         (partial(nn.Conv2d, 11, 2, 1), RuntimeError, r"gets planes \(n, 12, height, width\)"),
         (Pair, InputError, "one tensor.*gave a tuple"),
         (nn.ReLU, InputError, "no parameters"),
-        (own_networks.Plain(), TypeError, "give Plain without its brackets"),
         (nn.Conv2d, TypeError, "with no arguments"),
         (lambda: 3, TypeError, "must make a torch.nn.Module"),
         ("cnn", InputError, "'graph', 'conv'"),

@@ -1,39 +1,34 @@
-"""What users of Stable-Baselines3 do with the README's model."""
+"""What users of Stable-Baselines3 do with stock PPO, our policy and the practice env."""
 
 import copy
-import pickle
+from functools import partial
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
-from gymnasium import spaces
+from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy as evaluate_with_masks
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback, EvalCallback
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.logger import configure
-from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.utils import set_random_seed
-from torch.nn import functional
+from stable_baselines3.common.monitor import load_results
 
 from mines_agents import (
     PPO_SETTINGS,
     PRACTICE_SETTINGS,
     BoardFeatures,
     MinesweeperPolicy,
+    MinesweeperQPolicy,
     MixedBoards,
     evaluate,
     load_agent,
     make_practice_env,
     make_vec_env,
-    to_sb3,
-    train,
 )
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.sb3 import policy_keywords
-from mines_agents.sb3.rollouts import SurprisingSteps
-from mines_env import Configuration
+from mines_env import Configuration, InputError
 
 N_ENVS = 32
 ROLLOUT = N_ENVS * PRACTICE_SETTINGS["n_steps"]
@@ -49,20 +44,13 @@ def weights_of(model):
 
 def strong_model(board="beginner", **keywords):
     """A model of the practice env with the weights of the shipped agent."""
-    return to_sb3("ppo", make_practice_env(board, N_ENVS, **keywords), **PRACTICE_SETTINGS, seed=0)
-
-
-def test_the_readmes_call_and_the_command_give_the_same_weights(tmp_path):
-    model = PPO(MinesweeperPolicy, make_practice_env("beginner"), **PRACTICE_SETTINGS, seed=3).learn(8000)
-    train(tmp_path, "beginner", steps=8000, seed=3)
-    stored = load_agent(tmp_path).weights.tensors
-    for name, weight in model.policy.network.weights().tensors.items():
-        assert np.array_equal(stored[name], weight), name
-
-
-def test_the_practice_settings_add_only_their_buffer():
-    added = {name for name, value in PRACTICE_SETTINGS.items() if PPO_SETTINGS.get(name) != value}
-    assert added == {"rollout_buffer_class", "rollout_buffer_kwargs"}
+    network = load_agent("ppo").network
+    envs = make_practice_env(board, N_ENVS, **keywords)
+    model = PPO(
+        MinesweeperPolicy, envs, policy_kwargs={"architecture": vars(network.architecture)}, **PRACTICE_SETTINGS
+    )
+    model.policy.network.load_state_dict(network.state_dict())
+    return model
 
 
 def test_learning_in_pieces_is_learning_in_one_call():
@@ -74,19 +62,69 @@ def test_learning_in_pieces_is_learning_in_one_call():
     assert not torch.equal(weights_of(whole), weights_of(new_model()))
 
 
-def test_the_rate_falls_with_each_models_own_updates_and_is_saved(tmp_path):
-    settings = PPO_SETTINGS | {"batch_size": ROLLOUT}  # One update for each rollout.
-    model = PPO(MinesweeperPolicy, make_practice_env(n_envs=N_ENVS), **settings).learn(3 * ROLLOUT)
-    highest = PPO_SETTINGS["learning_rate"].rate
-    assert model.logger.name_to_value["train/learning_rate"] == pytest.approx(highest / (1 + 2 / 40))
-    assert new_model().lr_schedule(1) == highest / 2
+@pytest.mark.parametrize("settings", [PPO_SETTINGS, PRACTICE_SETTINGS], ids=["ppo", "practice"])
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
+@pytest.mark.parametrize(
+    ("policy", "make_envs"),
+    [(MinesweeperPolicy, make_practice_env), ("MultiInputPolicy", make_practice_env), ("MlpPolicy", make_vec_env)],
+)
+def test_stock_algorithms_learn_at_the_stated_rate_with_any_policy(policy, make_envs, algorithm, settings):
+    model = copy.deepcopy(algorithm(policy, make_envs(n_envs=N_ENVS), **settings))
+    before = weights_of(model)
+    model.learn(ROLLOUT)
+    assert {group["lr"] for group in model.policy.optimizer.param_groups} == {settings["learning_rate"]}
+    assert not torch.equal(weights_of(model), before)
+
+
+def test_the_env_of_another_board_is_refused(tmp_path):
+    model = new_model()
     model.save(tmp_path / "model")
-    assert PPO.load(tmp_path / "model").lr_schedule(0) == pytest.approx(highest / (1 + 3 / 40))
-    assert len(pickle.dumps(model.lr_schedule)) < 500
+    denser = make_practice_env(Configuration(width=9, height=9, mines=25), N_ENVS)
+    for take in (model.set_env, partial(PPO.load, tmp_path / "model")):
+        with pytest.raises(ValueError, match=r"9x9/10.*9x9/25"):
+            take(denser)
 
 
-def test_weights_that_are_taken_over_learn_at_a_tenth_of_the_rate():
-    assert to_sb3("ppo", make_vec_env(n_envs=8)).lr_schedule(1) == pytest.approx(new_model().lr_schedule(1) / 10)
+def test_a_model_whose_env_was_padded_gives_no_chances_for_a_plain_state():
+    model = new_model(Configuration(width=6, height=6, mines=4))
+    with pytest.raises(InputError, match=r"padded its 6x6/4 board to 8x8.*to_sb3"):
+        model.policy.obs_to_tensor(np.zeros((6, 6), np.uint8))
+
+
+def test_a_policy_for_the_other_algorithm_names_the_right_one():
+    with pytest.raises(InputError, match="MaskedDQN"):
+        DQN(MinesweeperPolicy, make_vec_env(), buffer_size=10)
+    with pytest.raises(InputError, match="MinesweeperPolicy"):
+        PPO(MinesweeperQPolicy, make_vec_env())
+    assert not hasattr(new_model().policy, "q_net")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_practice_env_writes_a_monitor_file_and_refuses_what_needs_single_envs(tmp_path):
+    model = new_model(monitor_dir=tmp_path / "logs", env_kwargs={"mine_reward": -2}).learn(ROLLOUT)
+    rewards = load_results(str(tmp_path / "logs"))["r"]
+    model.env.close()
+    assert len(rewards) > 10 and rewards.min() == -2
+    assert evaluate(model, games=3).config == Configuration.from_level("beginner")
+    with pytest.raises(InputError, match="wrapper_class needs single environments"):
+        make_practice_env(wrapper_class=gymnasium.Wrapper)
+
+
+def test_the_moves_of_a_rollout_are_drawn_with_the_policys_chances():
+    policy = strong_model().policy
+    policy.network.heads.weight.data *= 0.3
+    state = np.zeros((9, 9), np.uint8)
+    state[0, 0] = 2
+    observed = policy.obs_to_tensor(np.tile(state, (5000, 1, 1)))[0]
+    with torch.no_grad():
+        actions, _, log_chances = policy(observed)
+        distribution = policy.get_distribution(observed).distribution
+        _, evaluated, entropies = policy.evaluate_actions(observed, actions)
+    shares = torch.bincount(actions, minlength=81) / 5000
+    assert shares[0] == 0 and distribution.probs.max() > 0.03
+    torch.testing.assert_close(shares, distribution.probs[0], atol=0.015, rtol=0)
+    torch.testing.assert_close((log_chances, evaluated), (distribution.log_prob(actions),) * 2)
+    torch.testing.assert_close(entropies, distribution.entropy())
 
 
 def test_a_saved_model_keeps_its_size_when_the_recipe_changes(tmp_path, monkeypatch):
@@ -95,12 +133,6 @@ def test_a_saved_model_keeps_its_size_when_the_recipe_changes(tmp_path, monkeypa
     monkeypatch.setitem(METHODS["ppo"].sizes, "rounds", 3)
     assert new_model().policy.architecture.rounds == 3
     assert PPO.load(tmp_path / "model", make_practice_env()).policy.architecture == model.policy.architecture
-
-
-def test_a_rate_of_the_users_own_is_kept():
-    model = PPO(MinesweeperPolicy, make_practice_env(n_envs=N_ENVS), **PRACTICE_SETTINGS | {"learning_rate": 1e-3})
-    model.learn(3 * ROLLOUT)
-    assert {group["lr"] for group in model.policy.optimizer.param_groups} == {1e-3}
 
 
 @pytest.mark.parametrize("observation", ["state", "one_hot"])
@@ -116,7 +148,6 @@ def test_a_model_plays_the_plain_game_as_evaluate_does(board, observation, tmp_p
             assert model.predict(np.stack([state] * 2), deterministic=True)[0].tolist() == [move] * 2
             masked = model.policy.predict(state, deterministic=True, action_masks=info["action_mask"])[0]
             assert masked == move
-            assert model.policy.obs_to_tensor(state)[0]["mines"].item() == board["mines"]
             state, *_, info = env.step(move)
 
 
@@ -129,7 +160,7 @@ def test_evaluate_policy_takes_the_plain_env():
 
 
 def test_a_board_whose_mine_count_the_model_cannot_know_is_refused():
-    with pytest.raises(ValueError, match=r"9x9/10 board that the model practised.*to_sb3"):
+    with pytest.raises(ValueError, match=r"model's 9x9/10 board.*to_sb3"):
         new_model().predict(np.zeros((16, 30), np.uint8))
     mixed = PPO(MinesweeperPolicy, MixedBoards([make_vec_env()]), n_steps=64)
     with pytest.raises(ValueError, match=r"must be a dict.*to_sb3"):
@@ -144,60 +175,9 @@ def test_the_success_rate_is_that_of_the_asked_board():
 
 
 @pytest.mark.parametrize("keywords", [{"net_arch": [64]}, {"features_extractor_class": BoardFeatures}])
-def test_keywords_of_stock_layers_are_refused_but_files_that_hold_them_open(keywords, tmp_path, monkeypatch):
+def test_keywords_of_stock_layers_are_refused(keywords):
     with pytest.raises(ValueError, match=rf"{next(iter(keywords))} .* architecture"):
         PPO(MinesweeperPolicy, make_vec_env(), policy_kwargs=keywords)
-    with monkeypatch.context() as as_in_version_0_3:
-        as_in_version_0_3.setattr(policy_keywords, "_is_loading", lambda: True)
-        model = PPO(MinesweeperPolicy, make_vec_env(), policy_kwargs=keywords)
-    model.save(tmp_path / "model")
-    assert torch.equal(weights_of(PPO.load(tmp_path / "model")), weights_of(model))
-    stored = {"state_dict": model.policy.state_dict(), "data": model.policy._get_constructor_parameters() | keywords}
-    torch.save(stored, tmp_path / "policy")
-    assert MinesweeperPolicy.load(tmp_path / "policy").architecture == model.policy.architecture
-
-
-@pytest.mark.parametrize(
-    ("policy", "make_envs", "keys"),
-    [("MultiInputPolicy", make_practice_env, {"observation", "mines"}), ("MlpPolicy", make_vec_env, None)],
-)
-def test_the_practice_settings_serve_other_policies(policy, make_envs, keys, monkeypatch):
-    seen = []
-    evaluate_actions = ActorCriticPolicy.evaluate_actions
-
-    def spy(self, observations, actions):
-        seen.append(set(observations) if isinstance(observations, dict) else None)
-        return evaluate_actions(self, observations, actions)
-
-    monkeypatch.setattr(ActorCriticPolicy, "evaluate_actions", spy)
-    model = PPO(policy, make_envs(n_envs=N_ENVS), **PRACTICE_SETTINGS).learn(ROLLOUT)
-    assert seen == [keys]
-    assert type(copy.deepcopy(model.rollout_buffer)) is type(model.rollout_buffer)
-
-
-def test_surprising_steps_give_unbiased_losses():
-    space = spaces.Box(0, 255, (1,), np.uint8)
-    buffer = SurprisingSteps(8, space, spaces.Discrete(2), "cpu", n_envs=32, kept_share=0.25)
-    buffer.advantages[:] = np.random.default_rng(0).normal(size=(8, 32)) ** 5
-    buffer.returns[:] = np.abs(buffer.advantages).round().clip(max=255)
-    buffer.observations[..., 0] = buffer.returns
-    buffer.full = True
-    set_random_seed(0)
-    batches = [batch for _ in range(2000) for batch in buffer.get(32)]
-    assert len(batches) == 2 * 2000
-    assert all((batch.returns == batch.observations[:, 0]).all() for batch in batches)
-    assert np.mean([batch.advantages.mean() for batch in batches]) == pytest.approx(buffer.advantages.mean(), rel=0.03)
-    losses = [functional.mse_loss(batch.returns, torch.zeros(32)) for batch in batches]
-    assert np.mean(losses) == pytest.approx(np.square(buffer.returns).mean(), rel=0.03)
-
-
-def test_ppo_itself_weighs_the_loss_on_the_values():
-    model = PPO(MinesweeperPolicy, make_practice_env(n_envs=128), **PRACTICE_SETTINGS | {"learning_rate": 0.0}, seed=0)
-    model.learn(1)
-    kept = model.logger.name_to_value["train/value_loss"]
-    model.rollout_buffer._kept_share = 1
-    model.train()
-    assert kept == pytest.approx(model.logger.name_to_value["train/value_loss"], rel=0.1)
 
 
 @pytest.mark.filterwarnings("ignore:Training and eval env", "ignore:rich is experimental")

@@ -4,7 +4,7 @@ import pickle
 import shutil
 import signal
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -12,16 +12,16 @@ import safetensors.torch
 import torch
 
 import own_networks
-from mines_agents import Recipe, evaluate, load_agent, load_recipe, resume, train
+from mines_agents import MinesweeperPPO, Recipe, evaluate, load_agent, load_recipe, resume, train
+from mines_agents.algorithms.validation import Validation
 from mines_agents.run_folders.checkpoints import claim, load_checkpoint
-from mines_agents.run_folders.recipe import Stage
-from mines_agents.training.curriculum import default_curriculum, slots_for
+from mines_agents.sb3.curriculum import default_curriculum, slots_for
 from mines_agents.training.imitation import ImitationLearner
-from mines_agents.training.ppo import SETTINGS, PpoLearner
-from mines_agents.training.validation import plan_validation
+from mines_agents.training.reward_learners import PpoLearner
 from mines_env import Configuration
 
 SMALL = Configuration(width=5, height=5, mines=3)
+SETTINGS = PpoLearner.settings
 PPO_UPDATE = SETTINGS["n_steps"] * SETTINGS["n_envs"]
 RUN_V1 = Path(__file__).parents[2] / "fixtures" / "run-v1"
 
@@ -35,7 +35,7 @@ def run(tmp_path):
     return shutil.copytree(RUN_V1, tmp_path / "run")
 
 
-@pytest.mark.parametrize(("method", "steps"), [("ppo", 30_000), ("imitation", 8000)])
+@pytest.mark.parametrize(("method", "steps"), [("ppo", 30_000), ("imitation", 16_000)])
 def test_training_learns(tmp_path, method, steps):
     recipe = train(tmp_path, SMALL, steps=steps, method=method)
     assert evaluate(load_agent(tmp_path), SMALL, games=500).win_rate > 0.65
@@ -79,20 +79,19 @@ def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_p
 
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
-    def diverge(learner, *_):
-        learner.network.risk.bias.data.fill_(torch.nan)
-        return 10**6
+    def diverge(model):
+        model.policy.network.risk.bias.data.fill_(torch.nan)
 
     before = load_agent(run).weights_hash
-    monkeypatch.setattr(PpoLearner, "update", diverge)
+    monkeypatch.setattr(MinesweeperPPO, "train", diverge)
     with pytest.raises(ValueError, match="diverged"):
-        resume(run, steps=10**6)
+        resume(run, steps=load_recipe(run).steps_done + 1)
     assert load_agent(run).weights_hash == before
 
 
 def test_a_huge_board_trains_as_a_smaller_one_and_small_boards_get_more_slots():
-    (stage,) = default_curriculum("ppo", Configuration(width=64, height=32, mines=400))
-    assert stage.boards[-1] == Configuration(width=32, height=32, mines=200)
+    boards = default_curriculum("ppo", Configuration(width=64, height=32, mines=400))
+    assert boards[-1] == Configuration(width=32, height=32, mines=200)
     assert slots_for([SMALL, Configuration(width=10, height=10, mines=10)], 102) == [81, 21]
 
 
@@ -214,15 +213,14 @@ def test_a_field_that_is_newer_than_a_run_keeps_its_default(run):
     assert Grown.from_json((run / "recipe.json").read_text(), run).novelty == 7
 
 
-def test_a_curve_starts_at_step_0_and_has_enough_games_on_expert(tmp_path):
+def test_a_curve_starts_at_step_0_and_a_longer_run_has_more_games(tmp_path):
     recipe = train(tmp_path, SMALL, steps=1, start_from="ppo", rounds=1)
     assert [point.steps for point in recipe.curve] == [0, recipe.steps_done]
     unreported = evaluate(load_agent(tmp_path), SMALL, recipe.curve[-1].games, seed=5 * 10**8)
     assert recipe.curve[-1].win_rate == round(unreported.win_rate, 4)
-    for minutes, games, points in ((1, 500, 1), (180, 3200, 8)):
-        planned = replace(recipe, board=Configuration.from_level("expert"), steps=None, minutes=minutes)
-        planned.architecture = {"channels": 32, "rounds": 6}
-        assert plan_validation(planned)[1:] == (games, points)
+    expert = Configuration.from_level("expert")
+    short, long = (Validation.plan(expert, load_agent("ppo").network, 60 * minutes).games for minutes in (18, 180))
+    assert long == pytest.approx(10 * short, rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["curve.csv", "weights.safetensors"])
@@ -244,48 +242,59 @@ def test_a_file_that_another_program_holds_loses_no_training(run, monkeypatch, n
     assert load_recipe(run).steps_done > before and (run / f"latest-{name}").exists() == (name != "curve.csv")
 
 
-def rates_in(monkeypatch, learner):
+def rates_in(monkeypatch, learner, method):
     """The learning rate of each update that follows."""
     rates = []
-    update = learner.update
+    update = getattr(learner, method)
 
     def spy(self, *given):
         steps = update(self, *given)
-        rates.append(self.optimizer.param_groups[0]["lr"])
+        rates.append(getattr(self, "policy", self).optimizer.param_groups[0]["lr"])
         return steps
 
-    monkeypatch.setattr(learner, "update", spy)
+    monkeypatch.setattr(learner, method, spy)
     return rates
 
 
 @pytest.mark.parametrize(("cool_down", "last"), [(0.0, 1.0), (0.5, 2 / 3)])
 def test_ppos_rate_settles_and_cools_down_if_asked(tmp_path, monkeypatch, cool_down, last):
-    rates = rates_in(monkeypatch, PpoLearner)
+    rates = rates_in(monkeypatch, MinesweeperPPO, "train")
     settings = {"learning_rate": 0.01, "halved_after": 1, "n_envs": 32, "cool_down": cool_down}
     train(tmp_path, SMALL, steps=3 * 16 * 32, settings=settings)
-    assert rates == pytest.approx([0.01 / 2, 0.01 / 2, last * 0.01 / 3])
+    assert rates == pytest.approx([0.01, 0.01 / 2, last * 0.01 / 3])
 
 
 def test_imitations_rate_warms_up_and_falls_to_nothing(tmp_path, monkeypatch):
-    rates = rates_in(monkeypatch, ImitationLearner)
+    rates = rates_in(monkeypatch, ImitationLearner, "update")
     train(tmp_path, SMALL, steps=640, method="imitation", settings={"learning_rate": 0.01})
     assert [rates[0], rates[5], rates[9]] == pytest.approx([0.001, 0.00132, 0.0013])
 
 
 def test_an_older_run_keeps_its_schedule(run, monkeypatch):
-    rates = rates_in(monkeypatch, PpoLearner)
+    rates = rates_in(monkeypatch, MinesweeperPPO, "train")
     recipe = load_recipe(run)
     resume(run, steps=recipe.steps_done + 1)
     assert rates == pytest.approx([recipe.settings["learning_rate"] * 1.3 / (recipe.steps_done + 1)])
 
 
-def test_a_larger_budget_does_not_go_back_to_a_finished_stage(run):
-    recipe = replace(load_recipe(run), curriculum=[Stage(0.1, [SMALL]), Stage(1.0, [SMALL])])
-    longer = recipe.with_budget(None, 10**9)
-    assert longer.curriculum[0].until < longer.progress < 0.001
+def test_a_resumed_runs_rate_goes_on_from_its_updates(tmp_path, monkeypatch):
+    rates = rates_in(monkeypatch, MinesweeperPPO, "train")
+    train(tmp_path, SMALL, steps=16 * 32, settings={"learning_rate": 0.01, "halved_after": 1, "n_envs": 32})
+    updates = int(load_checkpoint(tmp_path)[2][0]["step"])
+    resume(tmp_path, steps=2 * 16 * 32)
+    assert rates == pytest.approx([0.01, 0.01 / (1 + updates)])
+
+
+def test_a_run_is_one_call_of_learn_with_a_point_for_each_tenth(tmp_path, monkeypatch):
+    calls = []
+    learn = MinesweeperPPO.learn
+    monkeypatch.setattr(MinesweeperPPO, "learn", lambda *given, **named: calls.append(learn(*given, **named)))
+    recipe = train(tmp_path, SMALL, steps=20 * 16 * 32, settings={"n_envs": 32}, rounds=1)
+    assert len(calls) == 1
+    assert [point.steps for point in recipe.curve] == [tenth * 1024 for tenth in range(11)]
 
 
 @pytest.mark.parametrize(("rule", "of_drills"), [("safe", "safe"), ("any", "any"), ("no_guess", "opening")])
 def test_ppos_drills_follow_the_boards_rule(rule, of_drills):
-    (stage,) = default_curriculum("ppo", Configuration(width=9, height=9, mines=10, first_click=rule))
-    assert [board.first_click for board in stage.boards] == [of_drills, of_drills, rule]
+    boards = default_curriculum("ppo", Configuration(width=9, height=9, mines=10, first_click=rule))
+    assert [board.first_click for board in boards] == [of_drills, of_drills, rule]

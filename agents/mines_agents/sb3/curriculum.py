@@ -1,9 +1,9 @@
 """Which boards a run trains on. Small, dense boards teach the most a second, and it carries over."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mines_agents.run_folders.methods import METHODS, Drill
-from mines_agents.run_folders.recipe import Stage
 from mines_env.config import Configuration
 
 _LARGEST_SIDE = 32
@@ -18,11 +18,19 @@ def with_drills(method: str, board: Configuration) -> list[Configuration]:
     return [*(drill for drill in drills if drill != board), board]
 
 
-def default_curriculum(method: str, board: Configuration) -> list[Stage]:
-    return [Stage(1.0, with_drills(method, _trainable(board)))]
+def curriculum_within(method: str, board: Configuration) -> list[Configuration]:
+    """Those of the same that fit into the board, so that it needs no padding."""
+    return [one for one in with_drills(method, board) if one.width <= board.width and one.height <= board.height]
 
 
-def slots_for(boards: list[Configuration], slots: int, halved: Configuration | None = None) -> list[int]:
+def default_curriculum(method: str, board: Configuration) -> list[Configuration]:
+    """The boards of a run."""
+    if method == "imitation":
+        return with_drills(method, trainable(board))
+    return curriculum_within(method, trainable(board))
+
+
+def slots_for(boards: Sequence[Configuration], slots: int, halved: Configuration | None = None) -> list[int]:
     """Share out a batch so that each kind of board costs about as much to learn from as any other."""
     weights = [(0.5 if board == halved else 1) / board.cells for board in boards]
     shares = [1 + int((slots - len(boards)) * weight / sum(weights)) for weight in weights]
@@ -37,7 +45,7 @@ def _board_of(drill: Drill, beside: Configuration) -> Configuration:
     )
 
 
-def _trainable(board: Configuration) -> Configuration:
+def trainable(board: Configuration) -> Configuration:
     """A very large board is stood in for by a smaller one of its density."""
     if max(board.shape) <= _LARGEST_SIDE:
         return board

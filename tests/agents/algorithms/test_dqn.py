@@ -1,14 +1,17 @@
 """`MaskedDQN` never takes an opened cell, and its targets are those of double Q-learning."""
 
 import copy
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 import torch
 from gymnasium import spaces
 from gymnasium.wrappers import FlattenObservation, TransformObservation
 from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import DictReplayBuffer, NStepReplayBuffer, ReplayBuffer
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
@@ -16,6 +19,7 @@ import own_networks
 from mines_agents import (
     DQN_SETTINGS,
     MaskedDQN,
+    MinesweeperPPO,
     MinesweeperQPolicy,
     evaluate,
     load_agent,
@@ -25,8 +29,8 @@ from mines_agents import (
     to_sb3,
     train,
 )
+from mines_agents.algorithms.replay_buffer import PrioritizedReplayBuffer
 from mines_agents.run_folders.checkpoints import load_checkpoint
-from mines_agents.sb3.replay import SurprisingReplay
 from mines_env import Configuration, FieldState, InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 
@@ -67,7 +71,7 @@ CASES = {
     "one_hot": ("MlpPolicy", lambda: game(observation="one_hot"), {}),
     "scaled": ("MlpPolicy", lambda: game(observation="scaled"), {}),
     "flat": ("MlpPolicy", lambda: FlattenObservation(game(observation="one_hot")), {"n_steps": 3}),
-    "mines": ("MultiInputPolicy", lambda: MinesInObservation(game()), {"replay_buffer_class": SurprisingReplay}),
+    "mines": ("MultiInputPolicy", lambda: MinesInObservation(game()), {"replay_buffer_class": DictReplayBuffer}),
     "mask": ("MultiInputPolicy", lambda: MaskInObservation(two_planes(game())), {}),
     "find_masks": ("MlpPolicy", lambda: two_planes(game()), {"find_masks": first_plane}),
 }
@@ -115,7 +119,7 @@ def test_exploration_is_uniform_over_the_unopened_cells_and_each_board_has_its_o
     np.testing.assert_allclose(shares, expected, atol=0.025)
 
 
-@pytest.mark.parametrize("buffer", [None, SurprisingReplay])
+@pytest.mark.parametrize("buffer", [None, ReplayBuffer])
 def test_a_target_is_that_of_a_naive_double_dqn_over_the_unopened_cells(buffer, monkeypatch):
     model = MaskedDQN("MlpPolicy", game(), gamma=0.9, replay_buffer_class=buffer, learning_rate=0.01, **QUICK).learn(
         300
@@ -141,12 +145,13 @@ def test_a_target_is_that_of_a_naive_double_dqn_over_the_unopened_cells(buffer, 
     assert would_take_opened > 10
 
 
-@pytest.mark.parametrize("buffer", [None, SurprisingReplay])
+@pytest.mark.parametrize("buffer", [None, ReplayBuffer])
 def test_a_truncated_game_bootstraps_from_its_last_position(buffer):
     """Each game is cut off after its safe first click, and pays 1. So the value that fits is 1 / (1 - gamma)."""
     board = {"width": 6, "height": 6, "mines": 15}
     envs = make_vec_env(n_envs=16, max_steps=1, reveal_reward=0, safe_reward=1, **board)
     settings = {"gamma": 0.5, "learning_rate": 0.05, "train_freq": 1, "target_update_interval": 16, **QUICK}
+    settings |= {"gradient_steps": 1, "batch_size": 32, "tau": 1, "exploring_starts": 0, "max_grad_norm": 10}
     policy_kwargs = {"network": own_networks.LikesOpenedCells, "optimizer_class": torch.optim.Adam}
     model = MaskedDQN(MinesweeperQPolicy, envs, policy_kwargs=policy_kwargs, replay_buffer_class=buffer, **settings)
     model.learn(3000)
@@ -154,56 +159,58 @@ def test_a_truncated_game_bootstraps_from_its_last_position(buffer):
     assert model.policy.network.module.level.item() == pytest.approx(2, abs=0.05)
 
 
-def test_surprising_steps_are_drawn_more_often_and_weigh_less_so_that_means_stay_true():
-    buffer = SurprisingReplay(400, spaces.Box(0, 1000, (1,)), spaces.Discrete(2), "cpu", n_envs=4)
+def test_steps_with_large_errors_are_drawn_more_often_and_weigh_less_so_that_means_stay_true():
+    buffer = PrioritizedReplayBuffer(400, spaces.Box(0, 1000, (1,)), spaces.Discrete(2), "cpu", n_envs=4)
     rewards = (np.random.default_rng(0).random((100, 4)) < 0.05).astype(np.float32)
     zeros = np.zeros(4)
     for row in rewards:
         buffer.note_values(zeros, zeros, 0.9)
         buffer.add(row[:, None], row[:, None], zeros, row, zeros, [{}] * 4)
     buffer.note_values(zeros, zeros, 0.9)
-    ((samples, weights, *_),) = buffer.weighted_batches(1, 20_000)
+    ((samples, weights, *_),) = buffer.weighted_batches(1, 20_000, 1, 0.9)
     assert torch.equal(samples.observations, samples.rewards)
     assert samples.rewards.mean() > 0.8
     assert (weights * samples.rewards[:, 0].numpy()).mean() == pytest.approx(rewards.mean(), rel=0.02)
     assert weights.mean().item() == pytest.approx(1, rel=0.02)
     buffer.note_errors(np.arange(400), np.ones(400))
-    ((samples, *_),) = buffer.weighted_batches(1, 400)
+    ((samples, *_),) = buffer.weighted_batches(1, 400, 1, 0.9)
     assert samples.rewards.sum() == rewards.sum()
 
 
 @pytest.mark.parametrize("n_envs", [1, 16, 256])
 def test_the_settings_learn_as_often_with_any_number_of_boards(n_envs):
-    model = MaskedDQN(MinesweeperQPolicy, make_vec_env(n_envs=n_envs, **BOARD), **DQN_SETTINGS).learn(1024)
+    model = MaskedDQN("graph", make_vec_env(n_envs=n_envs, **BOARD)).learn(1024)
     steps = 1024 - DQN_SETTINGS["learning_starts"]
     assert model._n_updates == steps * DQN_SETTINGS["replay_ratio"] / DQN_SETTINGS["batch_size"]
 
 
 def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_path):
     def new_model():
-        return MaskedDQN(MinesweeperQPolicy, make_practice_env("beginner"), **DQN_SETTINGS, seed=0)
+        return MaskedDQN("graph", "Minesweeper-v0", seed=0)
 
     whole = new_model().learn(2048)
     pieces = new_model()
     for _ in range(4):
         pieces.learn(512, reset_num_timesteps=False)
     train(tmp_path, "beginner", method="dqn", steps=2048)
+    spelled_out = MaskedDQN(MinesweeperQPolicy, make_practice_env("beginner"), **DQN_SETTINGS, seed=0).learn(2048)
+    assert whole.policy.network.weights_hash() == spelled_out.policy.network.weights_hash()
     assert whole.policy.network.weights_hash() == pieces.policy.network.weights_hash()
     assert whole.policy.network.weights_hash() == load_agent(tmp_path).weights_hash
 
 
 def test_the_graph_network_learns_and_plays_its_highest_value_by_every_route():
-    model = MaskedDQN(MinesweeperQPolicy, make_practice_env(CONFIG, 64), **DQN_SETTINGS, seed=0).learn(6000)
+    model = MaskedDQN("graph", CONFIG, n_envs=64, seed=0).learn(6000)
     result = evaluate(model, CONFIG, 200)
     assert result.win_rate > evaluate("random", CONFIG, 200).win_rate + 0.4
     assert moves_of(evaluate(model, make_env=game, games=200)) == moves_of(result)
-    for algorithm, expected in ((None, MaskedDQN), (PPO, PPO)):
+    for algorithm, expected in ((None, MaskedDQN), (PPO, MinesweeperPPO)):
         copied = to_sb3(model, make_vec_env(n_envs=8, **BOARD), algorithm=algorithm)
         assert type(copied) is expected and moves_of(evaluate(copied, CONFIG, 200)) == moves_of(result)
     env = game()
     env.reset(seed=3)
     state = env.step(0)[0]
-    values = model.q_net(model.policy.obs_to_tensor(state)[0])[0].view(8, 8)[:4, :5].flatten()
+    values = model.q_net(model.policy.obs_to_tensor(state)[0])[0]
     for predict in (model.predict, model.policy.predict):
         assert values[int(predict(state, deterministic=True)[0])] >= values.max() - 1e-5
 
@@ -216,7 +223,8 @@ def test_a_resumed_run_learns_less_often_until_a_tenth_of_its_buffer_is_full(tmp
     train(tmp_path, CONFIG, method="dqn", steps=1024, settings=settings)
     assert updates() == 4
     resume(tmp_path, steps=6 * 1024)
-    assert updates() == 4 + (2 + 4 + 6 + 8 + 8)
+    filling = sum(256 * call / 16 for call in range(1, 17))  # A tenth of the buffer is 16 calls of 256 steps.
+    assert updates() == 4 + (filling + 1024) // 128
 
 
 def test_what_it_cannot_mask_is_refused():
@@ -228,4 +236,97 @@ def test_what_it_cannot_mask_is_refused():
     with pytest.raises(InputError, match=r"find_masks must return.*\(1, 20\)"):
         MaskedDQN("MlpPolicy", two_planes(game()), find_masks=lambda boards: boards[:, 0] == 1).learn(10)
     with pytest.raises(InputError, match="gradient_steps and replay_ratio"):
-        MaskedDQN(MinesweeperQPolicy, game(), **DQN_SETTINGS, gradient_steps=4)
+        MaskedDQN("graph", game(), replay_ratio=1, gradient_steps=4)
+
+
+def small_model(env=CONFIG, **keywords):
+    keywords = {"n_envs": 32} | keywords if isinstance(env, Configuration) else keywords
+    return MaskedDQN("graph", env, policy_kwargs={"architecture": {"rounds": 1}}, seed=0, **keywords)
+
+
+def test_train_makes_the_updates_that_it_is_asked_for(tmp_path):
+    with pytest.raises(InputError, match="buffer is empty"):
+        small_model().train(20, 64)
+    small_model().learn(512).save_replay_buffer(tmp_path / "buffer")
+    model = small_model()
+    model.load_replay_buffer(tmp_path / "buffer")
+    model.train(20, 64)
+    assert {int(state["step"]) for state in model.policy.optimizer.state.values()} == {20}
+
+
+def test_gradient_steps_count_wherever_they_are_given(tmp_path):
+    def updates_of(model):
+        return model.learn(512 + 3 * 32)._n_updates
+
+    small_model().save(tmp_path / "by_ratio")
+    small_model(gradient_steps=8).save(tmp_path / "by_steps")
+    assert updates_of(small_model(**DQN_SETTINGS, gradient_steps=8)) == 24
+    assert updates_of(MaskedDQN.load(tmp_path / "by_ratio", gradient_steps=8)) == 24
+    assert updates_of(MaskedDQN.load(tmp_path / "by_ratio", custom_objects={"gradient_steps": 8})) == 24
+    assert updates_of(MaskedDQN.load(tmp_path / "by_steps", replay_ratio=8)) == 3
+    assert updates_of(small_model(gradient_steps=-1, batch_size=2)) == 96
+
+
+@pytest.mark.parametrize("rows", [7, 12, 17])
+def test_n_step_samples_are_those_of_sb3s_own_buffer(rows):
+    spaces_ = (spaces.Box(0, 1000, (1,)), spaces.Discrete(2))
+    ours = PrioritizedReplayBuffer(48, *spaces_, "cpu", n_envs=4)
+    theirs = NStepReplayBuffer(48, *spaces_, "cpu", n_envs=4, n_steps=3, gamma=0.9)
+    random = np.random.default_rng(rows)
+    for numbers in np.arange(4 * rows).reshape(rows, 4, 1):
+        rewards = random.normal(size=4)
+        dones = random.random(4) < 0.3
+        infos = [{"TimeLimit.truncated": done and random.random() < 0.5} for done in dones]
+        for buffer in (ours, theirs):
+            buffer.add(numbers, numbers + 500, np.zeros(4), rewards, dones, infos)
+
+    def table(samples):
+        fields = (samples.observations, samples.next_observations, samples.rewards, samples.dones, samples.discounts)
+        return torch.cat(fields, dim=1).numpy()
+
+    found = table(next(ours.weighted_batches(1, 500, 3, 0.9)).samples)
+    expected = {row[0]: row for row in table(theirs.sample(2000))}
+    assert len(set(found[:, 0])) == len(expected) == 4 * min(rows, 12)
+    np.testing.assert_allclose(found, [expected[row[0]] for row in found], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error:.*n_steps")
+@pytest.mark.parametrize(("env", "buffer"), [(lambda: CONFIG, None), (game, None), (game, NStepReplayBuffer)])
+def test_n_steps_reach_the_targets(env, buffer, tmp_path, monkeypatch):
+    small_model(env(), n_steps=3, replay_buffer_class=buffer).save(tmp_path / "model")
+    model = MaskedDQN.load(tmp_path / "model", env()).learn(512)
+    discounts = []
+    targets_of = model._targets
+    monkeypatch.setattr(model, "_targets", lambda *given: discounts.append(given[0].discounts) or targets_of(*given))
+    model.train(1, 200)
+    assert discounts[0].unique().tolist() == pytest.approx([0.8**3, 0.8**2, 0.8])
+
+
+def test_no_return_runs_on_into_the_games_after_a_reset():
+    model = small_model(n_steps=3).learn(32)
+    assert not model.replay_buffer.dones[0].all()
+    ended = model.replay_buffer.dones[0].copy()
+    model.learn(32)
+    assert model.replay_buffer.dones[0].all()
+    assert np.array_equal(model.replay_buffer.timeouts[0], 1 - ended)
+
+
+def test_what_a_buffer_cannot_do_is_refused():
+    with pytest.raises(InputError, match="n_steps cannot be above 1 with ReplayBuffer"):
+        small_model(game(), n_steps=3, replay_buffer_class=ReplayBuffer)
+    with pytest.raises(InputError, match="replay_buffer_class=ReplayBuffer"):
+        small_model(game(), optimize_memory_usage=True)
+
+
+def test_a_buffer_that_cannot_fit_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2 * 10**9))
+    with pytest.raises(InputError, match=r'needs 2.3 GB.*buffer_size.*observation="state"'):
+        MaskedDQN("graph", make_vec_env("Minesweeper-Expert-v0", observation="one_hot"))
+    with pytest.raises(InputError, match="buffer_size"):
+        MaskedDQN("graph", Configuration(width=100, height=100, mines=1000))
+    assert MaskedDQN("graph", "Minesweeper-Expert-v0").replay_buffer.size() == 0
+
+
+def test_verbose_prints_a_table_now_and_then(capsys):
+    small_model("beginner", verbose=1, replay_ratio=0.25).learn(10_000)
+    assert 1 <= capsys.readouterr().out.count("total_timesteps") <= 12

@@ -1,9 +1,11 @@
 """Which cells are unopened, read from the observations of any policy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.callbacks import BaseCallback
 
 from mines_agents.sb3.observations import have_same_values
 from mines_env.config import UNOPENED
@@ -11,7 +13,8 @@ from mines_env.plumbing.checks import InputError
 from mines_env.task.observations import SCALED_CODES, space_of_board
 from mines_env.wrappers import BOARD_KEYS, MASK_KEYS
 
-ASK_FOR_MASKS = (
+_CHECKED_CALLS = 50
+_ASK_FOR_MASKS = (
     "give MaskedDQN find_masks, a function from a batch of your observations to bool (n, actions), "
     "which is True where a cell is unopened"
 )
@@ -42,6 +45,24 @@ class UnopenedCells:
         return np.abs(first_plane - np.float32(self._unopened)) < 0.01  # A normaliser's inverse is not exact.
 
 
+class MaskCheck(BaseCallback):
+    """Compares the first masks with the env's own. A wrapper can keep our space, and change its meaning."""
+
+    def __init__(self, masks_in: Callable[[Any], np.ndarray]) -> None:
+        super().__init__()
+        self._masks_in = masks_in
+
+    def _on_step(self) -> bool:
+        envs = self.training_env
+        if self.n_calls > _CHECKED_CALLS or not envs.has_attr("action_masks"):
+            return True
+        normaliser = self.model.get_vec_normalize_env()
+        observations = self.locals["new_obs"] if normaliser is None else normaliser.get_original_obs()
+        if (self._masks_in(observations) != np.array(envs.env_method("action_masks"), bool)).any():
+            raise InputError(f"a wrapper has changed which cells look unopened: {_ASK_FOR_MASKS}")
+        return True
+
+
 def _number_of_unopened(space: Any, cells: int) -> float | None:
     """What the first plane holds for an unopened cell, if the space is one of ours."""
     numbers = {"state": UNOPENED, "one_hot": 1, "scaled": SCALED_CODES[UNOPENED]}
@@ -54,5 +75,5 @@ def _number_of_unopened(space: Any, cells: int) -> float | None:
 
 def _unreadable(space: spaces.Space) -> InputError:
     return InputError(
-        f"the observations {space} are not ours, so they do not say which cells are open: {ASK_FOR_MASKS}"
+        f"the observations {space} are not ours, so they do not say which cells are open: {_ASK_FOR_MASKS}"
     )

@@ -1,0 +1,1 @@
+"""`MinesweeperPPO` and `MaskedDQN`. `base` has what they share."""

@@ -1,0 +1,380 @@
+"""Stable-Baselines3's DQN, kept to the unopened cells, with defaults that suit the game."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import NStepReplayBuffer, ReplayBuffer
+from stable_baselines3.common.type_aliases import (
+    MaybeCallback,
+    PyTorchObs,
+    ReplayBufferSamples,
+    Schedule,
+    TrainFrequencyUnit,
+)
+from stable_baselines3.common.utils import obs_as_tensor
+from torch import Tensor
+from torch.nn import functional
+
+from mines_agents.algorithms import first_clicks
+from mines_agents.algorithms.base import Algorithm
+from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
+from mines_agents.algorithms.replay_buffer import (
+    Drawn,
+    PrioritizedDictReplayBuffer,
+    PrioritizedReplayBuffer,
+    cut_off_games,
+    require_memory,
+)
+from mines_agents.network.architecture import LOGITS_A_VALUE, MASKED
+from mines_agents.network.base import as_arrays
+from mines_agents.old_files.models import upgrade_replay_buffer
+from mines_agents.sb3.network_policy import best_cells, only_allowed
+from mines_agents.sb3.observations import was_normalised
+from mines_agents.sb3.plain_observations import is_plain, predict_plain
+from mines_agents.sb3.q_policy import MinesweeperQPolicy
+from mines_env.plumbing.checks import InputError, check_finite, check_integer
+
+_REPLAY_RATIO = 2.0
+
+
+class MaskedDQN(Algorithm, DQN):
+    """Double DQN that needs no settings, and never takes an opened cell: not to explore, in a target, or in `predict`.
+
+    It takes all the arguments of `DQN`, and these mean more or are new.
+
+    Args:
+        policy: As in `MinesweeperPPO`, or any policy of `DQN`.
+        env: As in `MinesweeperPPO`.
+        learning_rate: As in `MinesweeperPPO`.
+        gradient_steps: If you give it, it takes the place of `replay_ratio`.
+        replay_buffer_class: By default the replay is prioritized. `ReplayBuffer` and `DictReplayBuffer` draw evenly.
+        device: As in `MinesweeperPPO`.
+        replay_ratio: How many stored steps it learns from for each step that it plays, with any number of boards.
+        exploring_starts: The share of games in training whose first click is random. A game has only one first click,
+            so the usual exploration tries too few of them to find the best. With prioritized replay, first clicks
+            then also weigh more, and are mostly compared with each other.
+        find_masks: For observations of your own: a function from a batch of them to bool (n, actions), which is True
+            where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
+        halved_after: As in `MinesweeperPPO`. By default 40 for the graph network, and 100 for any other.
+        n_envs: As in `MinesweeperPPO`.
+        threads: As in `MinesweeperPPO`.
+
+    Attributes:
+        board: As in `MinesweeperPPO`.
+        curve: As in `MinesweeperPPO`.
+    """
+
+    method = "dqn"
+    network_policy = MinesweeperQPolicy
+    halved_after_for_others = 100
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        learning_rate: float | Schedule = 1.1e-2,
+        buffer_size: int = 200_000,
+        learning_starts: int = 512,
+        batch_size: int = 256,
+        tau: float = 0.1,
+        gamma: float = 0.8,
+        train_freq: int | tuple[int, str] = 1,
+        gradient_steps: int | None = None,
+        replay_buffer_class: type[ReplayBuffer] | None = None,
+        replay_buffer_kwargs: dict[str, Any] | None = None,
+        optimize_memory_usage: bool = False,
+        n_steps: int = 1,
+        target_update_interval: int = 1024,
+        exploration_fraction: float = 0.1,
+        exploration_initial_eps: float = 0.02,
+        exploration_final_eps: float = 0.02,
+        max_grad_norm: float = 0.01,
+        stats_window_size: int = 100,
+        tensorboard_log: str | None = None,
+        policy_kwargs: dict[str, Any] | None = None,
+        verbose: int = 0,
+        seed: int | None = None,
+        device: torch.device | str | None = None,
+        _init_setup_model: bool = True,
+        *,
+        replay_ratio: float | None = _REPLAY_RATIO,
+        exploring_starts: float = 0.3,
+        find_masks: Callable[[Any], np.ndarray] | None = None,
+        halved_after: float | None = None,
+        n_envs: int | None = None,
+        threads: int | None = 1,
+    ) -> None:
+        if gradient_steps is not None and replay_ratio not in (None, _REPLAY_RATIO):
+            raise InputError("gradient_steps and replay_ratio say the same: give only one of them")
+        if gradient_steps is None and replay_ratio is None:
+            gradient_steps = 1
+        self.replay_ratio = replay_ratio
+        self.exploring_starts = exploring_starts
+        self.find_masks = find_masks
+        self._samples_owed = 0.0
+        self._first_click_levels = first_clicks.FirstClickLevels()
+        super().__init__(
+            policy,
+            env,
+            learning_rate=learning_rate,
+            buffer_size=buffer_size,
+            learning_starts=learning_starts,
+            batch_size=batch_size,
+            tau=tau,
+            gamma=gamma,
+            train_freq=train_freq,
+            gradient_steps=gradient_steps,
+            replay_buffer_class=replay_buffer_class,
+            replay_buffer_kwargs=replay_buffer_kwargs,
+            optimize_memory_usage=optimize_memory_usage,
+            n_steps=n_steps,
+            target_update_interval=target_update_interval,
+            exploration_fraction=exploration_fraction,
+            exploration_initial_eps=exploration_initial_eps,
+            exploration_final_eps=exploration_final_eps,
+            max_grad_norm=max_grad_norm,
+            stats_window_size=stats_window_size,
+            tensorboard_log=tensorboard_log,
+            policy_kwargs=policy_kwargs,
+            verbose=verbose,
+            seed=seed,
+            device=device,
+            _init_setup_model=_init_setup_model,
+            halved_after=halved_after,
+            n_envs=n_envs,
+            threads=threads,
+        )
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int | None = 250,
+        tb_log_name: str = "DQN",
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = True,
+    ) -> Self:
+        """Train for this many steps. The arguments are as in `DQN`, where `log_interval` counts games."""
+        with self._learning(total_timesteps, callback, reset_num_timesteps, progress_bar) as callbacks:
+            envs: Any = self.env
+            buffer: Any = self.replay_buffer
+            frequency: Any = self.train_freq
+            if reset_num_timesteps or self._last_obs is None:
+                cut_off_games(buffer)
+            if self.find_masks is None:
+                callbacks.insert(0, MaskCheck(self._masks_in))
+            total_timesteps, callback = self._setup_learn(total_timesteps, callbacks, reset_num_timesteps, tb_log_name)
+            callback.on_training_start(locals(), globals())
+            while self.num_timesteps < total_timesteps:
+                rollout = self.collect_rollouts(
+                    envs, callback, frequency, buffer, learning_starts=self.learning_starts, log_interval=log_interval
+                )
+                if not rollout.continue_training:
+                    break
+                if self.num_timesteps > self.learning_starts:
+                    self.train(self._updates_after(rollout.episode_timesteps), self.batch_size)
+            callback.on_training_end()
+        return self
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[np.ndarray, Any]:
+        """The action for one observation, or those for a batch, and `state` as it came.
+
+        Unless it is `deterministic`, it explores as it does in training. `action_masks` are never needed.
+        """
+        if deterministic and isinstance(self.policy, MinesweeperQPolicy):  # It breaks ties as its agent does.
+            return self.policy.predict(observation, state, episode_start, True, action_masks)
+        if is_plain(observation, self.observation_space):
+            predict = functools.partial(MaskedDQN.predict, self)
+            return predict_plain(predict, self, observation, deterministic, action_masks), state
+        observed, is_batch = self.policy.obs_to_tensor(observation)
+        masks = self._masks_of_seen(observed) if action_masks is None else action_masks
+        actions = self._moves(self._values_at(observed, masks), 0.0 if deterministic else self.exploration_rate)
+        return (actions if is_batch else actions.squeeze(0)), state
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        """Make this many updates from the replay buffer. `learn` calls it."""
+        if gradient_steps == 0:
+            return
+        if not self.replay_buffer.size():  # type: ignore[union-attr]
+            raise InputError("the replay buffer is empty: fill it, or call learn or load_replay_buffer")
+        self._update_learning_rate(self.policy.optimizer)
+        losses = []
+        for loss in self._losses(gradient_steps, batch_size):
+            self._descend(loss)
+            losses.append(loss.item())
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        self.logger.record("train/loss", np.mean(losses))
+
+    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
+        """Load what `save_replay_buffer` wrote, in this release or an earlier one."""
+        super().load_replay_buffer(path, truncate_last_traj)
+        upgrade_replay_buffer(self.replay_buffer)
+
+    def _updates_after(self, steps: int) -> int:
+        if self.gradient_steps is not None:
+            return self.gradient_steps if self.gradient_steps >= 0 else steps
+        self._samples_owed += steps * self.replay_ratio
+        updates = int(self._samples_owed // self.batch_size)
+        self._samples_owed -= updates * self.batch_size
+        return updates
+
+    def _setup_model(self) -> None:
+        if self.gradient_steps is None and check_finite("replay_ratio", self.replay_ratio) <= 0:
+            raise InputError(f"replay_ratio must be above 0, got {self.replay_ratio}")
+        if not 0 <= check_finite("exploring_starts", self.exploring_starts) <= 1:
+            raise InputError(f"exploring_starts must be from 0 to 1, got {self.exploring_starts}")
+        self._masks_in  # noqa: B018  # It refuses observations that it cannot read.
+        self._choose_buffer()
+        if self.env is not None:  # Without one, a loaded model may only be meant to play.
+            require_memory(self.buffer_size * (1 if self.optimize_memory_usage else 2), self.observation_space)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "`n_steps=.*` is ignored")  # `_choose_buffer` has seen to that.
+            super()._setup_model()
+
+    def _choose_buffer(self) -> None:
+        check_integer("n_steps", self.n_steps, 1)
+        chosen = self.replay_buffer_class
+        if chosen is None or chosen is PrioritizedReplayBuffer or chosen is PrioritizedDictReplayBuffer:
+            if self.optimize_memory_usage:
+                raise InputError("optimize_memory_usage needs the stock buffer: give replay_buffer_class=ReplayBuffer")
+            is_dict = isinstance(self.observation_space, spaces.Dict)
+            self.replay_buffer_class = PrioritizedDictReplayBuffer if is_dict else PrioritizedReplayBuffer
+        elif issubclass(chosen, NStepReplayBuffer):
+            if self.n_steps > 1:
+                self.replay_buffer_kwargs = self.replay_buffer_kwargs | {"n_steps": self.n_steps, "gamma": self.gamma}
+        elif self.n_steps > 1:
+            raise InputError(f"n_steps cannot be above 1 with {chosen.__name__}: give replay_buffer_class=None")
+
+    @classmethod
+    def _implied_by(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        if changes.get("replay_ratio") is not None and "gradient_steps" not in changes:
+            return {"gradient_steps": None}
+        return {}
+
+    def _calls_in(self, steps: int) -> int:
+        frequency: Any = self.train_freq
+        calls_a_rollout = frequency.frequency if frequency.unit == TrainFrequencyUnit.STEP else 1
+        return math.ceil(steps / (calls_a_rollout * self.n_envs)) * calls_a_rollout
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_masks_in", "_first_click_levels"]
+
+    @functools.cached_property
+    def _masks_in(self) -> Callable[[Any], np.ndarray]:
+        """It reads observations as they are before any `VecNormalize`."""
+        return self.find_masks or UnopenedCells(self.observation_space, int(self.action_space.n))  # type: ignore[attr-defined]
+
+    def _masks_of_seen(self, observed: PyTorchObs) -> np.ndarray:
+        observations = _as_arrays(observed)
+        normaliser = self.get_vec_normalize_env()
+        if normaliser is not None:
+            return self._masks_in(normaliser.unnormalize_obs(observations))
+        if self.find_masks is None and was_normalised(self):
+            raise InputError("this model was trained behind VecNormalize: load it with that env, or give action_masks")
+        return self._masks_in(observations)
+
+    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
+        is_normalised = self._vec_normalize_env is not None
+        masks = self._masks_in(self._last_original_obs if is_normalised else self._last_obs)
+        wanted = (n_envs, int(self.action_space.n))  # type: ignore[attr-defined]
+        if np.shape(masks) != wanted:
+            raise InputError(f"find_masks must return bool (n, actions), which is {wanted} here, got {np.shape(masks)}")
+        values = self._values_at(self.policy.obs_to_tensor(self._last_obs)[0], masks)  # type: ignore[arg-type]
+        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else self._chances_to_explore())
+        if isinstance(self.replay_buffer, PrioritizedReplayBuffer):
+            numbers = values.cpu().numpy()
+            self.replay_buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
+        return actions, actions
+
+    def _chances_to_explore(self) -> np.ndarray:
+        buffer: Any = self.replay_buffer
+        is_new_game = buffer.dones[buffer.pos - 1]
+        return np.maximum(self.exploration_rate, self.exploring_starts * is_new_game)
+
+    @torch.no_grad()
+    def _values_at(self, observed: PyTorchObs, masks: Any) -> Tensor:
+        self.policy.set_training_mode(False)
+        return only_allowed(self.q_net(observed), masks)
+
+    def _moves(self, values: Tensor, exploration_rate: float | np.ndarray) -> np.ndarray:
+        """Each board explores by its own chance. The legacy generator is the one that SB3 seeds."""
+        actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
+        if np.any(exploration_rate):
+            exploring = np.flatnonzero(np.random.random(len(actions)) < exploration_rate)  # noqa: NPY002
+            is_allowed = (values > MASKED).cpu().numpy()[exploring]
+            actions[exploring] = (is_allowed + np.random.random(is_allowed.shape)).argmax(axis=1)  # noqa: NPY002
+        return actions
+
+    def _losses(self, count: int, batch_size: int) -> Iterator[Tensor]:
+        buffer: Any = self.replay_buffer
+        if isinstance(buffer, PrioritizedReplayBuffer):
+            return map(self._weighted_loss, buffer.weighted_batches(count, batch_size, self.n_steps, self.gamma))
+        return (_huber(self._errors(buffer.sample(batch_size))).mean() for _ in range(count))
+
+    def _weighted_loss(self, drawn: Drawn) -> Tensor:
+        buffer: Any = self.replay_buffer
+        errors = self._errors(drawn.samples)
+        numbers = errors.detach().cpu().numpy()
+        left_out = np.zeros_like(numbers)
+        importance = np.ones_like(numbers)
+        if self.exploring_starts:
+            first = drawn.is_first
+            cells = np.count_nonzero(self._masks_in(_as_arrays(drawn.samples.observations)), axis=1)
+            left_out[first] = self._first_click_levels.left_out(cells[first], numbers[first], drawn.weights[first])
+            importance[first] = first_clicks.WEIGHT
+        buffer.note_errors(drawn.steps, importance * (numbers - left_out))
+        losses = _huber(errors - buffer.to_torch(left_out))
+        return (buffer.to_torch(importance * drawn.weights) * losses).mean()
+
+    def _errors(self, stored: ReplayBufferSamples) -> Tensor:
+        """Each move's value minus its target, (n,)."""
+        next_masks = self._masks_in(_as_arrays(stored.next_observations))
+        samples = self._normalised(stored)
+        targets = self._targets(samples, next_masks)
+        self.policy.set_training_mode(True)
+        values = self.q_net(samples.observations).gather(1, samples.actions.long())
+        return (values - targets)[:, 0]
+
+    @torch.no_grad()
+    def _targets(self, samples: ReplayBufferSamples, next_masks: np.ndarray) -> Tensor:
+        """The learning network chooses the next move, and the target network says what it is worth."""
+        next_moves = self._values_at(samples.next_observations, next_masks).argmax(dim=1, keepdim=True)
+        next_values = self.q_net_target(samples.next_observations).gather(1, next_moves)
+        discounts = self.gamma if samples.discounts is None else samples.discounts
+        return samples.rewards + (1 - samples.dones) * discounts * next_values
+
+    def _normalised(self, samples: ReplayBufferSamples) -> ReplayBufferSamples:
+        normaliser = self._vec_normalize_env
+        if normaliser is None:
+            return samples
+
+        def scaled(observed: PyTorchObs) -> Any:
+            return obs_as_tensor(normaliser.normalize_obs(_as_arrays(observed)), self.device)
+
+        return samples._replace(
+            observations=scaled(samples.observations),
+            next_observations=scaled(samples.next_observations),
+            rewards=obs_as_tensor(normaliser.normalize_reward(_as_arrays(samples.rewards)), self.device),  # type: ignore[arg-type]
+        )
+
+
+def _huber(errors: Tensor) -> Tensor:
+    return functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none")
+
+
+def _as_arrays(observed: PyTorchObs) -> Any:
+    return as_arrays(observed) if isinstance(observed, dict) else observed.cpu().numpy()

@@ -1,0 +1,41 @@
+"""Our algorithms' defaults as dicts. Their constructors declare them."""
+
+from typing import Any
+
+from mines_agents.algorithms.base import Algorithm
+from mines_agents.algorithms.dqn import MaskedDQN
+from mines_agents.algorithms.ppo import ROLLOUT_SIZE, MinesweeperPPO
+from mines_agents.sb3.practice_env import N_ENVS
+
+
+def defaults_of(algorithm: type[Algorithm], *names: str) -> dict[str, Any]:
+    defaults = algorithm.defaults()
+    return {name: defaults[name] for name in names}
+
+
+DQN_SETTINGS = defaults_of(
+    MaskedDQN,
+    "learning_rate",
+    "batch_size",
+    "train_freq",
+    "replay_ratio",
+    "buffer_size",
+    "learning_starts",
+    "gamma",
+    "target_update_interval",
+    "tau",
+    "exploration_initial_eps",
+    "exploration_final_eps",
+    "exploring_starts",
+    "max_grad_norm",
+)
+
+# Stock PPO holds its rate and learns from every step, so it needs a lower rate and larger batches. It counts a
+# rollout's steps for each env.
+PPO_SETTINGS = {
+    "learning_rate": 2e-3,
+    "batch_size": 256,
+    "n_steps": ROLLOUT_SIZE // N_ENVS,
+    **defaults_of(MinesweeperPPO, "n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm"),
+}
+PRACTICE_SETTINGS = dict(PPO_SETTINGS)
