@@ -57,6 +57,7 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.recipe
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.learners
+	$(BIN)/python -m benchmarks.further
 
 notebooks: .venv/dev
 	$(BIN)/python docs/run_notebooks.py notebooks/*.ipynb

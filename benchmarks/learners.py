@@ -41,10 +41,8 @@ GRAPH_CALLS = {
     "Stock PPO": (stock_ppo, STEPS),
     "MinesweeperPPO on one env": (on_one_env, STEPS),
 }
-CONV_CALLS = {
-    "MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000),
-    "MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000),
-}
+CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000)}
+CONV_PPO = {"MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000)}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
 REWARDS: dict[str, dict[str, Any]] = {
     "The mine's penalty alone": {},
@@ -91,7 +89,12 @@ def rewards() -> None:
     print_table(f"Games won (%), five seeds on {GAMES // 2:,} games", ["Reward", "PPO", "DQN"], rows)
 
 
-TABLES = {"graph": partial(calls, "graph", GRAPH_CALLS), "conv": partial(calls, "conv", CONV_CALLS), "rewards": rewards}
+TABLES = {
+    "graph": partial(calls, "graph", GRAPH_CALLS),
+    "conv-dqn": partial(calls, "conv", CONV_DQN),
+    "conv-ppo": partial(calls, "conv", CONV_PPO),
+    "rewards": rewards,
+}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)

@@ -86,6 +86,18 @@ def test_a_training_example_beats_random_with_a_part_of_its_budget(script, budge
     assert_beats_random(tmp_path / script)
 
 
+def test_expert_iteration_plans_better_than_a_weak_network_and_saves_its_student(tmp_path, monkeypatch, capsys):
+    code = (EXAMPLES / "expert_iteration.py").read_text()
+    for name, smaller in {"STEPS": 16_000, "POSITIONS": 256, "LAYOUTS": 8, "GAMES": 400}.items():
+        code, count = re.subn(rf"^{name} = [\d_]+", f"{name} = {smaller}", code, flags=re.MULTILINE)
+        assert count == 1
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(code, names)
+    assert float(re.search(r"planner on .* points \(([+-][\d.]+) to", capsys.readouterr().out)[1]) > 0
+    assert mines_agents.load_agent("runs/expert-iteration").weights_hash == names["student"].weights_hash
+
+
 def test_the_readmes_training_wins_nine_games_in_ten_at_its_full_budget(capsys):
     (code,) = [
         code for code in re.findall(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL) if "learn" in code

@@ -6,7 +6,6 @@ from .algorithms.ppo import MinesweeperPPO as MinesweeperPPO
 from .algorithms.settings import DQN_SETTINGS as DQN_SETTINGS
 from .algorithms.settings import PPO_SETTINGS as PPO_SETTINGS
 from .algorithms.settings import PRACTICE_SETTINGS as PRACTICE_SETTINGS
-from .algorithms.transfer import to_sb3 as to_sb3
 from .data.positions import Positions as Positions
 from .data.positions import make_positions as make_positions
 from .evaluation.results import Evaluation as Evaluation
@@ -23,11 +22,12 @@ from .language.rewards import PuzzleScore as PuzzleScore
 from .language.rewards import move_reward as move_reward
 from .language.rewards import score_puzzles as score_puzzles
 from .language.server import ServedModel as ServedModel
-from .network.agent import NetworkAgent as NetworkAgent
+from .models.loading import load_agent as load_agent
+from .models.predicting import as_model as as_model
 from .network.architecture import Architecture as Architecture
 from .network.conv import ConvNetwork as ConvNetwork
-from .players.loading import load_agent as load_agent
-from .predicting import as_model as as_model
+from .network.encoding import to_planes as to_planes
+from .players.network_agent import NetworkAgent as NetworkAgent
 from .records.reading import load_records as load_records
 from .records.saving import save_records as save_records
 from .run_folders.recipe import Recipe as Recipe
@@ -43,6 +43,7 @@ from .scoring.evaluate import evaluate as evaluate
 from .search.action_values import action_values as action_values
 from .training.runs import resume as resume
 from .training.runs import train as train
+from .training.transfer import to_sb3 as to_sb3
 from .viewer.analysis import Analysis as Analysis
 from .viewer.analysis import Turn as Turn
 from .viewer.analysis import analyze as analyze

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, TypeGuard, runtime_checkable
+from typing import Any, NoReturn, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -76,7 +76,15 @@ def check_states(states: Any, config: Configuration | str) -> np.ndarray:
     return checked
 
 
-class FunctionAgent:
+class WithoutNetwork:
+    """The base of our agents that have no network."""
+
+    def save(self, folder: Any, *, overwrite: bool = False) -> NoReturn:
+        """Refuse, since only one of our networks or a module can become a run folder."""
+        raise InputError(f"{agent_name(self)} has no network of ours and no module, so it cannot become a run folder")
+
+
+class FunctionAgent(WithoutNetwork):
     """A plain function, taken as `act`."""
 
     def __init__(self, function: Callable[..., np.ndarray]) -> None:
@@ -93,6 +101,10 @@ def as_agent(agent: Any) -> Agent:
             f"agent must be a name, a function of (states, config), or an object with such a method act, got {agent!r}"
         )
     return FunctionAgent(agent)
+
+
+def is_sb3(model: object) -> bool:
+    return any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__)
 
 
 def has_method(holder: Any, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Checks on the positions that users hand to the solver, and on their padding."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,13 @@ from mines_env.engine.boards import MAX_BATCH_CELLS
 from mines_env.engine.counts import refuse_padding
 from mines_env.plumbing.checks import InputError, check_choice, check_grid, check_integer
 from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET
+
+
+def is_batch(state: Any) -> bool:
+    try:
+        return np.ndim(state) == 3
+    except ValueError:  # Rows of different lengths, which the check of one position names.
+        return False
 
 
 def check_position(state: Any, mines: Any, shape: Any = None) -> tuple[np.ndarray, int]:
@@ -34,13 +42,25 @@ def check_positions(states: Any, mines: Any, shape: Any) -> tuple[np.ndarray, np
             _checked_shape(own, room)
     else:
         shapes = np.tile(_checked_shape(shape, room), (len(grids), 1))
-    if np.array(mines, object).ndim == 0:
-        counts = np.full(len(grids), check_integer("mines", mines, 0, MAX_SIDE**2))
+    return grids, check_each("mines", mines, shapes.prod(axis=1)), shapes
+
+
+def check_each(name: str, values: Any, highest: np.ndarray) -> np.ndarray:
+    """An integer for all the positions of a batch, or one for each, from 0 to that position's highest."""
+    if np.array(values, object).ndim == 0:
+        numbers = np.full(len(highest), check_integer(name, values, 0, MAX_SIDE**2))
     else:
-        counts = _one_for_each("mines", np.ravel(mines) if np.shape(mines)[1:] == (1,) else mines, (len(grids),))
-    for index in np.flatnonzero((counts < 0) | (counts > shapes.prod(axis=1)))[:1]:
-        check_integer(f"mines of position {index}", counts[index], 0, shapes[index].prod())
-    return grids, counts, shapes
+        numbers = _one_for_each(name, np.ravel(values) if np.shape(values)[1:] == (1,) else values, highest.shape)
+    for index in np.flatnonzero((numbers < 0) | (numbers > highest))[:1]:
+        check_integer(f"{name} of position {index}", numbers[index], 0, highest[index])
+    return numbers
+
+
+def by_shape(states: np.ndarray, shapes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each shape in a padded batch, the places of its positions, and those without their padding."""
+    for height, width in np.unique(shapes, axis=0).tolist():
+        own = np.flatnonzero((shapes == (height, width)).all(axis=1))
+        yield own, without_padding(states[own], (height, width))
 
 
 def without_padding(grids: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -87,11 +107,11 @@ def check_countable_rule(first_click: Any) -> str:
     return check_choice("first_click", first_click, FIRST_CLICKS[:-1])
 
 
-def require_odds(log_layouts: float, mines: int) -> None:
+def require_odds(log_layouts: float, mines: int, position: str = "this position") -> None:
     if log_layouts == NO_LAYOUT:
-        raise no_layout_error(mines)
+        raise no_layout_error(mines, position)
     if log_layouts == PAST_BUDGET:
-        raise SolverLimitError("this position's numbers are too entangled to count within the solver's budget")
+        raise SolverLimitError(f"the numbers of {position} are too entangled to count within the solver's budget")
 
 
 def no_layout_error(mines: int, position: str = "this position") -> ValueError:

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, Configuration
+from mines_env.config import OPENED_0, Configuration
 from mines_env.plumbing.checks import check_integer
 from mines_env.solver.chances import chances_of
-from mines_env.solver.counting import NO_LAYOUT
+from mines_env.solver.counting import NO_LAYOUT, PAST_BUDGET
 from mines_env.solver.positions import (
+    by_shape,
     check_countable_rule,
+    check_each,
     check_position,
     check_positions,
+    is_batch,
     is_protected,
     no_layout_error,
     padded_with,
@@ -46,7 +49,7 @@ def mine_probabilities(
         SolverLimitError: Counting a single position would take more than a fixed number of operations.
     """
     threads = check_integer("num_threads", num_threads, 1, 1024)
-    if _is_batch(state):
+    if is_batch(state):
         return _of_batch(*check_positions(state, mines, shape), first_click, threads)
     grid, mines = check_position(state, mines, shape)
     is_safe = is_protected(grid, first_click)
@@ -56,55 +59,80 @@ def mine_probabilities(
     return chances if shape is None else padded_with(0, chances, np.shape(state))
 
 
-def outcomes(state: Any, mines: int, x: int, y: int, first_click: str = "safe", *, shape: Any = None) -> np.ndarray:
+def outcomes(state: Any, mines: Any, x: Any, y: Any, first_click: str = "safe", *, shape: Any = None) -> np.ndarray:
     """What opening the cell (x, y) would show. With it, a planner has an exact model of the next move.
 
-    The other arguments, and the errors, are those of `mine_probabilities` for one position. On an untouched
-    board, only the layouts count that `first_click` allows for this click. `"no_guess"` is refused.
+    The other arguments, and the errors, are those of `mine_probabilities`. A batch takes one `x` and `y`, or one for
+    each position. On an untouched board, only the layouts count that `first_click` allows for this click.
+    `"no_guess"` is refused.
 
     Returns:
-        float64 (10,): the chance that the cell shows 0 to 8, and last the chance that it is a mine.
+        float64 (10,): the chance that the cell shows 0 to 8, and last the chance that it is a mine. For a batch it is
+        (n, 10), and a position that is past the solver's budget is all NaN.
     """
-    grid, mines = check_position(state, mines, shape)
-    height, width = grid.shape
     rule = check_countable_rule(first_click)
-    x = check_integer("x", x, 0, width - 1)
-    y = check_integer("y", y, 0, height - 1)
-    (risks,), (log_layouts,) = chances_of(grid[None], mines)
-    require_odds(log_layouts, mines)
-    chances = np.zeros(_NUMBERS + 1)
-    code = int(grid[y, x])
-    chances[-1] = risks[y, x]
-    if is_protected(grid, rule):
-        Configuration(width=width, height=height, mines=mines, first_click=rule)  # Refuses too many mines.
-        chances[-1] = 0
-        code = OPENED_0 if rule == "opening" else code
-    if code not in (UNOPENED, FLAG, OPENED_MINE):
-        chances[code - OPENED_0] = 1
-    elif chances[-1] < 1:
-        after = np.repeat(grid[None], _NUMBERS, axis=0)
-        after[:, y, x] = OPENED_0 + np.arange(_NUMBERS)
-        logs = chances_of(after, mines)[1]
-        require_odds(logs.max(), mines)
-        layouts = np.exp(logs - logs.max())
-        chances[:-1] = (1 - chances[-1]) * layouts / layouts.sum()
+    if not is_batch(state):
+        grid, mines = check_position(state, mines, shape)
+        x = check_integer("x", x, 0, grid.shape[1] - 1)
+        y = check_integer("y", y, 0, grid.shape[0] - 1)
+        (chances,), (log_layouts,) = _outcomes_of(grid[None], np.array([mines]), np.array([x]), np.array([y]), rule)
+        require_odds(log_layouts, mines)
+        return chances
+    states, counts, shapes = check_positions(state, mines, shape)
+    columns = check_each("x", x, shapes[:, 1] - 1)
+    rows = check_each("y", y, shapes[:, 0] - 1)
+    chances = np.empty((len(states), _NUMBERS + 1))
+    for own, grids in by_shape(states, shapes):
+        chances[own], log_layouts = _outcomes_of(grids, counts[own], columns[own], rows[own], rule)
+        _require_layouts(log_layouts, counts[own], own)
     return chances
 
 
-def _is_batch(state: Any) -> bool:
-    try:
-        return np.ndim(state) == 3
-    except ValueError:  # Rows of different lengths, which the check of one position names.
-        return False
+def _outcomes_of(
+    states: np.ndarray, mines: np.ndarray, x: np.ndarray, y: np.ndarray, rule: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chances, and each position's `Odds.log_layouts`."""
+    places = np.arange(len(states))
+    risks, log_layouts = chances_of(states, mines)
+    codes = states[places, y, x].astype(np.int64)
+    chances = np.zeros((len(states), _NUMBERS + 1))
+    chances[:, -1] = risks[places, y, x]
+
+    protected = is_protected(states, rule)
+    for count in np.unique(mines[protected]).tolist():  # This refuses too many mines.
+        Configuration(width=states.shape[2], height=states.shape[1], mines=count, first_click=rule)
+    chances[protected, -1] = 0
+    if rule == "opening":
+        codes[protected] = OPENED_0
+
+    is_known = (codes >= OPENED_0) & (codes < OPENED_0 + _NUMBERS)
+    chances[is_known, codes[is_known] - OPENED_0] = 1
+
+    unknown = np.flatnonzero(~is_known & (chances[:, -1] < 1) & np.isfinite(log_layouts))
+    after = np.repeat(states[unknown, None], _NUMBERS, axis=1)
+    after[np.arange(len(unknown)), :, y[unknown], x[unknown]] = OPENED_0 + np.arange(_NUMBERS)
+    logs = chances_of(after.reshape(-1, *states.shape[1:]), mines[unknown].repeat(_NUMBERS))[1].reshape(-1, _NUMBERS)
+    is_counted = (logs != PAST_BUDGET).all(axis=1)
+    log_layouts[unknown[~is_counted]] = PAST_BUDGET
+    counted = unknown[is_counted]
+    layouts = np.exp(logs[is_counted] - logs[is_counted].max(axis=1, keepdims=True))
+    chances[counted, :-1] = (1 - chances[counted, -1:]) * layouts / layouts.sum(axis=1, keepdims=True)
+
+    chances[log_layouts == PAST_BUDGET] = np.nan
+    return chances, log_layouts
+
+
+def _require_layouts(log_layouts: np.ndarray, mines: np.ndarray, places: np.ndarray) -> None:
+    for index in np.flatnonzero(log_layouts == NO_LAYOUT)[:1]:
+        raise no_layout_error(mines[index], f"position {places[index]}")
 
 
 def _of_batch(states: np.ndarray, mines: np.ndarray, shapes: np.ndarray, rule: str, threads: int) -> np.ndarray:
     if (shapes == states.shape[1:]).all():
         return _of_one_shape(without_padding(states, states.shape[1:]), mines, np.arange(len(states)), rule, threads)
     chances = np.zeros(states.shape)
-    for height, width in np.unique(shapes, axis=0).tolist():
-        own = np.flatnonzero((shapes == (height, width)).all(axis=1))
-        grids = without_padding(states[own], (height, width))
+    for own, grids in by_shape(states, shapes):
+        height, width = grids.shape[1:]
         chances[own, :height, :width] = _of_one_shape(grids, mines[own], own, rule, threads)
     chances[np.isnan(chances[:, 0, 0])] = np.nan
     return chances
@@ -118,7 +146,6 @@ def _of_one_shape(states: np.ndarray, mines: np.ndarray, places: np.ndarray, rul
         with ThreadPoolExecutor(threads) as pool:
             parts = pool.map(chances_of, np.array_split(states, threads), np.array_split(mines, threads))
             chances, log_layouts = map(np.concatenate, zip(*parts, strict=True))
-    for index in np.flatnonzero(log_layouts == NO_LAYOUT)[:1]:
-        raise no_layout_error(mines[index], f"position {places[index]}")
+    _require_layouts(log_layouts, mines, places)
     chances[are_safe] = 0
     return chances

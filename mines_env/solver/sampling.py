@@ -27,7 +27,15 @@ from mines_env.solver.counting import (
 )
 from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
-from mines_env.solver.positions import check_position, is_protected, padded_with, require_odds
+from mines_env.solver.positions import (
+    by_shape,
+    check_position,
+    check_positions,
+    is_batch,
+    is_protected,
+    padded_with,
+    require_odds,
+)
 from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
 
 _MOST_CELLS = 2**30
@@ -35,43 +43,62 @@ _SAMPLE_STREAM = 2**61  # Far from the game numbers, or the samples of a seed wo
 
 
 def sample_layouts(
-    state: Any, mines: int, n: int = 1, seed: int | None = None, *, first_click: str = "safe", shape: Any = None
+    state: Any, mines: Any, n: int = 1, seed: int | None = None, *, first_click: str = "safe", shape: Any = None
 ) -> np.ndarray:
     """Layouts that fit a position, drawn independently, with every one exactly as likely.
 
     Args:
-        state: A state layer, (height, width). Flags count as unopened.
-        mines: The mines on the whole board, an opened one included.
-        n: How many to draw: at most 2**30 cells in all.
+        state: A state layer, (height, width), or a batch of them, (positions, height, width). Flags count as unopened.
+        mines: The mines on the whole board, an opened one included. A batch takes one count, or one for each.
+        n: How many to draw for each position: at most 2**30 cells in all.
         seed: Repeats the draw within one package version. Random by default. The layouts are unrelated to the
             games of the same seed.
         first_click: The board's rule. An untouched board is refused under any rule but `"any"`, because its
             layouts depend on the click.
         shape: The board's own (height, width), if `state` is padded. The result is padded too, with no mines there.
+            A batch takes one shape, or one for each.
 
     Returns:
-        bool (n, height, width), True for a mine.
+        bool (n, height, width), or (positions, n, height, width) for a batch. It is True for a mine.
 
     Raises:
-        ValueError: No layout fits the position.
-        SolverLimitError: Counting would take more than a fixed number of operations.
+        ValueError: No layout fits a position.
+        SolverLimitError: Counting would take more than a fixed number of operations. In a batch, both errors name
+            the position.
     """
-    grid, mines = check_position(state, mines, shape)
-    if is_protected(grid, first_click):
+    seed = secrets.randbits(64) if seed is None else check_seed(seed)
+    if not is_batch(state):
+        grid, mines = check_position(state, mines, shape)
+        n = check_integer("n", n, 0, _MOST_CELLS // np.size(state))
+        layouts = _samples_of(grid, mines, first_click, seed, np.arange(n, dtype=np.int64), "this position")
+        return layouts if shape is None else padded_with(False, layouts, np.shape(state))
+    states, counts, shapes = check_positions(state, mines, shape)
+    n = check_integer("n", n, 0, _MOST_CELLS // max(states.size, 1))
+    layouts = np.zeros((len(states), n, *states.shape[1:]), bool)
+    for own, grids in by_shape(states, shapes):
+        height, width = grids.shape[1:]
+        for place, grid in zip(own.tolist(), grids, strict=True):
+            numbers = np.arange(place * n, (place + 1) * n, dtype=np.int64)
+            drawn = _samples_of(grid, int(counts[place]), first_click, seed, numbers, f"position {place}")
+            layouts[place, :, :height, :width] = drawn
+    return layouts
+
+
+def _samples_of(state: np.ndarray, mines: int, rule: str, seed: int, numbers: np.ndarray, name: str) -> np.ndarray:
+    if is_protected(state, rule):
         raise InputError(
-            f"with first_click={first_click!r}, the layouts of an untouched board depend on the first click: "
+            f"{name} is untouched, so with first_click={rule!r} its layouts depend on the first click: "
             "open a cell first, or give first_click='any'"
         )
-    n = check_integer("n", n, 0, _MOST_CELLS // np.size(state))
-    seed = secrets.randbits(64) if seed is None else check_seed(seed)
-    layouts = draw_layouts(grid, mines, derive_seeds(seed, _SAMPLE_STREAM).repeat(n), np.arange(n, dtype=np.int64))
-    return layouts if shape is None else padded_with(False, layouts, np.shape(state))
+    return draw_layouts(state, mines, derive_seeds(seed, _SAMPLE_STREAM).repeat(len(numbers)), numbers, name)
 
 
-def draw_layouts(state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def draw_layouts(
+    state: np.ndarray, mines: int, seeds: np.ndarray, numbers: np.ndarray, name: str = "this position"
+) -> np.ndarray:
     """A layout for each seed's game of that number, from a checked position."""
     layouts = np.zeros((len(seeds), state.size), bool)
-    require_odds(_sample(state, mines, seeds, numbers, layouts), mines)
+    require_odds(_sample(state, mines, seeds, numbers, layouts), mines, name)
     return layouts.reshape(len(seeds), *state.shape)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mines_agents import make_positions
+from mines_agents import load_agent, make_positions
 from mines_env import Configuration
 from references import fitting_layouts, grade_of
 
@@ -32,3 +32,12 @@ def test_what_cannot_be_made_is_refused():
         make_positions(Configuration(width=3, height=3, mines=0), 5, progress=False)
     with pytest.raises(ValueError, match="n must be"):
         make_positions("expert", 10**9)
+
+
+def test_each_position_has_its_agents_move_and_the_end_of_its_game():
+    data = make_positions(SMALL, 300, progress=False)
+    assert np.array_equal(data.actions, load_agent("greedy").act(data.states, SMALL))
+    is_last = np.append(np.diff(data.games) > 0, False)
+    last_risks = data.risks.reshape(300, -1)[is_last, data.actions[is_last]]
+    assert (last_risks[~data.won[is_last]] > 0).all() and data.won[is_last][last_risks == 0].all()
+    assert 0 < data.won.mean() < 1 and not np.diff(data.won)[np.diff(data.games) == 0].any()

@@ -2,9 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,27 +11,36 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm, maybe_make_env
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, ConvertCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.type_aliases import MaybeCallback
 from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from mines_agents.algorithms.boards import batch_for, board_of, first_click_of, names_a_board
+from mines_agents.algorithms.boards import batch_for, names_a_board
 from mines_agents.algorithms.callbacks import CurveCallback, ProgressCallback, RolloutWatch, require_firing
+from mines_agents.algorithms.fitting import (
+    AFTER_THE_FIT,
+    WHY_DQN_WEAKENS,
+    fit_outputs,
+    is_weakened_by,
+    plays_well,
+    require_rewards,
+)
+from mines_agents.algorithms.policies import completed, has_graph, policy_for, tell_of
 from mines_agents.network.base import Network
 from mines_agents.network.devices import torch_threads
-from mines_agents.network.making import load_into
-from mines_agents.network.names import GRAPH
+from mines_agents.network.making import as_network, load_into
+from mines_agents.network.names import is_bare_module
 from mines_agents.network.optimizer import descend, updates_of
 from mines_agents.old_files.models import upgrades_of
+from mines_agents.players.network_agent import NetworkAgent
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import CurvePoint
-from mines_agents.sb3.network_policy import BoardReader, NetworkPolicy
+from mines_agents.sb3.env_facts import board_of, boards_of, rewards_of
+from mines_agents.sb3.network_policy import NetworkPolicy
 from mines_agents.sb3.observations import require_plain_observations
-from mines_agents.sb3.plain_observations import has_mine_count
-from mines_agents.sb3.practice_env import N_ENVS
+from mines_agents.sb3.practice_env import ONLY_THE_PENALTY
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 from mines_env.plumbing.progress import progress_bar
@@ -45,10 +53,11 @@ class Algorithm(BaseAlgorithm):
 
     method: ClassVar[str]
     network_policy: ClassVar[type[NetworkPolicy]]
-    # Any network but the graph network has more weights to learn, so its rate falls more slowly.
-    halved_after_for_graph: ClassVar[int] = 40
-    halved_after_for_others: ClassVar[int]
+    # The defaults of the arguments that are None in the signature, and what differs for any but the graph network.
+    for_graph_network: ClassVar[dict[str, Any]] = {"learning_rate": 1.1e-2, "halved_after": 40}
+    for_other_networks: ClassVar[dict[str, Any]]
 
+    gamma: float
     max_grad_norm: float
 
     def __init__(
@@ -56,7 +65,11 @@ class Algorithm(BaseAlgorithm):
         policy: Any,
         env: Any,
         *,
+        learning_rate: Any,
+        gamma: float | None,
         n_envs: int | None,
+        boards: Sequence[Configuration | str] | None,
+        rewards: dict[str, Any] | None,
         halved_after: float | None,
         threads: int | None,
         policy_kwargs: dict[str, Any] | None,
@@ -64,42 +77,54 @@ class Algorithm(BaseAlgorithm):
         _init_setup_model: bool,
         **keywords: Any,
     ) -> None:
-        policy_class, policy_kwargs = self._policy_from(policy, policy_kwargs or {})
-        is_graph = _is_graph(policy_class, policy_kwargs)
+        policy_class, policy_kwargs = policy_for(type(self), policy, policy_kwargs or {})
+        is_graph = has_graph(policy_class, policy_kwargs)
+        defaults = self.defaults(is_graph)
         self.board: Configuration | None = None
+        self.boards: list[Configuration] = []
+        self.rewards: dict[str, Any] | None = None
         self.curve: list[CurvePoint] = []
+        self.episodes_done = 0
+        self.started_from: str | None = None  # The recipe of the network that it trains further, as JSON.
+        self.required_rewards: dict[str, Any] | None = None  # `learn` refuses an env that pays others.
         self.seconds_done = 0.0
-        self.halved_after = self.default_halved_after(is_graph) if halved_after is None else halved_after
+        self.halved_after = defaults["halved_after"] if halved_after is None else halved_after
         self.threads = threads
         self.learning_rate_scale = 1.0
         self._makes_env = names_a_board(env)
         self._earlier_steps = 0
+        self._fit_from_values: bool | None = None  # While a fit is due: whether the network has played its values.
         self._masks_after_learning: np.ndarray | None = None
         self._logger = Logger(folder=None, output_formats=[])  # So that `train` works before any `learn`.
-        env = self._env_from(env, policy_class, n_envs, N_ENVS)
+        env = self._env_from(env, policy_class, n_envs=n_envs, boards=boards, rewards=rewards)
+        keywords["learning_rate"] = defaults["learning_rate"] if learning_rate is None else learning_rate
+        keywords["gamma"] = defaults["gamma"] if gamma is None else gamma
         keywords["device"] = device or _default_device(is_graph)
         super().__init__(policy_class, env, policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)  # type: ignore[call-arg]
         if not _init_setup_model:
             return
         if self.env is None:
             raise TypeError("env must be an id, a level's name, a Configuration, an env or a VecEnv, got None")
-        self.board = board_of(self.env)
+        self._read_env(self.env)
         if issubclass(policy_class, NetworkPolicy):
             require_plain_observations(self)
-            self._complete_policy_kwargs(self.env, is_graph)
+            self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method, defaults)
+        if learning_rate is None and is_bare_module(policy) and self.boards:
+            network = as_network(policy)
+            if plays_well(network, self.board or self.boards[-1]):
+                self.learning_rate = AFTER_THE_FIT["learning_rate"]
+                self.halved_after = halved_after or AFTER_THE_FIT["halved_after"]
+                self._train_further(network)
         self._setup_model()
         if isinstance(policy, Network):
             self._start_from(policy)
 
     @classmethod
-    def defaults(cls) -> dict[str, Any]:
-        """Each argument's default."""
+    def defaults(cls, is_graph: bool = True) -> dict[str, Any]:
+        """Each argument's default, for a new network."""
         parameters = inspect.signature(cls).parameters.values()
-        return {one.name: one.default for one in parameters if one.default is not one.empty}
-
-    @classmethod
-    def default_halved_after(cls, is_graph: bool) -> int:
-        return cls.halved_after_for_graph if is_graph else cls.halved_after_for_others
+        defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+        return defaults | cls.for_graph_network | ({} if is_graph else cls.for_other_networks)
 
     @property
     def steps_done(self) -> int:
@@ -126,11 +151,14 @@ class Algorithm(BaseAlgorithm):
         if unknown:
             raise TypeError(f"{cls.__name__} has no argument {min(unknown)}")
         attributes = upgrades_of(stored) | changes | cls._implied_by((custom_objects or {}) | changes)
-        if env is not None:
-            attributes["_makes_env"] = names_a_board(env)
-            env = cls._env_from(env, stored["policy_class"], changes.get("n_envs"), stored["n_envs"])
+        board = env if names_a_board(env) else None
+        if board is not None:
+            env = None
+        elif env is not None:
+            attributes["_makes_env"] = False
+            env = cls._env_from(env, stored["policy_class"], n_envs=changes.get("n_envs"))
             _require_spaces(env, stored["observation_space"], stored["action_space"])
-        device = device or _default_device(_is_graph(stored["policy_class"], stored["policy_kwargs"]))
+        device = device or _default_device(has_graph(stored["policy_class"], stored["policy_kwargs"]))
         model = super().load(path, env, device, custom_objects, print_system_info, force_reset, **attributes)
         model.curve = [CurvePoint(*point) for point in model.curve]  # The file holds them as lists.
         model.count_earlier_updates()
@@ -138,11 +166,17 @@ class Algorithm(BaseAlgorithm):
             model._take_board_of(model.env)
         elif isinstance(model.policy, NetworkPolicy):
             model.board = model.policy.board
+        if board is not None:
+            model.set_env(board)
         return model
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Go on in another env, or on another board, of the same spaces. The network is told of its board."""
-        envs = self._env_from(env, self.policy_class, None, self.n_envs)
+        batch: dict[str, Any] = {"n_envs": self.n_envs} if names_a_board(env) else {}
+        if batch and self._makes_env:
+            batch["rewards"] = self.rewards
+            batch["boards"] = self.boards if config_of(env, "env") == self.board else None
+        envs = self._env_from(env, self.policy_class, **batch)
         _require_spaces(envs, self.observation_space, self.action_space)
         if envs.num_envs != self.n_envs:
             raise InputError(f"env must have {self.n_envs} envs, got {envs.num_envs}: for another number, use load")
@@ -152,34 +186,26 @@ class Algorithm(BaseAlgorithm):
         if self._makes_env and self.seed is not None:
             envs.seed(self.seed + self.steps_done)
 
+    def fit_outputs_first(self, played_values: bool) -> None:
+        """Fit the outputs of a network that another method has trained: now, if it could not play without that."""
+        self._fit_from_values = played_values
+        if played_values != METHODS[self.method].plays_values:
+            self._fit_if_due()
+
     def count_earlier_updates(self) -> None:
         """Take in the updates of an optimizer's state that was loaded, so that the rate goes on from where it was."""
         self._n_updates = max(self._n_updates, updates_of(self.policy.optimizer))
 
     @classmethod
-    def _policy_from(cls, policy: Any, keywords: dict[str, Any]) -> tuple[type[BasePolicy], dict[str, Any]]:
-        """The class and the keywords of the policy that the first argument stands for."""
-        if isinstance(policy, str) and policy in cls.policy_aliases:
-            return cls.policy_aliases[policy], dict(keywords)
-        if isinstance(policy, type) and issubclass(policy, BasePolicy):
-            if issubclass(policy, NetworkPolicy) and not issubclass(policy, cls.network_policy):
-                raise InputError(f'policy {policy.__name__} is not for {cls.__name__}: give "graph" in its place')
-            return policy, dict(keywords)
-        if "network" in keywords:
-            raise InputError("the network is given twice: as the first argument, and in policy_kwargs")
-        if not isinstance(policy, Network):
-            return cls.network_policy, keywords | {"network": policy}
-        if policy.name == GRAPH:
-            return cls.network_policy, {"architecture": asdict(policy.architecture)} | keywords  # type: ignore[call-overload]
-        return cls.network_policy, keywords | {"network": policy.make}
-
-    @classmethod
-    def _env_from(cls, env: Any, policy_class: type, n_envs: int | None, usual_n_envs: int) -> Any:
+    def _env_from(cls, env: Any, policy_class: type, **batch: Any) -> Any:
         if names_a_board(env):
             takes_dict = issubclass(policy_class, (NetworkPolicy, cls.policy_aliases["MultiInputPolicy"]))
-            return batch_for(config_of(env, "env"), cls.method, usual_n_envs if n_envs is None else n_envs, takes_dict)
-        if n_envs is not None:
-            raise InputError("n_envs is only for a batch that the model makes: leave it out, or give a board as env")
+            return batch_for(config_of(env, "env"), cls.method, takes_dict, **batch)
+        for name, value in batch.items():
+            if value is not None:
+                raise InputError(
+                    f"{name} is only for a batch that the model makes: leave it out, or give a board as env"
+                )
         return None if env is None else cls._wrap_env(maybe_make_env(env, verbose=0))
 
     @classmethod
@@ -187,18 +213,23 @@ class Algorithm(BaseAlgorithm):
         """The attributes that would otherwise override these changes to a saved model."""
         raise NotImplementedError
 
-    def _complete_policy_kwargs(self, envs: VecEnv, is_graph: bool) -> None:
-        told = {"board": self.board, "first_click": first_click_of(envs)}
-        for name in ("mines", "first_click"):
-            given = self.policy_kwargs.get(name)
-            if self.board is not None and given is not None and given != getattr(self.board, name):
-                raise InputError(f"policy_kwargs has {name}={given!r}, and env has {getattr(self.board, name)!r}")
-        self.policy_kwargs = told | self.policy_kwargs
-        if is_graph:
-            sizes = METHODS[self.method].sizes | (self.policy_kwargs.get("architecture") or {})
-            self.policy_kwargs["architecture"] = sizes
-            if sizes.get("start", "untold") != "untold" and self.policy_kwargs["first_click"] is None:
-                raise _unknown_first_click()
+    def _train_further(self, network: Network) -> None:
+        """Go on from a module that already plays well, as `to_sb3` does."""
+        plays_values = METHODS[self.method].plays_values
+        if is_weakened_by(self.method, network):
+            raise InputError(f"{WHY_DQN_WEAKENS}. To train it all the same, give a learning_rate")
+        self.started_from = NetworkAgent(network).recipe.to_json()
+        if network.untrained != "risks" or network.plays_values != plays_values:
+            self._fit_from_values = network.plays_values
+            self.required_rewards = ONLY_THE_PENALTY
+
+    def _fit_if_due(self) -> None:
+        if self._fit_from_values is not None and self.boards:
+            network: Any = self.policy.network
+            with torch_threads(self.threads or torch.get_num_threads()):
+                fit_outputs(network, self._fit_from_values, self.boards, self.gamma)
+            self._start_from(network)
+            self._fit_from_values = None
 
     def _start_from(self, network: Network) -> None:
         for part in self.policy.modules():  # DQN has two.
@@ -206,21 +237,17 @@ class Algorithm(BaseAlgorithm):
                 load_into(part, network.tensors())
 
     def _take_board_of(self, envs: VecEnv) -> None:
-        board = board_of(envs)
-        policy = self.policy
-        if isinstance(policy, NetworkPolicy):
-            first_click = first_click_of(envs)
-            if board is None and policy.mines is not None and not has_mine_count(envs.observation_space):
-                raise InputError("env must have one board, or show the mine count as MinesInObservation does")
-            if first_click is None and policy.first_click is not None:
-                raise _unknown_first_click()
-            for part in policy.modules():
-                if isinstance(part, BoardReader):
-                    part.tell(board, first_click)
-            self.policy_kwargs |= policy.own_keywords()
-        if board != self.board:
+        if isinstance(self.policy, NetworkPolicy):
+            tell_of(envs, self.policy)
+            self.policy_kwargs |= self.policy.own_keywords()
+        if board_of(envs) != self.board:
             self.curve = []
-        self.board = board
+        self._read_env(envs)
+
+    def _read_env(self, envs: VecEnv) -> None:
+        self.board = board_of(envs)
+        self.boards = boards_of(envs)
+        self.rewards = rewards_of(envs)
 
     def _setup_model(self) -> None:
         if not callable(self.learning_rate) and check_finite("learning_rate", self.learning_rate) < 0:
@@ -246,6 +273,8 @@ class Algorithm(BaseAlgorithm):
             require_firing(callback, self._calls_in(steps), self.n_envs)
         if self.env is None:
             self.set_env(self.board)
+        require_rewards(self.required_rewards, self.rewards)
+        self._fit_if_due()
         if is_fresh:
             self._earlier_steps = self.steps_done
             self.num_timesteps = 0
@@ -273,6 +302,10 @@ class Algorithm(BaseAlgorithm):
         envs: Any = self.env
         return np.array(envs.env_method("action_masks") if envs.has_attr("action_masks") else [], bool)
 
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: np.ndarray | None = None) -> None:
+        super()._update_info_buffer(infos, dones)
+        self.episodes_done += 0 if dones is None else int(np.count_nonzero(dones))
+
     def _update_learning_rate(self, optimizers: Any) -> None:
         """A number decays with the inverse of time, which needs no budget. A function is used as it is."""
         rate = self.lr_schedule(self._current_progress_remaining)
@@ -287,10 +320,6 @@ class Algorithm(BaseAlgorithm):
         self._n_updates += 1
 
 
-def _is_graph(policy_class: type, policy_kwargs: dict[str, Any]) -> bool:
-    return issubclass(policy_class, NetworkPolicy) and policy_kwargs.get("network", GRAPH) == GRAPH
-
-
 def _default_device(is_graph: bool) -> str:
     """The graph network makes many small calls, and plays through compiled code only on the CPU."""
     return "cpu" if is_graph else "auto"
@@ -302,7 +331,3 @@ def _require_spaces(envs: Any, observation_space: Any, action_space: Any) -> Non
             f"env must have this model's observations, {observation_space}, and its actions, {action_space}. It has "
             f"{envs.observation_space} and {envs.action_space}. For any other env, use to_sb3(model, env)"
         )
-
-
-def _unknown_first_click() -> InputError:
-    return InputError("env must tell one first-click rule: use one for all its boards, or MixedBoards(tell_rule=True)")

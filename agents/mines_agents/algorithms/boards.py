@@ -1,18 +1,18 @@
-"""From a board to the batch that an algorithm makes for it, and from a user's env to its board."""
+"""The batch that an algorithm makes for a board."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import gymnasium
-from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from mines_agents.sb3.curriculum import curriculum_within
+from mines_agents.sb3.curriculum import curriculum_within, fits_into
 from mines_agents.sb3.making import make_vec_env
-from mines_agents.sb3.practice_env import ONLY_THE_PENALTY, PracticeEnv
-from mines_env.config import LEVEL_IDS, Configuration
-from mines_env.engine.mixed_batch import RULE_KEY
-from mines_env.plumbing.checks import check_integer
+from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY, PracticeEnv
+from mines_env.config import LEVEL_IDS, Configuration, config_of
+from mines_env.plumbing.checks import InputError, check_choice, check_integer
+from mines_env.task.keywords import RewardKeywords
 
 
 def names_a_board(env: Any) -> bool:
@@ -23,37 +23,28 @@ def names_a_board(env: Any) -> bool:
     return env_id in LEVEL_IDS or not (env_id in gymnasium.registry or ":" in env_id)
 
 
-def batch_for(board: Configuration, method: str, n_envs: int, takes_dict: bool) -> VecEnv:
+def batch_for(
+    board: Configuration,
+    method: str,
+    takes_dict: bool,
+    n_envs: int | None = None,
+    boards: Sequence[Configuration | str] | None = None,
+    rewards: dict[str, Any] | None = None,
+) -> VecEnv:
     """A policy that cannot take the mine count cannot tell the boards of a curriculum apart, so it gets only one."""
+    n_envs = N_ENVS if n_envs is None else check_integer("n_envs", n_envs, 1)
+    for name in rewards or {}:
+        check_choice("each name in rewards", name, RewardKeywords.__annotations__)
+    rewards = ONLY_THE_PENALTY | (rewards or {})
+    if boards is None:
+        boards = curriculum_within(method, board) if takes_dict else []
+    curriculum = list(dict.fromkeys([*(config_of(one, "each of boards") for one in boards), board]))
+    for one in curriculum:
+        if not fits_into(one, board):
+            raise InputError(f"each of boards must fit into the model's {board} board, got {one}")
     if takes_dict:
-        return PracticeEnv(board, curriculum_within(method, board), n_envs, ONLY_THE_PENALTY)
-    return make_vec_env(n_envs=check_integer("n_envs", n_envs, 1), **asdict(board), **ONLY_THE_PENALTY)
-
-
-def board_of(envs: VecEnv) -> Configuration | None:
-    """The one board that an env is for. It is None if the env has several, or does not tell."""
-    if isinstance(envs.unwrapped, PracticeEnv):
-        return envs.unwrapped.board
-    boards = _boards_of(envs)
-    return boards[0] if len(boards) == 1 else None
-
-
-def first_click_of(envs: VecEnv) -> str | None:
-    """The first-click rule of an env. It is None if a network could not know which of several holds."""
-    boards = _boards_of(envs)
-    space = envs.observation_space
-    shows_rule = isinstance(space, spaces.Dict) and RULE_KEY in space.spaces
-    promises = {board.promises_zero for board in boards}
-    if boards and (shows_rule or len(promises) == 1):
-        return (board_of(envs) or boards[0]).first_click
-    return None
-
-
-def _boards_of(envs: VecEnv) -> list[Configuration]:
-    if envs.has_attr("set_boards"):
-        found = [board for boards in envs.get_attr("boards") for board in boards]
-    elif envs.has_attr("config"):
-        found = envs.get_attr("config")
-    else:
-        found = []
-    return list(dict.fromkeys(board for board in found if isinstance(board, Configuration)))
+        mixes_rules = len({one.promises_zero for one in curriculum}) > 1
+        return PracticeEnv(board, curriculum, n_envs, rewards, tell_rule=mixes_rules)
+    if len(curriculum) > 1:
+        raise InputError('boards needs a policy that takes the mine count, such as "graph" or "MultiInputPolicy"')
+    return make_vec_env(n_envs=n_envs, **asdict(board), **rewards)

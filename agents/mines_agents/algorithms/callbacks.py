@@ -48,7 +48,8 @@ class CurveCallback(BetweenUpdates):
         model.seconds_done += now - self._clock
         self._clock = now
         if not model.curve or self._is_due(model.curve[-1].steps / self._budget, model.steps_done / self._budget):
-            model.curve.append(self._validation.score(self._player, model.steps_done, model.seconds_done))
+            point = self._validation.score(self._player, model.steps_done, model.episodes_done, model.seconds_done)
+            model.curve.append(point)
 
     def _is_due(self, earlier_progress: float, progress: float) -> bool:
         return is_point_due(earlier_progress, progress) and progress - earlier_progress >= 0.5 / POINTS

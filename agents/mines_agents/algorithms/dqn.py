@@ -3,8 +3,8 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -39,6 +39,7 @@ from mines_agents.sb3.network_policy import best_cells, only_allowed
 from mines_agents.sb3.observations import was_normalised
 from mines_agents.sb3.plain_observations import is_plain, predict_plain
 from mines_agents.sb3.q_policy import MinesweeperQPolicy
+from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
 _REPLAY_RATIO = 2.0
@@ -53,10 +54,13 @@ class MaskedDQN(Algorithm, DQN):
         policy: As in `MinesweeperPPO`, or any policy of `DQN`.
         env: As in `MinesweeperPPO`.
         learning_rate: As in `MinesweeperPPO`.
+        gamma: By default 0.8 for the graph network, and 0.5 for any other.
         gradient_steps: If you give it, it takes the place of `replay_ratio`.
         replay_buffer_class: By default the replay is prioritized. `ReplayBuffer` and `DictReplayBuffer` draw evenly.
         device: As in `MinesweeperPPO`.
         replay_ratio: How many stored steps it learns from for each step that it plays, with any number of boards.
+        replay_warmup: The steps over which the replay ratio rises from 0. A trained network with an empty buffer
+            would otherwise learn from the first moves of games, again and again.
         exploring_starts: The share of games in training whose first click is random. A game has only one first click,
             so the usual exploration tries too few of them to find the best. With prioritized replay, first clicks
             then also weigh more, and are mostly compared with each other.
@@ -64,6 +68,8 @@ class MaskedDQN(Algorithm, DQN):
             where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
         halved_after: As in `MinesweeperPPO`. By default 40 for the graph network, and 100 for any other.
         n_envs: As in `MinesweeperPPO`.
+        boards: As in `MinesweeperPPO`.
+        rewards: As in `MinesweeperPPO`.
         threads: As in `MinesweeperPPO`.
 
     Attributes:
@@ -73,18 +79,20 @@ class MaskedDQN(Algorithm, DQN):
 
     method = "dqn"
     network_policy = MinesweeperQPolicy
-    halved_after_for_others = 100
+    for_graph_network: ClassVar = Algorithm.for_graph_network | {"gamma": 0.8}
+    # They have more weights to learn, and their values are noisier.
+    for_other_networks: ClassVar = {"halved_after": 100, "gamma": 0.5, "momentum": 0.9}
 
     def __init__(
         self,
         policy: Any,
         env: Any,
-        learning_rate: float | Schedule = 1.1e-2,
+        learning_rate: float | Schedule | None = None,
         buffer_size: int = 200_000,
         learning_starts: int = 512,
         batch_size: int = 256,
         tau: float = 0.1,
-        gamma: float = 0.8,
+        gamma: float | None = None,
         train_freq: int | tuple[int, str] = 1,
         gradient_steps: int | None = None,
         replay_buffer_class: type[ReplayBuffer] | None = None,
@@ -105,10 +113,13 @@ class MaskedDQN(Algorithm, DQN):
         _init_setup_model: bool = True,
         *,
         replay_ratio: float | None = _REPLAY_RATIO,
+        replay_warmup: int = 0,
         exploring_starts: float = 0.3,
         find_masks: Callable[[Any], np.ndarray] | None = None,
         halved_after: float | None = None,
         n_envs: int | None = None,
+        boards: Sequence[Configuration | str] | None = None,
+        rewards: dict[str, float] | None = None,
         threads: int | None = 1,
     ) -> None:
         if gradient_steps is not None and replay_ratio not in (None, _REPLAY_RATIO):
@@ -116,6 +127,7 @@ class MaskedDQN(Algorithm, DQN):
         if gradient_steps is None and replay_ratio is None:
             gradient_steps = 1
         self.replay_ratio = replay_ratio
+        self.replay_warmup = check_integer("replay_warmup", replay_warmup, 0)
         self.exploring_starts = exploring_starts
         self.find_masks = find_masks
         self._samples_owed = 0.0
@@ -149,6 +161,8 @@ class MaskedDQN(Algorithm, DQN):
             _init_setup_model=_init_setup_model,
             halved_after=halved_after,
             n_envs=n_envs,
+            boards=boards,
+            rewards=rewards,
             threads=threads,
         )
 
@@ -227,7 +241,8 @@ class MaskedDQN(Algorithm, DQN):
     def _updates_after(self, steps: int) -> int:
         if self.gradient_steps is not None:
             return self.gradient_steps if self.gradient_steps >= 0 else steps
-        self._samples_owed += steps * self.replay_ratio
+        warmed_up = min(self.steps_done / max(self.replay_warmup, 1), 1.0)
+        self._samples_owed += steps * self.replay_ratio * warmed_up
         updates = int(self._samples_owed // self.batch_size)
         self._samples_owed -= updates * self.batch_size
         return updates

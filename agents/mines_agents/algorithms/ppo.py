@@ -1,9 +1,9 @@
 """PPO with defaults that suit the game, which learns mostly from the steps that teach something."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -18,9 +18,10 @@ from mines_agents.algorithms.base import Algorithm
 from mines_agents.algorithms.rollout_buffer import PrioritizedDictRolloutBuffer, PrioritizedRolloutBuffer
 from mines_agents.sb3.plain_observations import is_plain, predict_plain
 from mines_agents.sb3.ppo_policy import MinesweeperPolicy
+from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
-ROLLOUT_SIZE = 4096  # Steps of all the envs together.
+ROLLOUT_SIZE = 4096
 
 
 class MinesweeperPPO(Algorithm, PPO):
@@ -32,13 +33,17 @@ class MinesweeperPPO(Algorithm, PPO):
         env: A level's id or name, or a `Configuration`, for which it makes its own batch. Or an env or a `VecEnv`,
             which it uses as it is.
         learning_rate: A number is the rate at the start, and falls with the updates. A function is used as in `PPO`.
-        n_steps: The steps of each env in a rollout. By default, a rollout has 4,096 steps of all the envs together.
+            By default it is 0.011. A module that already plays well is trained further instead, as in `to_sb3`.
+        n_steps: The steps of each env in a rollout. If you give it, it takes the place of `rollout_size`.
         rollout_buffer_class: With a class of your own, it learns from every step.
         device: By default `"cpu"` for the graph network, and `"auto"` for any other.
+        rollout_size: The steps of all the envs together in a rollout.
         kept_share: The least share of a rollout that it learns from. It prefers the steps with a large advantage.
         halved_after: The number of updates after which the rate is a half. After twice as many it is a third, and so on
             down to a twentieth. By default 40 for the graph network, and 400 for any other. `math.inf` holds the rate.
         n_envs: The number of boards in a batch that it makes; 256 by default.
+        boards: The boards that such a batch has beside the model's own, in place of the usual small ones.
+        rewards: Changes to the rewards of such a batch, as the environment's keywords.
         threads: PyTorch's threads during `learn`. None leaves them alone.
 
     Attributes:
@@ -48,13 +53,13 @@ class MinesweeperPPO(Algorithm, PPO):
 
     method = "ppo"
     network_policy = MinesweeperPolicy
-    halved_after_for_others = 400
+    for_other_networks: ClassVar = {"halved_after": 400}  # They have more weights to learn.
 
     def __init__(
         self,
         policy: Any,
         env: Any,
-        learning_rate: float | Schedule = 1.1e-2,
+        learning_rate: float | Schedule | None = None,
         n_steps: int | None = None,
         batch_size: int = 128,
         n_epochs: int = 1,
@@ -79,15 +84,18 @@ class MinesweeperPPO(Algorithm, PPO):
         device: torch.device | str | None = None,
         _init_setup_model: bool = True,
         *,
+        rollout_size: int = ROLLOUT_SIZE,
         kept_share: float = 0.2,
         halved_after: float | None = None,
         n_envs: int | None = None,
+        boards: Sequence[Configuration | str] | None = None,
+        rewards: dict[str, float] | None = None,
         threads: int | None = 1,
     ) -> None:
         if use_sde:
             raise InputError("use_sde is for continuous actions, and a cell is not one")
         self.kept_share = kept_share
-        self.rollout_size = ROLLOUT_SIZE if n_steps is None else None
+        self.rollout_size = rollout_size if n_steps is None else None
         super().__init__(
             policy,
             env,
@@ -116,6 +124,8 @@ class MinesweeperPPO(Algorithm, PPO):
             _init_setup_model=_init_setup_model,
             halved_after=halved_after,
             n_envs=n_envs,
+            boards=boards,
+            rewards=rewards,
             threads=threads,
         )
 
@@ -206,7 +216,7 @@ class MinesweeperPPO(Algorithm, PPO):
             raise InputError(f"kept_share must be above 0 and at most 1, got {self.kept_share}")
         check_integer("n_epochs", self.n_epochs, 1)
         if self.rollout_size is not None:
-            self.n_steps = max(self.rollout_size // self.n_envs, 1)
+            self.n_steps = max(check_integer("rollout_size", self.rollout_size, 2) // self.n_envs, 1)
         if self.rollout_buffer_class is None:
             is_dict = isinstance(self.observation_space, spaces.Dict)
             self.rollout_buffer_class = PrioritizedDictRolloutBuffer if is_dict else PrioritizedRolloutBuffer

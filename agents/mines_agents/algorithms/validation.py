@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple, Self
 
-from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.base import Network
 from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.players.network_agent import NetworkAgent
 from mines_agents.run_folders.recipe import CurvePoint
 from mines_agents.sb3.curriculum import trainable
 from mines_agents.scoring.evaluate import evaluate
@@ -41,11 +41,17 @@ class Validation(NamedTuple):
         games = int(affordable / (POINTS + 1)) // 10 * 10
         return cls(board=board, games=min(max(games, _FEWEST_GAMES), _MOST_GAMES))
 
-    def score(self, player: Any, steps: int, seconds: float) -> CurvePoint:
+    def score(self, player: Any, steps: int, episodes: int | None, seconds: float) -> CurvePoint:
         if isinstance(player, Network):
             player = NetworkAgent(player.weights() if player.is_plain else player)  # Compiled code suits any device.
         result = evaluate(player, self.board, games=self.games, seed=VALIDATION_SEED)
-        return CurvePoint(steps=steps, seconds=round(seconds, 1), games=self.games, win_rate=round(result.win_rate, 4))
+        return CurvePoint(
+            steps=steps,
+            seconds=round(seconds, 1),
+            games=self.games,
+            win_rate=round(result.win_rate, 4),
+            episodes=episodes,
+        )
 
 
 def is_point_due(earlier_progress: float, progress: float) -> bool:

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from mines_agents.agent import has_method
+from mines_agents.agent import has_method, is_sb3
 from mines_agents.benchmark.envs import KINDS, board_keywords, kind_of
 from mines_agents.benchmark.outcomes import Outcome, packed
 from mines_agents.benchmark.tasks import CURVE_POINTS, Task
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.evaluation.scores import Curve
-from mines_agents.models.adapting import is_sb3
 from mines_agents.scoring.evaluate import evaluate
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError

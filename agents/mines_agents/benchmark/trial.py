@@ -9,13 +9,13 @@ from typing import Any
 
 import gymnasium
 
+from mines_agents.agent import is_sb3
 from mines_agents.benchmark.budget import Budget, BudgetSpent
 from mines_agents.benchmark.envs import KINDS, board_keywords, kind_of
 from mines_agents.benchmark.outcomes import Outcome
 from mines_agents.benchmark.referee import Followed, Referee
 from mines_agents.benchmark.tasks import Task, first_seed
-from mines_agents.models.adapting import is_sb3
-from mines_agents.players.loading import agent_of
+from mines_agents.models.loading import agent_of
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
 from mines_env.task.keywords import RewardKeywords

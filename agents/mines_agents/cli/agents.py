@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from mines_agents.agent import FunctionAgent, has_method
-from mines_agents.models.adapting import is_sb3
-from mines_agents.network.agent import NetworkAgent
+from mines_agents.agent import FunctionAgent, has_method, is_sb3
+from mines_agents.models.loading import acting_agent_of, agent_of, load_agent
 from mines_agents.network.names import BUILT_IN_NETWORKS
-from mines_agents.players.loading import load_agent
-from mines_agents.players.names import network_folder
+from mines_agents.players.names import is_saved_model, network_folder
 from mines_agents.players.trained import load_trained
 from mines_agents.run_folders.recipe import load_recipe
 from mines_env.plumbing.checks import InputError
@@ -17,7 +15,7 @@ from mines_env.plumbing.importing import is_reference
 def load_player(name: str, effort: int | None, device: str, quick: bool = False, network: str | None = None) -> Any:
     """With `quick`, our networks are quick, and other agents are as ever."""
     quick = quick and not is_reference(name) and network_folder(name) is not None
-    player = load_agent(name, effort=effort, device=device, quick=quick, network=network)
+    player = agent_of(load_agent(name, effort=effort, device=device, quick=quick, network=network))
     if not (has_method(player, "act") or is_sb3(player)):
         raise InputError(f"{name} has predict and no act, so it needs its environment: use evaluate(..., make_env=)")
     return player
@@ -50,14 +48,7 @@ def shown_name(name: str, player: Any) -> str:
 
 
 def load_network(name: str, network: str | None = None) -> Any:
-    """The agent, with a Stable-Baselines3 model of our policy turned into one."""
-    if not is_reference(name):
+    """The agent, with a Stable-Baselines3 model of one of our networks turned into one."""
+    if not is_reference(name) and not is_saved_model(name):
         return load_trained(name, network)
-    player = load_agent(name, network=network)
-    if is_sb3(player):
-        from mines_agents.sb3.networks import network_that_plays
-
-        playing = network_that_plays(player)
-        if playing is not None:
-            return NetworkAgent(playing, name)
-    return player
+    return acting_agent_of(load_agent(name, network=network))

@@ -9,14 +9,16 @@ from mines_agents.cli import options
 
 
 def export(
-    agent: Annotated[str, Option(help="ppo, dqn, imitation, a run folder, or such a network as module:name.")],
+    agent: Annotated[
+        str, Option(help="ppo, dqn, imitation, a run folder, a saved .zip, or such a network as module:name.")
+    ],
     onnx: Annotated[Path, Option(help="The file to write.")],
     first_click: options.FirstClick = None,
 ) -> None:
     """Write a graph network as an ONNX model, for boards of any size."""
     from mines_agents.cli.agents import load_network, stored_network
-    from mines_agents.network.agent import NetworkAgent
     from mines_agents.network.names import GRAPH
+    from mines_agents.players.network_agent import NetworkAgent
     from mines_env.plumbing.atomic import write_atomically
     from mines_env.plumbing.extras import needs_extra
     from mines_env.plumbing.outputs import ONNX, check_output

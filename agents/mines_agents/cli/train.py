@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,7 +28,10 @@ def train(
     network: Annotated[str | None, Option(help="graph (the default), conv, or your own as module:name.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out. A budget is the new total.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    start_from: Annotated[str | None, Option("--from", help="Fine-tune ppo, dqn, imitation or a run folder.")] = None,
+    start_from: Annotated[
+        str | None, Option("--from", help="Train further: ppo, dqn, imitation, a run folder or a .zip.")
+    ] = None,
+    may_weaken: Annotated[bool, Option("--may-weaken", help="Allow a --from that would weaken the network.")] = False,
     boards: Annotated[
         str | None, Option(help="Boards in place of the default curriculum, as 8x8/13,16x16/40/opening.")
     ] = None,
@@ -51,7 +53,7 @@ def train(
 
     if resume and overwrite:
         raise options.mistake("give --resume or --overwrite, not both")
-    config = board.config() if not resume or board.is_given else None
+    config = board.config() if board.is_given or not (resume or start_from) else None
     plan = options.given(
         method=method, seed=seed, settings=_settings(changes), boards=_boards(boards, board.first_click)
     )
@@ -71,12 +73,19 @@ def train(
                         tell(line)
                 update(recipe.progress, _status(recipe))
 
-            if config is None or resume:
+            if resume:
                 _refuse_changes(out, plan | options.given(board=config), start_from)
                 recipe = mines_agents.resume(out, observer=show, **running)
             else:
                 recipe = mines_agents.train(
-                    out, config, start_from=start_from, overwrite=overwrite, observer=show, **plan, **running
+                    out,
+                    config,
+                    start_from=start_from,
+                    may_weaken=may_weaken,
+                    overwrite=overwrite,
+                    observer=show,
+                    **plan,
+                    **running,
                 )
     except KeyboardInterrupt:
         if begun:
@@ -96,8 +105,8 @@ def _naming(network: str | None) -> list[str]:
 def _scoring_command(out: Path, recipe: "Recipe", network: str | None) -> str:
     from mines_agents.players.names import AGENT_NAMES
 
-    board = options.Board.naming(recipe.board)
     trained_on = recipe.curriculum[-1].boards
+    board = options.Board.naming(recipe.board or trained_on[-1])
     if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
         board = options.Board.naming(trained_on[-1])  # Only --boards named any.
     agent = f"./{out}" if str(out) in AGENT_NAMES else str(out)
@@ -149,9 +158,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
         from mines_agents.run_folders.checkpoints import load_checkpoint
     recipe = load_checkpoint(out)[0]
     # The name is enough: what it names may have been trained on or replaced since.
-    words = shlex.split(recipe.commands[0].replace("--from=", "--from ")) if recipe.commands else []
-    names = [value for flag, value in pairwise(words) if flag == "--from"]
-    if start_from is not None and start_from not in names:
+    if start_from is not None and start_from != recipe.parent_name:
         folder = network_folder(start_from)
         if folder is None or load_recipe(folder) != recipe.started_from:
             raise options.mistake(

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.players.loading import agent_of
+from mines_agents.models.loading import agent_of
 from mines_agents.scoring.evaluate import evaluate
-from mines_env.config import PLAYING, UNOPENED, Configuration, config_of
+from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
@@ -34,12 +35,16 @@ class Positions(NamedTuple):
         risks: Each cell's exact chance of a mine, float32 (n, height, width). Opened cells have 0.
         grades: How much thought it takes to find a safe cell, as for puzzles: int64 (n,), from 1 to 5.
         games: The number of each position's game, int64 (n,). Split by it, since a game's positions are alike.
+        actions: The move that the agent made there, `y * width + x`: int64 (n,).
+        won: Whether the agent went on to win that game: bool (n,).
     """
 
     states: np.ndarray
     risks: np.ndarray
     grades: np.ndarray
     games: np.ndarray
+    actions: np.ndarray
+    won: np.ndarray
 
 
 def make_positions(
@@ -72,6 +77,8 @@ def make_positions(
         risks=np.empty(layers, np.float32),
         grades=np.empty(n, np.int64),
         games=np.empty(n, np.int64),
+        actions=np.empty(n, np.int64),
+        won=np.empty(n, bool),
     )
     made = 0
     played = 0
@@ -82,7 +89,7 @@ def make_positions(
             if played - fruitful >= _GAMES_IN_VAIN:
                 raise InputError(f"on {config}, the games end with the first click, so they give no positions")
             games = min(most_games, 10 + played)
-            new = _labelled(config, *_positions_of(evaluate(player, config, games, first_seed + played), config))
+            new = _labelled(evaluate(player, config, games, first_seed + played), config)
             count = min(len(new.states), n - made)
             for rows, more in zip(data, new._replace(games=played + new.games), strict=True):
                 rows[made : made + count] = more[:count]
@@ -96,8 +103,8 @@ def make_positions(
     return data
 
 
-def _positions_of(result: Evaluation, config: Configuration) -> tuple[np.ndarray, np.ndarray]:
-    """The states that the moves led to in running games, game by game, and the game of each."""
+def _positions_of(result: Evaluation, config: Configuration) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The states that the moves led to in running games, game by game, and the game and the next move of each."""
     boards = new_boards(config, result.games)
     everyone = np.arange(result.games)
     boards.seed(result.seeds)
@@ -107,20 +114,24 @@ def _positions_of(result: Evaluation, config: Configuration) -> tuple[np.ndarray
         moves[: len(record.moves), game] = record.moves
     states = []
     games = []
-    for cells in moves:
+    actions = []
+    for cells, next_cells in pairwise(moves):
         opens = (cells != NO_MOVE) & (boards.states[everyone, cells] == UNOPENED)
         boards.open(cells)
-        games.append(np.flatnonzero(opens & (boards.games["status"] == PLAYING)))
+        games.append(np.flatnonzero(opens & (next_cells != NO_MOVE)))
+        actions.append(next_cells[games[-1]])
         states.append(boards.state_layers()[games[-1]])
     order = np.argsort(np.concatenate(games), kind="stable")
-    return np.concatenate(states)[order], np.concatenate(games)[order]
+    return np.concatenate(states)[order], np.concatenate(games)[order], np.concatenate(actions)[order]
 
 
-def _labelled(config: Configuration, states: np.ndarray, games: np.ndarray) -> Positions:
+def _labelled(result: Evaluation, config: Configuration) -> Positions:
+    states, games, actions = _positions_of(result, config)
     risks, log_layouts = chances_of(states, config.mines)
     grades = np.empty(len(states), np.int64)
     grade_positions(states, config.mines, grades)
     is_counted = np.isfinite(log_layouts) & (grades > 0)
-    return Positions(
-        states=states[is_counted], risks=risks[is_counted], grades=grades[is_counted], games=games[is_counted]
+    positions = Positions(
+        states=states, risks=risks, grades=grades, games=games, actions=actions, won=result.won[games]
     )
+    return Positions(*(field[is_counted] for field in positions))

@@ -115,11 +115,13 @@ class Evaluation:
         setup: Who played which games.
         records: One for each game, in order of seed.
         played_as: The agent's name when it played, if `named` has changed that since.
+        training: For a trained agent, its `method`, `network`, `steps` and `training_seed`. Records do not keep them.
     """
 
     setup: Setup
     records: Sequence[GameRecord] = field(repr=False)
     played_as: str = field(default="", repr=False)
+    training: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def agent(self) -> str:

@@ -18,7 +18,8 @@ def results_table(results: Result | Iterable[Result] | Mapping[str, Result | Ite
     """Flat rows, which `pandas.DataFrame` takes.
 
     An evaluation or an aggregate gives one row. A card of the benchmark gives one for each task that it has a score
-    for. From a mapping, each row has its key as `"arm"` too.
+    for. From a mapping, each row has its key as `"arm"` too. The row of a trained agent also has its `method`,
+    `network`, `steps` and `training_seed`.
     """
     if isinstance(results, Mapping):
         arms = {arm: _listed(own) for arm, own in results.items()}
@@ -92,7 +93,7 @@ def summary(result: Evaluation) -> dict[str, Any]:
 
 
 def _flat_row(result: Evaluation) -> dict[str, Any]:
-    row = summary(result)
+    row = summary(result) | dict(result.training)
     row |= _ends(row.pop("interval"))
     for why, count in (row.pop("invalid_reasons", None) or {}).items():
         row[f"invalid_{why}"] = count

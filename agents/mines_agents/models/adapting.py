@@ -3,12 +3,12 @@
 from contextlib import closing
 from typing import Any
 
-from mines_agents.agent import Player, agent_name, as_agent, has_method, takes
+from mines_agents.agent import Player, agent_name, as_agent, has_method, is_sb3, takes
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.models import normalisers
 from mines_agents.models.own_env import InOwnEnv, MakeEnv, UsersEnvs, board_of, new_env
-from mines_agents.network.agent import NetworkAgent
-from mines_agents.predicting import AgentModel
+from mines_agents.models.predicting import AgentModel
+from mines_agents.players.network_agent import NetworkAgent
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError
 
@@ -47,15 +47,27 @@ def player_in(make_env: MakeEnv, model: Any, mask: bool) -> tuple[InOwnEnv, Conf
     return InOwnEnv(model, UsersEnvs(make_env, config, statistics)), config
 
 
-def is_sb3(model: object) -> bool:
-    return any(kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__)
-
-
 def own_board(agent: object) -> Configuration | None:
-    """The board that a model trained for, if it knows that."""
+    """The board that a model or a network's agent trained for, if it knows that."""
+    if isinstance(agent, NetworkAgent):
+        return agent.recipe.board
     if not is_sb3(agent):
         return None
     return getattr(agent, "board", None) or getattr(getattr(agent, "policy", None), "board", None)
+
+
+def training_of(agent: Any) -> dict[str, Any]:
+    """How a model or a network's agent was trained, as columns of a table."""
+    if isinstance(agent, NetworkAgent):
+        recipe = agent.recipe
+        values = (recipe.method, recipe.network, recipe.steps_done, recipe.seed)
+    elif is_sb3(agent) and hasattr(agent, "num_timesteps"):
+        method = getattr(agent, "method", type(agent).__name__.lower())
+        network = getattr(agent.policy, "network", agent.policy)
+        values = (method, agent_name(network), getattr(agent, "steps_done", agent.num_timesteps), agent.seed)
+    else:
+        return {}
+    return dict(zip(("method", "network", "steps", "training_seed"), values, strict=True))
 
 
 def advice_on(agent: Any, mask: bool, result: Evaluation) -> list[str]:
@@ -75,18 +87,13 @@ def advice_on(agent: Any, mask: bool, result: Evaluation) -> list[str]:
 
 
 def _model_in_plain_game(model: Any, mask: bool) -> Player:
-    from mines_agents.models.harmless import require_plain_env
+    from mines_agents.models.harmless import plain_network_of
     from mines_agents.models.plain_game import PlainGame
     from mines_agents.models.predictor import Predictor
-    from mines_agents.sb3.networks import network_that_plays
-    from mines_agents.sb3.observations import normaliser_of, require_plain_last_observations, require_plain_observations
+    from mines_agents.sb3.observations import normaliser_of
 
-    require_plain_env(model)
-    if getattr(model, "env", None) is None:
-        require_plain_last_observations(model)
-    network = network_that_plays(model)
+    network = plain_network_of(model)
     if network is not None:
-        require_plain_observations(model)
         return NetworkAgent(network, agent_name(model))
     normaliser = normaliser_of(model)
     statistics = [] if normaliser is None else [normaliser.obs_rms]

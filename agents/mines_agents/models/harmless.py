@@ -7,8 +7,10 @@ from gymnasium import wrappers
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
+from mines_agents.network.base import Network
 from mines_agents.sb3.mixed_boards import MixedBoards
-from mines_agents.sb3.observations import ASK_FOR_ENV
+from mines_agents.sb3.networks import network_that_plays
+from mines_agents.sb3.observations import ASK_FOR_ENV, require_plain_last_observations, require_plain_observations
 from mines_agents.sb3.practice_env import PracticeEnv
 from mines_agents.sb3.vec_env import MinesweeperVecEnv
 from mines_env.memory import MemoryEnv, MemoryVectorEnv
@@ -43,6 +45,17 @@ def require_plain_env(model: Any, *, allows_memory_task: bool = False) -> None:
     part = _unknown_in_batch(envs, model.get_vec_normalize_env(), allows_memory_task)
     if part:
         raise InputError(f"the model's env has {part}, which could change what it sees or does: {ASK_FOR_ENV}")
+
+
+def plain_network_of(model: Any) -> Network | None:
+    """The network of a model of the plain game, if it can play alone. A model of any other game is refused."""
+    require_plain_env(model)
+    if getattr(model, "env", None) is None:
+        require_plain_last_observations(model)
+    network = network_that_plays(model)
+    if network is not None:
+        require_plain_observations(model)
+    return network
 
 
 def _unknown_in_batch(envs: Any, normaliser: Any, allows_memory_task: bool) -> str:

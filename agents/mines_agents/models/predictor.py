@@ -13,6 +13,7 @@ from mines_agents.agent import agent_name, takes, weights_hash_of
 from mines_agents.models.drawing import SeededRows
 from mines_agents.network.architecture import MASKED
 from mines_agents.network.base import as_arrays
+from mines_agents.network.outputs import diverged
 from mines_agents.network.storage import checksum
 from mines_agents.sb3.observations import (
     are_codes,
@@ -43,6 +44,8 @@ class Predictor:
 
     def __init__(self, model: Any, mask: bool, normaliser: Any, statistics: dict[str, np.ndarray]) -> None:
         policy = getattr(model, "policy", model)
+        if not all(parameter.isfinite().all() for parameter in policy.parameters()):
+            raise diverged("weights")
         self._model = model
         self._normaliser = normaliser
         self._masked_layer = None

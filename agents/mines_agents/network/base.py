@@ -50,6 +50,10 @@ class Network(nn.Module):
         """The parameters and buffers, for another network of its kind to load."""
         return self.state_dict()
 
+    def stored_tensors(self) -> dict[str, Tensor]:
+        """The same for a file, with whatever else proves later that a network is this one."""
+        return self.tensors()
+
     def weights_hash(self) -> str:
         """The SHA-256 of all that it has learned, or nothing while a hook may change its play."""
         raise NotImplementedError
@@ -98,4 +102,9 @@ def modules_in(module: nn.Module) -> list[nn.Module]:
 
 
 def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+    return {name: widened(tensor).numpy(force=True) for name, tensor in tensors.items()}
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """float32 in place of half precision, which NumPy and PyTorch's factorisations lack."""
+    return tensor.float() if tensor.dtype in (torch.bfloat16, torch.float16) else tensor

@@ -15,6 +15,7 @@ class ConvNetwork(nn.Module):
 
     def __init__(self, channels: int = 16, blocks: int = 3) -> None:
         super().__init__()
+        self.has_built_in_size = (channels, blocks) == (16, 3)  # Only then may a run folder call it "conv".
         self.first = nn.Conv2d(12, channels, 3, padding=1)
         self.blocks = nn.ModuleList(_block(channels) for _ in range(blocks))
         self.last = nn.Conv2d(channels, 2, 1)

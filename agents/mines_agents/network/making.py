@@ -1,6 +1,5 @@
 """From a user's choice to a `Network`."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import torch
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.base import Network
 from mines_agents.network.module import MinesweeperNetwork
-from mines_agents.network.names import GRAPH, NetworkChoice, maker_of
+from mines_agents.network.names import GRAPH, PROBE, CopiesOf, NetworkChoice, maker_of
 from mines_agents.network.planes import PlanesNetwork
 from mines_env.plumbing.checks import InputError
 
@@ -35,21 +34,20 @@ def network_with(tensors: Mapping[str, np.ndarray], network: NetworkChoice, arch
     return made
 
 
-def warn_if_play_is_lost(network: Network, plays_values: bool) -> None:
-    """Warn if a copy of a trained network is to play an output that the network has never trained."""
-    has_logits = network.name == GRAPH or not network.plays_values  # The graph network makes them from its values.
-    if plays_values and network.untrained == "values":
-        reason = "DQN plays its values, which imitation has not trained. PPO keeps its play"
-    elif not plays_values and not has_logits:
-        reason = "this method plays its logits, which DQN has not trained. DQN keeps its play"
-    else:
-        return
-    warnings.warn(f"the network starts much weaker than it was, because {reason}", stacklevel=3)
+def as_network(module: Any) -> Network:
+    """One of ours as it is, or one around a user's module, which is not copied."""
+    if isinstance(module, Network):
+        return module
+    if not isinstance(module, torch.nn.Module):
+        raise TypeError(f"network must be weights or a PyTorch module, got {module!r}")
+    return PlanesNetwork(CopiesOf(module), module=module)
 
 
 def load_into(network: Network, tensors: Mapping[str, torch.Tensor]) -> None:
     try:
-        network.load_state_dict(tensors)
+        network.load_state_dict({name: tensor for name, tensor in tensors.items() if name != PROBE})
     except RuntimeError as error:
         first_fault = str(error).splitlines()[1].strip()
         raise InputError(f"network {network.name} does not fit the stored weights: {first_fault}") from None
+    if isinstance(network, PlanesNetwork) and PROBE in tensors:
+        network.require_outputs(tensors[PROBE])

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mines_agents.network.base import widened
 from mines_agents.network.outputs import diverged
 
 _VARIANCE_DECAY = 0.99
@@ -76,6 +77,7 @@ class Soap(torch.optim.Optimizer):
 
     def _update_of(self, group: dict[str, Any]) -> Tensor:
         gradients = [torch.zeros_like(one) if one.grad is None else one.grad for one in group["params"]]
+        gradients = list(map(widened, gradients))
         if group["square"]:
             gradient = torch.stack(gradients).flatten(2)
         else:
@@ -83,6 +85,8 @@ class Soap(torch.optim.Optimizer):
         state = self.state[group["params"][0]]
         if not state:
             state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), variance=torch.zeros_like(gradient))
+        if state["mean"].dtype != gradient.dtype:  # Loading gives a state the type of its parameter.
+            state.update({name: widened(tensor) for name, tensor in state.items()})
         state["step"] += 1
         momentum = group["momentum"]
         mean = state["mean"].lerp_(gradient, 1 - momentum) / (1 - momentum ** state["step"].item())

@@ -1,7 +1,11 @@
 """Any module from planes to two numbers a cell, as a `Network`."""
 
+import copy
+import itertools
 import json
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +17,18 @@ from torch.nn import functional
 from mines_agents.network.architecture import LOGITS_A_VALUE, MASKED
 from mines_agents.network.base import Network, as_arrays, evaluating
 from mines_agents.network.devices import keep_heap_warm
-from mines_agents.network.names import name_of
+from mines_agents.network.encoding import planes_of
+from mines_agents.network.names import PROBE, name_of
 from mines_agents.network.outputs import Outputs
 from mines_agents.network.storage import checksum, save_tensors
 from mines_agents.network.turning import random_views
-from mines_env.config import FLAG, OPENED_MINE, UNOPENED
+from mines_env.config import OPENED_MINE, UNOPENED
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES, one_hot
+from mines_env.task.observations import PLANES
 
-
-def planes_of(states: np.ndarray, mines: np.ndarray | int | None) -> np.ndarray:
-    """What a module sees, as float32 (n, 12, height, width). Padding is 0 in every plane."""
-    planes = one_hot(states).astype(np.float32)
-    unopened = np.count_nonzero((states == UNOPENED) | (states == FLAG), axis=(1, 2))
-    density = (0 if mines is None else mines) / np.maximum(unopened, 1)
-    planes[:, -1] = (states != OPENED_MINE) * density[:, None, None]
-    return planes
+_LONGEST_TRIED_SIDE = 32
+_PROBE_TOLERANCE = 1e-3  # As a share of the largest output. Other processors round differently.
+_PROBE_TOLERANCE_OF_HALF_PRECISION = 3e-2
 
 
 class PlanesNetwork(Network):
@@ -45,11 +45,13 @@ class PlanesNetwork(Network):
     mine_count: Tensor
     padded_to: Tensor
 
-    def __init__(self, make: Callable[[], nn.Module], mine_count: bool = True) -> None:
+    def __init__(self, make: Callable[[], nn.Module], mine_count: bool = True, module: nn.Module | None = None) -> None:
         super().__init__()
         self.make = make
         self.name = name_of(make)
-        self.module = make()
+        self.module = make() if module is None else module
+        self._shape: tuple[int, ...] | None = None  # A size that the module has taken.
+        self._is_half_precision = False
         if not isinstance(self.module, nn.Module):
             raise TypeError(f"network must make a torch.nn.Module, and {self.name} made {self.module!r}")
         if not list(self.module.parameters()):
@@ -62,11 +64,25 @@ class PlanesNetwork(Network):
         with torch.no_grad(), evaluating(self):
             self(np.full((3, *shape), UNOPENED, np.uint8), None)
 
+    def stored_tensors(self) -> dict[str, Tensor]:
+        shape = self._shape or self._needed_shape() or (9, 9)
+        return self.state_dict() | {PROBE: self._probe(shape)}
+
+    def require_outputs(self, stored: Tensor) -> None:
+        """Refuse a module that has the stored weights, and computes something else with them."""
+        found = self._probe(stored.shape[1:])
+        tolerance = _PROBE_TOLERANCE_OF_HALF_PRECISION if self._is_half_precision else _PROBE_TOLERANCE
+        if not torch.allclose(found, stored, rtol=0, atol=tolerance * stored.abs().max().item(), equal_nan=True):
+            raise InputError(
+                f"network {self.name} is not the one that was stored: the weights fit, but its outputs for a fixed "
+                "board differ. Give the class as it was in training"
+            )
+
     def weights_hash(self) -> str:
         return checksum(as_arrays(self.state_dict()))
 
     def save(self, path: Path) -> None:
-        save_tensors(path, as_arrays(self.state_dict()), json.dumps({"network": self.name}))
+        save_tensors(path, as_arrays(self.stored_tensors()), json.dumps({"network": self.name}))
 
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
         keep_heap_warm()
@@ -82,6 +98,31 @@ class PlanesNetwork(Network):
         opened = torch.from_numpy(states != UNOPENED).flatten(1).to(self.device)
         outputs = Outputs(logits=logits.masked_fill(opened, MASKED), values=values, risks=values)
         return outputs.without(self.untrained)
+
+    @torch.no_grad()
+    def _probe(self, shape: tuple[int, ...]) -> Tensor:
+        """The outputs for a fixed pattern of codes, (2, height, width). They are from the CPU, which rounds least."""
+        network = self if self.device.type == "cpu" else copy.deepcopy(self).cpu()
+        cells = np.arange(math.prod(shape))
+        states = (cells**2 % 13 % 7).astype(np.uint8).reshape(1, *shape)
+        with evaluating(network):
+            return network._numbers(torch.from_numpy(planes_of(states, len(cells) // 32)))[0]
+
+    def _needed_shape(self) -> tuple[int, ...] | None:
+        """A height and width that the module takes, if there is one. A dense layer takes only one."""
+        sides = range(1, _LONGEST_TRIED_SIDE + 1)
+        squarest_first = sorted(itertools.product(sides, sides), key=max)
+        return next(filter(self._takes, [(9, 9), *squarest_first]), None)
+
+    @torch.no_grad()
+    def _takes(self, shape: tuple[int, ...]) -> bool:
+        with evaluating(self), suppress(RuntimeError, ValueError):
+            numbers = self._call(torch.zeros(2, PLANES, *shape, device=self.device))
+            return getattr(numbers, "shape", None) == (2, 2, *shape)
+        return False
+
+    def _call(self, planes: Tensor) -> Any:
+        return self.module(planes.to(next(self.module.parameters()).dtype))
 
     @property
     def _is_learning(self) -> bool:
@@ -121,15 +162,22 @@ class PlanesNetwork(Network):
         boards, _, height, width = planes.shape
         wanted = f"(n, 2, height, width), which is {(boards, 2, height, width)} for planes of {tuple(planes.shape)}"
         try:
-            numbers = self.module(planes)
+            numbers = self._call(planes)
         except RuntimeError as error:
+            needed = None if self._takes((height, width)) else self._needed_shape()
+            if needed is not None:
+                raise InputError(
+                    f"network {self.name} needs a board of {needed[1]}x{needed[0]}, and this one is {width}x{height}"
+                ) from error
             error.add_note(f"{self.name} gets planes (n, {PLANES}, height, width), and must return {wanted}")
             raise
         if not isinstance(numbers, Tensor):
             raise InputError(f"network must return one tensor of {wanted}. {self.name} gave a {type(numbers).__name__}")
         if numbers.shape != (boards, 2, height, width):
             raise InputError(f"network must return the shape {wanted}. {self.name} gave {tuple(numbers.shape)}")
-        return numbers
+        self._shape = (height, width)
+        self._is_half_precision = numbers.element_size() == 2
+        return numbers.float()
 
 
 def _sizes_of(states: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import safetensors.numpy
 from mines_env.plumbing.atomic import write_atomically
 from mines_env.plumbing.checks import InputError
 
-RUN_FORMAT = 3
+RUN_FORMAT = 4
 
 
 def unknown_format(path: Path, version: Any) -> InputError:

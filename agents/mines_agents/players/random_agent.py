@@ -4,13 +4,13 @@ import secrets
 
 import numpy as np
 
-from mines_agents.agent import check_states
+from mines_agents.agent import WithoutNetwork, check_states
 from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 
 
-class RandomAgent:
+class RandomAgent(WithoutNetwork):
     """Opens one of the unopened cells, each equally likely."""
 
     name = "random"

@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mines_agents.agent import check_states
-from mines_agents.network.agent import NetworkAgent
-from mines_agents.network.names import GRAPH, NetworkChoice, choice_for
-from mines_agents.network.quick import several_moves, sure_by_risks, sure_by_values
+from mines_agents.network.names import GRAPH, NetworkChoice, choice_for, require_same_name
 from mines_agents.network.storage import checksum, load_tensors
 from mines_agents.network.weights import load_weights
 from mines_agents.players.names import SHIPPED_NETWORKS, Name, network_folder
-from mines_agents.run_folders.methods import METHODS
-from mines_agents.run_folders.recipe import WEIGHTS_FILE, Recipe, load_recipe
+from mines_agents.players.network_agent import NetworkAgent
+from mines_agents.players.quick import Sureness, several_moves, sure_by_risks, sure_by_values
+from mines_agents.run_folders.recipe import WEIGHTS_FILE, load_recipe
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
@@ -32,19 +31,19 @@ class TrainedAgent(NetworkAgent):
 
     def __init__(self, folder: Path, name: str, network: NetworkChoice | None = None) -> None:
         self.folder = folder
-        self.recipe: Recipe = load_recipe(folder)
-        choice = choice_for(self.recipe.network, network, name)
-        untrained = METHODS[self.recipe.method].untrained_output
-        self._plays_values = METHODS[self.recipe.method].plays_values
+        recipe = load_recipe(folder)
+        choice = choice_for(recipe.network, network, name)
         if choice == GRAPH:
-            super().__init__(load_weights(folder / WEIGHTS_FILE), name, untrained)
+            super().__init__(load_weights(folder / WEIGHTS_FILE), name, recipe.untrained_output, recipe)
             return
         with needs_extra("train", f"{name}, whose network is not the graph network and plays only in PyTorch,"):
             from mines_agents.network.making import network_with
-        module = network_with(load_tensors(folder / WEIGHTS_FILE)[0], choice, {})
-        module.untrained = untrained
-        module.plays_values = self._plays_values
-        super().__init__(module.eval(), name, untrained)
+        tensors = load_tensors(folder / WEIGHTS_FILE)[0]
+        module = network_with(tensors, choice, {})
+        require_same_name(recipe.network, network, tensors, name)
+        module.untrained = recipe.untrained_output
+        module.plays_values = recipe.plays_values
+        super().__init__(module.eval(), name, recipe.untrained_output, recipe)
 
 
 class QuickAgent(TrainedAgent):
@@ -54,13 +53,17 @@ class QuickAgent(TrainedAgent):
         super().__init__(folder, name, network)
         self.name += _QUICK
         settings = self.recipe.settings
-        self._is_sure = sure_by_risks if self._untrained == "values" else partial(sure_by_values, settings["gamma"])
+        if self.recipe.method == "imitation":
+            self._is_sure: Sureness = sure_by_risks
+            return
         rewards = settings.get("rewards", {})
-        paid = {reward: amount for reward, amount in rewards.items() if amount}
-        if rewards and paid != {"mine_reward": -1}:
+        paid = {reward: amount for reward, amount in rewards.items() if amount and reward != "repeat_reward"}
+        if paid != {"mine_reward": -1}:
             raise InputError(
-                f"quick needs a network whose only reward was a mine_reward of -1, and {name} had {rewards}"
+                f"quick needs a network whose only reward was a mine_reward of -1, and {name} had "
+                f"{rewards or 'none that is known'}"
             )
+        self._is_sure = partial(sure_by_values, settings["gamma"])
 
     @property
     def weights_hash(self) -> str:

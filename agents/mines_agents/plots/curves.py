@@ -14,7 +14,7 @@ from mines_agents.evaluation.intervals import mean_interval
 from mines_agents.plots.axes import add_legend, distinct_colours, line_axes
 from mines_agents.run_folders.recipe import load_recipe
 from mines_env.config import Configuration
-from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.checks import InputError, check_choice
 
 _MOST_NAMES_INSIDE = 4  # A longer legend would hide curves.
 
@@ -26,17 +26,19 @@ class Seed(NamedTuple):
     board: Configuration | None
 
 
-def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = None) -> Axes:
+def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = None, *, against: str = "steps") -> Axes:
     """Win rate against steps. Each name has its runs: thin lines for the seeds, and a thick one for their mean.
 
     A run is a model of our algorithms, a folder that `mines train` wrote, or a list of (steps, win rate).
     With two runs or more, a band gives Student's 95% interval of the mean. Models and folders share their
     validation games, so their band has the luck of those games too. The runs of one name must be for one board.
+    With `against="episodes"`, it is against the games played in training.
     """
+    check_choice("against", against, ("steps", "episodes"))
     curves = {}
     for name, given in runs.items():
         is_one_run = isinstance(given, str | os.PathLike) or hasattr(given, "curve")
-        curves[name] = [seed_of(given)] if is_one_run else [seed_of(run) for run in given]
+        curves[name] = [seed_of(run, against=against) for run in ([given] if is_one_run else given)]
     if not curves or not all(curves.values()):
         raise InputError("runs must give each of its names at least one run")
     for name, seeds in curves.items():
@@ -45,6 +47,8 @@ def plot_learning_curves(runs: Mapping[str, Iterable[Any]], ax: Axes | None = No
             listed = " and ".join(f"{board} ({board.first_click})" for board in boards)
             raise InputError(f"the runs of {name!r} are for different boards, {listed}: give each board its own name")
     ax = steps_axes(ax)
+    if against == "episodes":
+        ax.set_xlabel("Games played in training")
     colours = distinct_colours(len(curves))
     lines = [draw_seeds(ax, seeds, colour) for seeds, colour in zip(curves.values(), colours, strict=True)]
     ax.set_xlim(left=0)
@@ -78,10 +82,12 @@ def draw_seeds(ax: Axes, seeds: list[Seed], colour: str) -> Line2D:
     return line
 
 
-def seed_of(run: Any, games: float = math.inf) -> Seed:
+def seed_of(run: Any, games: float = math.inf, against: str = "steps") -> Seed:
     trained = load_recipe(run) if isinstance(run, str | os.PathLike) else run
     if hasattr(trained, "curve"):
-        points = [(point.steps, point.win_rate) for point in trained.curve]
+        points = [(getattr(point, against), point.win_rate) for point in trained.curve]
+        if any(count is None for count, _ in points):
+            raise InputError(f"the run {run!r} did not count its games: leave against out")
         games = min((point.games for point in trained.curve), default=games)
     else:
         points = sorted(map(tuple, run))

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+LARGEST_COUNT = 2**20  # For any setting that counts something.
+
 
 class Drill(NamedTuple):
     width: int
@@ -21,6 +23,7 @@ class Method(NamedTuple):
         drills: Small, dense boards that it trains on beside the run's own.
         sizes: Of a new graph network, as fields of `Architecture`.
         plays_values: Whether the move is the cell of the highest value, and not of the highest logit.
+        arguments: The settings of a run that are its algorithm's arguments of the same name.
     """
 
     learner: str
@@ -30,6 +33,7 @@ class Method(NamedTuple):
     drills: tuple[Drill, ...]
     sizes: dict[str, Any]
     plays_values: bool = False
+    arguments: tuple[str, ...] = ()
 
 
 # Reward says little about where to start. Short games under one rule say it most clearly.
@@ -45,6 +49,18 @@ METHODS = {
         seconds_a_step=7e-5,
         drills=_DRILLS_FOR_REWARD,
         sizes=_SIZES_FOR_REWARD,
+        arguments=(
+            "learning_rate",
+            "n_steps",
+            "batch_size",
+            "n_epochs",
+            "gamma",
+            "gae_lambda",
+            "ent_coef",
+            "vf_coef",
+            "max_grad_norm",
+            "kept_share",
+        ),
     ),
     "dqn": Method(
         learner="mines_agents.training.reward_learners:DqnLearner",
@@ -54,6 +70,18 @@ METHODS = {
         drills=_DRILLS_FOR_REWARD,
         sizes=_SIZES_FOR_REWARD | {"curved_values": True},
         plays_values=True,
+        arguments=(
+            "learning_rate",
+            "batch_size",
+            "replay_ratio",
+            "buffer_size",
+            "learning_starts",
+            "gamma",
+            "target_update_interval",
+            "tau",
+            "exploring_starts",
+            "max_grad_norm",
+        ),
     ),
     "imitation": Method(
         learner="mines_agents.training.imitation:ImitationLearner",

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -21,6 +21,8 @@ RECIPE_FILE = "recipe.json"
 WEIGHTS_FILE = "weights.safetensors"
 CURVE_FILE = "curve.csv"
 CHECKPOINT_FILE = "checkpoint.safetensors"
+PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
+OTHER = "other"  # The method of a module that its user has trained.
 
 Board = Annotated[Configuration, PlainValidator(lambda fields: Configuration(**fields))]  # As JSON holds one.
 
@@ -33,12 +35,16 @@ class Stage(NamedTuple):
 
 
 class CurvePoint(NamedTuple):
-    """The network's most likely moves, scored on validation games on the run's board."""
+    """The network's most likely moves, scored on validation games on the run's board.
+
+    `episodes` counts the games of training so far. It is None in runs that did not count them.
+    """
 
     steps: int
     seconds: float
     games: int
     win_rate: float
+    episodes: int | None = None
 
 
 @dataclass
@@ -46,9 +52,9 @@ class Recipe:
     """A run's plan and its progress. `recipe.json` holds the same fields.
 
     Attributes:
-        method: `"ppo"`, `"dqn"` or `"imitation"`.
-        board: The board that the run is for, and is scored on.
-        seed: Fixes the initial weights and the games.
+        method: `"ppo"`, `"dqn"` or `"imitation"`, or `"other"` for a module that its user has trained.
+        board: The board that the run is for, and is scored on. A saved agent may have None.
+        seed: Fixes the initial weights and the games. A saved agent may have None.
         minutes: The budget in time, or None.
         steps: The budget in moves, or None.
         curriculum: The boards that it trains on. Only older runs have several stages, and they resume in the last.
@@ -64,11 +70,15 @@ class Recipe:
         curve: Win rates on validation games, from step 0.
         started_from: The recipe of the network that this one fine-tunes.
         network: `"graph"`, `"conv"`, or the `module:name` of a user's own. It is only a name, and is never imported.
+        episodes_done: Games played to their ends so far, or None if they were not counted.
+        last_learning_rate: That of the last update, or 0 if it is not known.
+        parent_name: The name of the agent that this one started from, as it was given.
+        parent_hash: That agent's `weights_hash`.
     """
 
     method: str
-    board: Board
-    seed: int
+    board: Board | None
+    seed: int | None
     minutes: float | None
     steps: int | None
     curriculum: list[Stage]
@@ -84,12 +94,44 @@ class Recipe:
     curve: list[CurvePoint] = field(default_factory=list)
     started_from: "Recipe | None" = None
     network: str = GRAPH
+    episodes_done: int | None = None
+    last_learning_rate: float = 0.0
+    parent_name: str = ""
+    parent_hash: str = ""
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, METHODS)
-        check_seed(self.seed)
+        check_choice("method", self.method, [*METHODS, OTHER])
+        if self.seed is not None:
+            check_seed(self.seed)
         check_integer("threads", self.threads, 1, 1024)
-        check_budget(self.minutes, self.steps)
+        if self.minutes is not None or self.steps is not None:
+            check_budget(self.minutes, self.steps)
+
+    @classmethod
+    def of_unknown_training(cls, network: str, architecture: dict[str, Any], plays_values: bool) -> Self:
+        """The recipe of a bare module or network."""
+        recipe = cls(
+            method=OTHER,
+            board=None,
+            seed=None,
+            minutes=None,
+            steps=None,
+            curriculum=[],
+            settings={},
+            architecture=architecture,
+            network=network,
+        )
+        return replace(recipe, method="dqn", started_from=recipe) if plays_values else recipe
+
+    @property
+    def plays_values(self) -> bool:
+        """Whether the network's move is the cell of the highest value, and not of the highest logit."""
+        return self.method != OTHER and METHODS[self.method].plays_values
+
+    @property
+    def untrained_output(self) -> str | None:
+        """The output of the network that training has left as noise, if that is known."""
+        return None if self.method == OTHER else METHODS[self.method].untrained_output
 
     @property
     def progress(self) -> float:
@@ -100,10 +142,19 @@ class Recipe:
     @property
     def learned_from(self) -> str:
         """Labels count for ever, also when a later stage trains on reward."""
-        own = METHODS[self.method].learns_from
-        if self.started_from is not None and self.started_from.learned_from != own:
-            return "the solver's labels and reward"
-        return own
+        methods = {recipe.method for recipe in self._chain()}
+        if OTHER in methods:
+            return "a signal that is not recorded"
+        signals = {METHODS[method].learns_from for method in methods}
+        return signals.pop() if len(signals) == 1 else "the solver's labels and reward"
+
+    @property
+    def all_steps(self) -> int:
+        """Its own steps, and those of the runs that it started from."""
+        return sum(recipe.steps_done for recipe in self._chain())
+
+    def _chain(self) -> list["Recipe"]:
+        return [self, *(self.started_from._chain() if self.started_from else [])]
 
     def to_json(self) -> str:
         """The content of `recipe.json`."""
@@ -114,7 +165,7 @@ class Recipe:
             "format_version": RUN_FORMAT,
             "learned_from": self.learned_from,
             **vars(self),
-            "board": asdict(self.board),
+            "board": self.board and asdict(self.board),
             "curriculum": [{"until": until, "boards": list(map(asdict, boards))} for until, boards in self.curriculum],
             "curve": [point._asdict() for point in self.curve],
             "started_from": self.started_from and self.started_from._to_fields(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mines_agents.network.names import GRAPH
 from mines_agents.run_folders.methods import METHODS, Drill
 from mines_env.config import Configuration
 
@@ -18,14 +19,18 @@ def with_drills(method: str, board: Configuration) -> list[Configuration]:
     return [*(drill for drill in drills if drill != board), board]
 
 
+def fits_into(board: Configuration, other: Configuration) -> bool:
+    return board.width <= other.width and board.height <= other.height
+
+
 def curriculum_within(method: str, board: Configuration) -> list[Configuration]:
     """Those of the same that fit into the board, so that it needs no padding."""
-    return [one for one in with_drills(method, board) if one.width <= board.width and one.height <= board.height]
+    return [one for one in with_drills(method, board) if fits_into(one, board)]
 
 
-def default_curriculum(method: str, board: Configuration) -> list[Configuration]:
-    """The boards of a run."""
-    if method == "imitation":
+def default_curriculum(method: str, board: Configuration, network: str = GRAPH) -> list[Configuration]:
+    """The boards of a run. Only the graph network is sure to take larger boards than its own."""
+    if method == "imitation" and network == GRAPH:
         return with_drills(method, trainable(board))
     return curriculum_within(method, trainable(board))
 

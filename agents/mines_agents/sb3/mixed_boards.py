@@ -32,6 +32,7 @@ class MixedBoards(MinesweeperVecEnv):
             raise InputError("parts must hold at least one VecEnv, got none")
         batches: list[Any] = [part.envs for part in checked]
         super().__init__(JoinedVectorEnv(batches, shape, tell_rule))
+        self.parts = checked
         self._sizes = [part.num_envs for part in checked]
         self._next_seeds = np.concatenate([part.seeds_of_next_reset() for part in checked])
 

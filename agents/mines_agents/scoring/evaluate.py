@@ -8,9 +8,9 @@ from typing import Any
 
 from mines_agents.agent import Agent, Model, Player, agent_name, gives_replies, weights_hash_of
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
-from mines_agents.models.adapting import advice_on, own_board, player_in, player_of
+from mines_agents.models.adapting import advice_on, own_board, player_in, player_of, training_of
+from mines_agents.models.loading import agent_of
 from mines_agents.models.own_env import MakeEnv
-from mines_agents.players.loading import agent_of
 from mines_agents.players.names import Name
 from mines_agents.records.appending import RecordsFile
 from mines_agents.records.rows import as_kept
@@ -57,9 +57,9 @@ def evaluate(
     """Play games to their ends. Game `k` is the game of `reset(seed=seed + k)`.
 
     Args:
-        agent: An object with `act(states, config)`, such a function, a name that `load_agent` knows, or a
-            Stable-Baselines3 model of the plain game. With `make_env`, it is any object with `predict`.
-        config: The board, or a level's name or id. For a model of our algorithms, it is `model.board` by default.
+        agent: An object with `act(states, config)`, such a function, or whatever `load_agent` takes, such as a
+            model of the plain game. With `make_env`, it is any object with `predict`.
+        config: The board, or a level's name or id. By default it is the one that a model or a network trained for.
         games: How many to play.
         seed: The first game's seed.
         workers: Processes to play in. The result does not depend on it.
@@ -114,7 +114,7 @@ def evaluate(
         held = file.to_go_on_from(resume)
         setup = held.setup
         finished += held.records[: schedule.games]
-    result = Evaluation(setup, finished)
+    result = Evaluation(setup, finished, training=training_of(agent))
     if finished:
         require_same_agent(agent, player, schedule, result, records)
 

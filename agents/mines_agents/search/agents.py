@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mines_agents.agent import check_states
+from mines_agents.agent import WithoutNetwork, check_states
 from mines_agents.search.choosing import Effort, solver_moves
 from mines_agents.search.endgame import MOST_LAYOUTS
 from mines_agents.search.first_click import best_first_click, usual_first_click
@@ -32,7 +32,7 @@ EFFORTS = {
 }
 
 
-class GreedyAgent:
+class GreedyAgent(WithoutNetwork):
     """Opens a certain cell, or else the safest."""
 
     name = "greedy"

@@ -55,7 +55,6 @@ class ImitationLearner:
 
     settings: ClassVar = SETTINGS
     shares: ClassVar = ("skip_obvious", "skip_certain", "cover_again")
-    for_fine_tuning: ClassVar = {"learning_rate": 0.1}
     for_other_networks: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
@@ -68,6 +67,7 @@ class ImitationLearner:
         self._random = np.random.default_rng(seed)
         self._padding = Padding.around(boards)
         self._configs = boards
+        self._episodes = 0  # Those that ended in the last update.
         self.figures: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
@@ -78,7 +78,7 @@ class ImitationLearner:
 
     def learn(self, report: Report) -> None:
         steps = 0
-        while report(steps, self.figures):
+        while report(steps, self._episodes, self.figures):
             steps = self.update(self._recipe.steps_done, self._recipe.progress)
 
     def update(self, steps_done: int, progress: float) -> int:
@@ -106,8 +106,7 @@ class ImitationLearner:
             group["lr"] = self._settings["learning_rate"] * min(warmed_up, cooled(progress, _COOL_DOWN))
         descend(self.optimizer, loss, max_grad_norm=1.0)
 
-        for boards, own in zip(batch, logits, strict=True):
-            self._play(boards, own.argmax(axis=1))
+        self._episodes = sum(self._play(boards, own.argmax(axis=1)) for boards, own in zip(batch, logits, strict=True))
         return len(states)
 
     def _new_games(self, config: Configuration, count: int) -> Boards:
@@ -145,13 +144,16 @@ class ImitationLearner:
         labels[:, :, : config.height, : config.width] = risks, right.reshape(risks.shape), regrets.reshape(risks.shape)
         return labels
 
-    def _play(self, boards: Boards, padded_moves: np.ndarray) -> None:
+    def _play(self, boards: Boards, padded_moves: np.ndarray) -> int:
+        """Make the moves, and return how many games have ended."""
         boards.open(self._padding.cells_of(padded_moves, boards.config))
         draws = self._random.random(len(padded_moves))
         open_obvious(boards, draws < self._settings["skip_obvious"])
         for slot in np.flatnonzero(draws < self._settings["skip_certain"]).tolist():
             list(open_certain(boards, slot))
-        boards.start(boards.games["status"] != PLAYING)
+        ended = boards.games["status"] != PLAYING
+        boards.start(ended)
+        return int(ended.sum())
 
 
 def _favourites(logits: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from mines_agents.algorithms.fitting import fit_outputs
 from mines_agents.algorithms.validation import Validation, is_point_due
 from mines_agents.network.devices import torch_threads
 from mines_agents.network.making import load_into, new_network
@@ -17,14 +18,13 @@ from mines_agents.network.names import NetworkChoice
 from mines_agents.network.outputs import diverged
 from mines_agents.run_folders import checkpoints
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe
+from mines_agents.run_folders.recipe import CHECKPOINT_FILE, PACKAGES, WEIGHTS_FILE, Recipe
 from mines_agents.training.settings import learner_of
 from mines_env.engine.randomness import derive_seeds
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.stopping import uninterrupted
 
-_PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 _SECONDS_BETWEEN_CHECKPOINTS = 10
 
 Observer = Callable[[Recipe], None]
@@ -40,7 +40,9 @@ class Loop:
         weights: dict[str, Any] | None,
         optimizer_state: dict[int, Any],
         tensorboard: bool,
+        fit_from_values: bool | None = None,
     ) -> None:
+        """With `fit_from_values`, the weights are another method's, and it says whether that played the values."""
         self._recipe = recipe
         self._new_log: Any = None
         self._log: Any = None
@@ -49,14 +51,19 @@ class Loop:
 
             self._new_log = TensorBoardLog
         boards = recipe.curriculum[-1].boards
-        torch.manual_seed(recipe.seed)
+        torch.manual_seed(recipe.seed or 0)
         network = new_network(choice, recipe.architecture, Padding.around(boards))
         if weights is not None:
             load_into(network, weights)
-        self._learner = learner_of(recipe.method)(network.to(recipe.device), recipe, boards, _seed_of_games(recipe))
+        network.to(recipe.device)
+        if fit_from_values is not None:
+            network.plays_values = recipe.plays_values
+            with torch_threads(recipe.threads):
+                fit_outputs(network, fit_from_values, boards, recipe.settings.get("gamma"))
+        self._learner = learner_of(recipe.method)(network, recipe, boards, _seed_of_games(recipe))
         optimizer = self._learner.optimizer
         optimizer.load_state_dict(optimizer.state_dict() | {"state": optimizer_state})
-        self._validation = Validation.plan(recipe.board, network, _nominal_seconds(recipe))
+        self._validation = Validation.plan(recipe.board or boards[-1], network, _nominal_seconds(recipe))
 
     def run(self, folder: Path, command: str | None, observer: Observer | None) -> None:
         recipe = self._recipe
@@ -65,7 +72,7 @@ class Loop:
         if recipe.progress < 1:
             if command:
                 recipe.commands.append(command)
-            recipe.versions = {package: version(package) for package in _PACKAGES}
+            recipe.versions = {package: version(package) for package in PACKAGES}
         with ExitStack() as stack:
             stack.enter_context(torch_threads(recipe.threads))
             self._asked_to_stop = stack.enter_context(uninterrupted())
@@ -85,22 +92,25 @@ class Loop:
             if self._log:
                 self._log.add(recipe, {})
 
-    def _report(self, steps: int, metrics: dict[str, float]) -> bool:
+    def _report(self, steps: int, episodes: int, metrics: dict[str, float]) -> bool:
         recipe = self._recipe
         if steps:
-            self._record(steps, metrics)
+            self._record(steps, episodes, metrics)
         if recipe.progress == 1 or self._asked_to_stop.is_set():
             return False
         if self._observer is not None:
             self._observer(recipe)
         return True
 
-    def _record(self, steps: int, metrics: dict[str, float]) -> None:
+    def _record(self, steps: int, episodes: int, metrics: dict[str, float]) -> None:
         recipe = self._recipe
         earlier_progress = recipe.progress
         clock = time.monotonic()
         cpu_clock = time.process_time()
         recipe.steps_done += steps
+        if recipe.episodes_done is not None:
+            recipe.episodes_done += episodes
+        recipe.last_learning_rate = self._learner.optimizer.param_groups[0]["lr"]
         recipe.seconds_done += clock - self._clock
         recipe.core_hours += (cpu_clock - self._cpu_clock) / 3600
         self._clock = clock
@@ -116,7 +126,9 @@ class Loop:
     def _add_curve_point(self) -> None:
         recipe = self._recipe
         if not recipe.curve or recipe.curve[-1].steps < recipe.steps_done:
-            recipe.curve.append(self._validation.score(self._learner.network, recipe.steps_done, recipe.seconds_done))
+            network = self._learner.network
+            point = self._validation.score(network, recipe.steps_done, recipe.episodes_done, recipe.seconds_done)
+            recipe.curve.append(point)
 
     def _save(self, is_last: bool = False) -> None:
         folder = self._folder
@@ -137,7 +149,8 @@ def _seed_of_games(recipe: Recipe) -> int:
     """New games for every resumption and fine-tuning, all fixed by the run's seed."""
     inherited = recipe.started_from.steps_done if recipe.started_from else 0
     steps_before = inherited + recipe.steps_done
-    return int(derive_seeds(recipe.seed, steps_before)[0]) if steps_before else recipe.seed
+    seed = recipe.seed or 0
+    return int(derive_seeds(seed, steps_before)[0]) if steps_before else seed
 
 
 def _nominal_seconds(recipe: Recipe) -> float:

@@ -12,41 +12,54 @@ from mines_agents.algorithms.ppo import MinesweeperPPO
 from mines_agents.algorithms.settings import DQN_SETTINGS, PPO_SETTINGS, defaults_of
 from mines_agents.network.base import Network
 from mines_agents.old_files.runs import settings_of
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_agents.sb3.network_policy import OPTIMIZER_SETTINGS
 from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY, PracticeEnv
 from mines_agents.training.settings import Report, cooled
 from mines_env.config import Configuration
 
-_OF_A_RUN = {
-    "halved_after": Algorithm.halved_after_for_graph,
-    **OPTIMIZER_SETTINGS,
-    "n_envs": N_ENVS,
-    "rewards": ONLY_THE_PENALTY,
-    "cool_down": 0.0,
-}
-_OF_PPO = PPO_SETTINGS | defaults_of(MinesweeperPPO, "learning_rate", "batch_size", "kept_share")
-_OF_DQN = {name: value for name, value in DQN_SETTINGS.items() if not name.startswith(("exploration", "train_freq"))}
 _SHARE_TO_REFILL = 0.1
 
 
+def arguments_of(method: str, settings: dict[str, Any], is_trained: bool) -> dict[str, Any]:
+    """A run's settings as the arguments of its algorithm, but for those of its env."""
+    arguments = {name: settings[name] for name in METHODS[method].arguments}
+    arguments["halved_after"] = settings["halved_after"]
+    arguments["policy_kwargs"] = {"optimizer_kwargs": {name: settings[name] for name in OPTIMIZER_SETTINGS}}
+    if method == "ppo":
+        arguments["rollout_size"] = arguments.pop("n_steps") * settings["n_envs"]
+        return arguments
+    arguments["exploration_initial_eps"] = settings["exploration_rate"]
+    arguments["exploration_final_eps"] = settings["exploration_rate"]
+    if is_trained:  # It refills its buffer by its own play.
+        arguments["learning_starts"] = 0
+        arguments["replay_warmup"] = int(_SHARE_TO_REFILL * settings["buffer_size"])
+    return arguments
+
+
+def _settings_of(algorithm: type[Algorithm]) -> dict[str, Any]:
+    return {
+        **defaults_of(algorithm, *METHODS[algorithm.method].arguments),
+        **defaults_of(algorithm, "halved_after"),
+        **OPTIMIZER_SETTINGS,
+        "n_envs": N_ENVS,
+        "rewards": ONLY_THE_PENALTY,
+        "cool_down": 0.0,
+    }
+
+
 class _RewardLearner:
-    def __init__(
-        self, algorithm: Any, network: Network, recipe: Recipe, boards: list[Configuration], seed: int, **arguments: Any
-    ) -> None:
+    algorithm: ClassVar[Any]
+
+    def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
         settings = settings_of(recipe)
-        envs = PracticeEnv(recipe.board, boards, settings["n_envs"], settings["rewards"], tell_rule=True)
+        envs = PracticeEnv(recipe.board or boards[-1], boards, settings["n_envs"], settings["rewards"], tell_rule=True)
+        arguments = arguments_of(recipe.method, settings, is_trained=bool(recipe.steps_done or recipe.started_from))
         self._recipe = recipe
         self._settings = settings
-        self._model = algorithm(
-            network,
-            envs,
-            halved_after=settings["halved_after"],
-            policy_kwargs={"optimizer_kwargs": {name: settings[name] for name in OPTIMIZER_SETTINGS}},
-            seed=seed % 2**32,
-            device=recipe.device,
-            threads=recipe.threads,
-            **arguments,
+        self._model = self.algorithm(
+            network, envs, **arguments, seed=seed % 2**32, device=recipe.device, threads=recipe.threads
         )
         self.network: Network = self._model.policy.network
         self.optimizer = self._model.policy.optimizer
@@ -63,14 +76,10 @@ class _RewardLearner:
 
 
 class PpoLearner(_RewardLearner):
-    settings: ClassVar = _OF_PPO | _OF_A_RUN | {"early_ent_coef": 0.0}
+    algorithm = MinesweeperPPO
+    settings: ClassVar = _settings_of(MinesweeperPPO) | {"n_steps": PPO_SETTINGS["n_steps"], "early_ent_coef": 0.0}
     shares: ClassVar = ("gamma", "gae_lambda", "kept_share", "cool_down", "momentum")
-    for_fine_tuning: ClassVar = {"learning_rate": 0.1, "ent_coef": 0.1, "weight_decay": 0.0}
-    for_other_networks: ClassVar = {"halved_after": MinesweeperPPO.halved_after_for_others}
-
-    def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
-        settings = settings_of(recipe)
-        super().__init__(MinesweeperPPO, network, recipe, boards, seed, **{name: settings[name] for name in _OF_PPO})
+    for_other_networks: ClassVar = MinesweeperPPO.for_other_networks
 
     def _follow_progress(self) -> None:
         super()._follow_progress()
@@ -79,51 +88,33 @@ class PpoLearner(_RewardLearner):
 
 
 class DqnLearner(_RewardLearner):
-    """A checkpoint holds no replay buffer, so a network that has learned before refills it by its own play.
-
-    It learns less often until a tenth is full. It would otherwise learn from the first moves of games, again and again.
-    """
-
-    settings: ClassVar = _OF_DQN | _OF_A_RUN | {"exploration_rate": DQN_SETTINGS["exploration_final_eps"]}
+    algorithm = MaskedDQN
+    settings: ClassVar = _settings_of(MaskedDQN) | {"exploration_rate": DQN_SETTINGS["exploration_final_eps"]}
     shares: ClassVar = ("gamma", "tau", "exploration_rate", "exploring_starts", "cool_down", "momentum")
-    for_fine_tuning: ClassVar = {"learning_rate": 0.1, "weight_decay": 0.0}
-    for_other_networks: ClassVar = {"halved_after": MaskedDQN.halved_after_for_others}
-
-    def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
-        settings = settings_of(recipe)
-        arguments = {name: settings[name] for name in _OF_DQN}
-        arguments["exploration_initial_eps"] = settings["exploration_rate"]
-        arguments["exploration_final_eps"] = settings["exploration_rate"]
-        self._refills = bool(recipe.steps_done or recipe.started_from)
-        if self._refills:
-            arguments["learning_starts"] = 0  # Until then it would play at random.
-        super().__init__(MaskedDQN, network, recipe, boards, seed, **arguments)
-
-    def _follow_progress(self) -> None:
-        super()._follow_progress()
-        model = self._model
-        if self._refills:
-            refilled = (model.num_timesteps + model.n_envs) / (_SHARE_TO_REFILL * model.buffer_size)
-            model.replay_ratio = min(refilled, 1.0) * self._settings["replay_ratio"]
+    for_other_networks: ClassVar = MaskedDQN.for_other_networks
 
 
 class _RunCallback(BaseCallback):
     """Reports before each rollout, which is when the run adds to its curve, saves a checkpoint, or stops."""
 
+    model: Any
+
     def __init__(self, report: Report, follow_progress: Callable[[], None]) -> None:
         super().__init__()
         self._report = report
         self._follow_progress = follow_progress
-        self._reported_steps = 0
+        self._steps = 0
+        self._episodes = 0
         self._goes_on = True
 
     def _on_rollout_start(self) -> None:
+        model = self.model
         metrics = dict(self.logger.name_to_value)
-        recent = self.model.ep_success_buffer
-        if recent:
-            metrics["rollout/success_rate"] = sum(recent) / len(recent)
-        self._goes_on = self._report(self.num_timesteps - self._reported_steps, metrics)
-        self._reported_steps = self.num_timesteps
+        if model.ep_success_buffer:
+            metrics["rollout/success_rate"] = sum(model.ep_success_buffer) / len(model.ep_success_buffer)
+        self._goes_on = self._report(model.num_timesteps - self._steps, model.episodes_done - self._episodes, metrics)
+        self._steps = model.num_timesteps
+        self._episodes = model.episodes_done
         self._follow_progress()
 
     def _on_step(self) -> bool:

@@ -5,27 +5,24 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Protocol
 
 from mines_agents.network.base import Network
-from mines_agents.network.names import GRAPH, NetworkChoice
-from mines_agents.run_folders.methods import METHODS
+from mines_agents.network.names import GRAPH
+from mines_agents.run_folders.methods import LARGEST_COUNT, METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
 from mines_env.task.keywords import RewardKeywords
 
 MOST_BOARDS = 32
+_LEAST = {"n_envs": MOST_BOARDS, "batch_size": MOST_BOARDS, "learning_starts": 0}
 
-_LARGEST_COUNT = 2**20
-
-# A learner calls it before each update, with its steps since the last call and what it has measured. It returns
-# whether to go on.
-Report = Callable[[int, dict[str, float]], bool]
+# A learner calls it before each update, with its steps and its finished games since the last call, and what it has
+# measured. It returns whether to go on.
+Report = Callable[[int, int, dict[str, float]], bool]
 
 
 class Learner(Protocol):
     settings: ClassVar[dict[str, Any]]
     shares: ClassVar[tuple[str, ...]]  # The settings that run from 0 to 1.
-    # What trains from scratch would wreck what a network knows, so fine-tuning scales some settings.
-    for_fine_tuning: ClassVar[dict[str, float]]
     for_other_networks: ClassVar[dict[str, Any]]  # Settings that differ for any network but the graph network.
 
     network: Network
@@ -47,27 +44,32 @@ def learner_of(method: str) -> type[Learner]:
     return pkgutil.resolve_name(METHODS[check_choice("method", method, METHODS)].learner)
 
 
-def checked_settings(
-    method: str, network: NetworkChoice, changes: dict[str, float], fine_tuning: bool
-) -> dict[str, Any]:
-    """All of a method's settings, with the user's changes."""
+def default_settings(method: str, network: str) -> dict[str, Any]:
     learner = learner_of(method)
-    defaults = dict(learner.settings)
-    if network != GRAPH:
-        defaults |= learner.for_other_networks
-    if fine_tuning:
-        defaults |= {name: round(defaults[name] * scale, 12) for name, scale in learner.for_fine_tuning.items()}
-    numbers = [name for name, value in defaults.items() if isinstance(value, int | float)]
-    rewards = list(RewardKeywords.__annotations__) if "rewards" in defaults else []
+    return learner.settings | ({} if network == GRAPH else learner.for_other_networks)
+
+
+def changed_settings(method: str, settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """All of a method's settings, with the user's changes. A reward is named alone, or in a dict as `rewards`."""
+    learner = learner_of(method)
+    numbers = [name for name in learner.settings if name != "rewards"]
+    rewards = list(RewardKeywords.__annotations__) if "rewards" in learner.settings else []
+    changes = dict(changes)
+    if rewards:
+        changes = changes.pop("rewards", {}) | changes
+    settings = dict(settings)
     for name, value in changes.items():
         if check_choice("a setting", name, [*numbers, *rewards]) in rewards:
-            defaults["rewards"] = defaults["rewards"] | {name: check_finite(name, value)}
-        elif isinstance(defaults[name], int):
+            amount = None if name == "blind_reward" and value is None else check_finite(name, value)
+            settings["rewards"] = settings["rewards"] | {name: amount}
+            continue
+        if isinstance(learner.settings[name], int):
             if isinstance(value, float):
                 raise InputError(f"{name} must be a whole number, got {value}")
-            check_integer(name, value, MOST_BOARDS if name in ("n_envs", "batch_size") else 1, _LARGEST_COUNT)
+            check_integer(name, value, _LEAST.get(name, 1), LARGEST_COUNT)
         elif check_finite(name, value) < 0:
             raise InputError(f"{name} must be at least 0, got {value}")
         elif name in learner.shares and value > 1:
             raise InputError(f"{name} must be from 0 to 1, got {value}")
-    return defaults | {name: value for name, value in changes.items() if name not in rewards}
+        settings[name] = value
+    return settings

@@ -7,14 +7,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from mines_agents.agent import has_method
+from mines_agents.agent import has_method, is_sb3
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.models.adapting import is_sb3, own_board
+from mines_agents.models.adapting import own_board
+from mines_agents.models.loading import agent_of
 from mines_agents.models.own_env import MakeEnv
-from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.names import NetworkChoice
-from mines_agents.players.loading import agent_of
 from mines_agents.players.names import is_name
+from mines_agents.players.network_agent import NetworkAgent
 from mines_agents.players.trained import find_trained
 from mines_agents.scoring.evaluate import evaluate
 from mines_agents.viewer.assets import look_of
@@ -73,7 +73,7 @@ def show(
     _refuse(for_results | {"layouts": layouts}, "an agent")
     agent = agent_of(subject)
     if make_env is None:
-        config = config_of(config or own_board(agent) or "beginner")
+        config = config_of(config or (is_sb3(agent) and own_board(agent)) or "beginner")
         look_of(config)  # Refuses a large board before its game is played.
     result = evaluate(agent, config, 1, secrets.randbelow(10**6) if seed is None else seed, make_env=make_env)
     own = _with_policy(agent) if make_env is None else None  # Behind wrappers, it saw other boards than these.

@@ -207,7 +207,7 @@ def test_a_function_as_the_rate_is_used_as_it_is(algorithm):
 def test_a_module_is_copied_and_training_starts_from_its_weights(algorithm, make):
     module = make()
     before = copy.deepcopy(module.state_dict())
-    model = new_model(algorithm, policy=module)
+    model = new_model(algorithm, policy=module, learning_rate=0.001)
     network = model.policy.network
     copied = getattr(network, "module", network)
     torch.testing.assert_close(copied.state_dict(), before, rtol=0, atol=0)

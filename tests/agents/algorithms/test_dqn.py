@@ -192,6 +192,11 @@ def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_pat
     pieces = new_model()
     for _ in range(4):
         pieces.learn(512, reset_num_timesteps=False)
+    train(tmp_path / "conv", CONFIG, method="dqn", network="conv", steps=1024)
+    assert (
+        load_agent(tmp_path / "conv").weights_hash
+        == load_agent(MaskedDQN("conv", CONFIG, seed=0).learn(1024)).weights_hash
+    )
     train(tmp_path, "beginner", method="dqn", steps=2048)
     spelled_out = MaskedDQN(MinesweeperQPolicy, make_practice_env("beginner"), **DQN_SETTINGS, seed=0).learn(2048)
     assert whole.policy.network.weights_hash() == spelled_out.policy.network.weights_hash()

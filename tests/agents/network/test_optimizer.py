@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from mines_agents import load_agent, make_vec_env, to_sb3
+from mines_agents import load_agent, to_sb3
 from mines_agents.network.optimizer import Soap
 
 MODULES = {
@@ -48,7 +48,7 @@ def test_without_a_square_matrix_it_is_adam_with_a_rate_for_each_group():
 
 
 def test_layers_that_are_frozen_in_mid_training_stay():
-    model = to_sb3(load_agent("ppo"), make_vec_env(n_envs=32), seed=0).learn(512)
+    model = to_sb3(load_agent("ppo"), "beginner", n_envs=32, rollout_size=512, seed=0).learn(512)
     network = model.policy.network
     network.number_updates.requires_grad_(False)
     before = copy.deepcopy(network.state_dict())

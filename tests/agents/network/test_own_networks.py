@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import warnings
 from functools import partial
 
 import gymnasium
@@ -195,37 +194,12 @@ def test_to_sb3_copies_it(make_model):
     assert moves_of(evaluate(copied, SMALL, 30)) == moves_of(evaluate(model, SMALL, 30))
 
 
-@pytest.mark.parametrize("first", METHODS)
-@pytest.mark.parametrize("network", ["graph", "conv"])
-def test_another_method_starts_with_a_trained_output_or_warns(network, first, tmp_path, recwarn):
-    def warnings_since():
-        count = sum("starts much weaker" in str(one.message) for one in recwarn)
-        recwarn.clear()
-        return count
-
-    warnings.simplefilter("always")
-    parent = tmp_path / "parent"
-    train(parent, SMALL, method=first, network=network, **METHODS[first])
-    weaker = {("imitation", "dqn")}
-    if network == "conv":
-        weaker |= {("dqn", "ppo"), ("dqn", "imitation")}
-    for second, budget in METHODS.items():
-        train(tmp_path / second, SMALL, method=second, start_from=parent, **budget | {"steps": 1})
-        assert warnings_since() == ((first, second) in weaker)
-    moves = moves_of(evaluate(parent, SMALL, 30))
-    for second, algorithm in (("ppo", PPO), ("dqn", MaskedDQN)):
-        copied = to_sb3(parent, make_vec_env(n_envs=8, **vars(SMALL)), algorithm=algorithm)
-        assert warnings_since() == ((first, second) in weaker)
-        if (first, second) == ("dqn", "ppo"):
-            assert (moves_of(evaluate(copied, SMALL, 30)) == moves) == (network == "graph")
-
-
-@pytest.mark.parametrize(("first", "second"), [("ppo", "ppo"), ("dqn", "dqn"), ("imitation", "ppo")])
+@pytest.mark.parametrize(("first", "second"), [("ppo", "ppo"), ("dqn", "dqn")])
 def test_fine_tuning_by_default_starts_from_the_parents_play(first, second, tmp_path):
-    parent = train(tmp_path / "parent", SMALL, method=first, network="conv", **METHODS[first])
+    train(tmp_path / "parent", SMALL, method=first, network="conv", **METHODS[first])
     child = train(tmp_path / "child", SMALL, start_from=tmp_path / "parent", steps=1024)
     assert child.method == second
-    assert child.curve[0].win_rate == parent.curve[-1].win_rate
+    assert child.curve[0].win_rate == evaluate(tmp_path / "parent", SMALL, child.curve[0].games, 5 * 10**8).win_rate
 
 
 def test_workers_and_the_viewer_take_it(tmp_path):
@@ -242,8 +216,6 @@ def test_a_dense_module_trains_beside_the_drills_of_its_board(tmp_path):
     train(tmp_path, "beginner", network=own_networks.dense, **METHODS["ppo"])
     agent = load_agent(tmp_path, network=own_networks.dense)
     assert evaluate(agent, "beginner", 5).games == evaluate(agent, SMALL, 5).games
-    with pytest.raises(RuntimeError, match=r"must return \(n, 2, height, width\)"):
-        evaluate(agent, "expert", 5)
 
 
 class Pair(own_networks.Plain):

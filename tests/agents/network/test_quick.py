@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mines_agents import evaluate, load_agent, load_records, replay
-from mines_agents.network.quick import sure_by_values
+from mines_agents.players.quick import sure_by_values
 from mines_env import GameStatus, mine_probabilities
 
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from mines_agents import Architecture, evaluate, load_agent, to_sb3
-from mines_agents.network.agent import NetworkAgent
 from mines_agents.network.export import onnx_model
 from mines_agents.network.module import MinesweeperNetwork
+from mines_agents.players.network_agent import NetworkAgent
 from mines_env import Configuration
 from references import scattered_position, state
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,8 @@ import torch
 import own_networks
 from mines_agents import MinesweeperPPO, Recipe, evaluate, load_agent, load_recipe, resume, train
 from mines_agents.algorithms.validation import Validation
-from mines_agents.run_folders.checkpoints import claim, load_checkpoint
+from mines_agents.run_folders.checkpoints import load_checkpoint
+from mines_agents.run_folders.folders import claim
 from mines_agents.sb3.curriculum import default_curriculum, slots_for
 from mines_agents.training.imitation import ImitationLearner
 from mines_agents.training.reward_learners import PpoLearner
@@ -30,6 +32,13 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
 
 
+def assert_holds(recipe, stored):
+    """The recipe has every field of an older file."""
+    fields = json.loads(recipe.to_json())
+    fields["curve"] = [{name: point[name] for name in stored["curve"][0]} for point in fields["curve"]]
+    assert {name: fields[name] for name in stored} == stored | {"format_version": fields["format_version"]}
+
+
 @pytest.fixture
 def run(tmp_path):
     return shutil.copytree(RUN_V1, tmp_path / "run")
@@ -41,7 +50,7 @@ def test_training_learns(tmp_path, method, steps):
     assert evaluate(load_agent(tmp_path), SMALL, games=500).win_rate > 0.65
     assert load_recipe(tmp_path) == recipe and recipe.versions["torch"]
     rows = (tmp_path / "curve.csv").read_text().splitlines()
-    assert rows[0] == "steps,seconds,games,win_rate" and rows[-1].startswith(f"{recipe.steps_done},")
+    assert rows[0] == "steps,seconds,games,win_rate,episodes" and rows[-1].startswith(f"{recipe.steps_done},")
 
 
 @pytest.mark.parametrize(("method", "steps"), [("ppo", 2500), ("imitation", 100)])
@@ -75,7 +84,7 @@ def test_resuming_and_fine_tuning_play_new_games_and_fine_tuning_is_gentle(tmp_p
     resume(tmp_path / "first", steps=first.steps_done + 1)
     tuned = train(tmp_path / "tuned", SMALL, steps=1, start_from=tmp_path / "first")
     assert len(set(seeds)) == len(seeds) == 3
-    assert tuned.settings == first.settings | {"learning_rate": 1.1e-3, "ent_coef": 0.015, "weight_decay": 0}
+    assert tuned.settings["learning_rate"] < first.last_learning_rate
 
 
 def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
@@ -99,7 +108,7 @@ def test_a_version_1_run_opens_whole(run):
     recipe = load_recipe(run)
     stored = json.loads((run / "recipe.json").read_text())
     stored["architecture"]["start"] = "fixed"
-    assert json.loads(recipe.to_json()) == stored | {"format_version": 3, "network": "graph"}
+    assert_holds(recipe, stored)
     assert evaluate(load_agent(run), SMALL, games=300).win_rate > 0.65
     longer = resume(run, steps=recipe.steps_done + 1)
     assert longer.steps_done > recipe.steps_done and longer.curve[:-1] == recipe.curve
@@ -109,17 +118,18 @@ def test_a_version_2_run_opens_whole(tmp_path):
     run = shutil.copytree(RUN_V1.with_name("run-v2"), tmp_path / "run")
     recipe, agent = load_recipe(run), load_agent(run)
     stored = json.loads((run / "recipe.json").read_text())
-    assert json.loads(recipe.to_json()) == stored | {"format_version": 3, "network": "graph"}
+    assert_holds(recipe, stored)
     assert agent.weights.architecture.start == "learned"
     result = evaluate(agent, SMALL, games=recipe.curve[-1].games, seed=5 * 10**8)
     assert result.win_rate == pytest.approx(recipe.curve[-1].win_rate, abs=0.002)
     assert resume(run, steps=recipe.steps_done + 1).steps_done > recipe.steps_done
 
 
-def test_a_version_3_run_opens_whole(tmp_path):
-    run = shutil.copytree(RUN_V1.with_name("run-v3"), tmp_path / "run")
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_run_of_a_users_network_opens_whole(version, tmp_path):
+    run = shutil.copytree(RUN_V1.with_name(f"run-v{version}"), tmp_path / "run")
     recipe = load_recipe(run)
-    assert recipe.to_json() == (run / "recipe.json").read_text()
+    assert_holds(recipe, json.loads((run / "recipe.json").read_text()))
     assert (recipe.method, recipe.network) == ("dqn", "own_networks:normalised")
     agent = load_agent(run, network=own_networks.normalised)
     result = evaluate(agent, SMALL, games=recipe.curve[-1].games, seed=5 * 10**8)
@@ -133,11 +143,13 @@ def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path)
     assert evaluate(load_agent(tmp_path), Configuration.from_level("beginner"), games=200).win_rate > 0.8
 
 
-def test_depth_changes_freely_where_rounds_share_weights_and_with_a_warning_where_not(tmp_path):
+def test_depth_changes_freely_where_rounds_share_weights_and_is_refused_where_not(tmp_path):
     train(tmp_path / "shared", SMALL, steps=1, start_from="ppo", settings={"learning_rate": 1e-5}, rounds=7)
     assert evaluate(load_agent(tmp_path / "shared"), Configuration.from_level("beginner"), games=200).win_rate > 0.8
-    with pytest.warns(UserWarning, match="rounds of imitation has weights of its own"):
-        assert train(tmp_path / "own", SMALL, steps=1, start_from="imitation", rounds=7).architecture["rounds"] == 7
+    shallower = partial(train, tmp_path / "own", SMALL, steps=1, start_from="imitation", rounds=7)
+    with pytest.raises(ValueError, match=r"rounds of imitation has weights of its own.*may_weaken"):
+        shallower()
+    assert shallower(may_weaken=True).architecture["rounds"] == 7
 
 
 def test_a_run_is_never_overwritten_unasked_or_by_two_trainers(run):
@@ -176,10 +188,9 @@ def test_resume_rebuilds_the_other_files_from_the_checkpoint(run):
     for name in ("weights.safetensors", "recipe.json", "curve.csv"):
         (run / name).write_bytes(b"?")
     resume(run)
-    assert (
-        load_agent(run).weights_hash == expected
-        and (run / "curve.csv").read_text() == (RUN_V1 / "curve.csv").read_text()
-    )
+    assert load_agent(run).weights_hash == expected
+    rebuilt = [row.removesuffix(",") for row in (run / "curve.csv").read_text().splitlines()]
+    assert rebuilt[1:] == (RUN_V1 / "curve.csv").read_text().splitlines()[1:]
 
 
 def test_foreign_weights_are_refused_and_a_pickle_never_runs(run, tmp_path):

@@ -1,10 +1,20 @@
 """The batch of `mine_probabilities`, and `outcomes`."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
 
-from mines_env import Configuration, Minesweeper, MixedVectorEnv, mine_probabilities, outcomes
+from mines_env import (
+    Configuration,
+    Minesweeper,
+    MixedVectorEnv,
+    SolverLimitError,
+    mine_probabilities,
+    outcomes,
+    sample_layouts,
+)
 from mines_env.solver import chances
 from references import counts, fitting_layouts, scattered_position, state
 
@@ -105,3 +115,47 @@ def test_outcomes_of_a_first_click_follow_the_rule():
     ):
         with pytest.raises(ValueError, match=message):
             outcomes(untouched, *arguments)
+
+
+@pytest.mark.parametrize("rule", ["any", "safe", "opening"])
+def test_a_batch_of_outcomes_is_the_loop(rule):
+    config = Configuration(width=7, height=5, mines=7)
+    states = positions_in_order(config, 12)
+    random = np.random.default_rng(0)
+    x, y = random.integers(7, size=len(states)), random.integers(5, size=len(states))
+    singles = [outcomes(one, 7, column, row, rule) for one, column, row in zip(states, x, y, strict=True)]
+    np.testing.assert_allclose(outcomes(states, 7, x, y, rule), singles, atol=1e-12)
+    assert np.array_equal(outcomes(states, 7, 1, 2)[5], outcomes(states[5], 7, 1, 2))
+    assert outcomes(states[:0], 7, 0, 0).shape == (0, 10)
+    with pytest.raises(ValueError, match="x of position 1"):
+        outcomes(states[:2], 7, [0, 7], 0)
+
+
+def test_a_batch_of_samples_has_each_positions_own_layouts_drawn_apart():
+    small, wide = state("1..", "..."), state("2...", "....")
+    states = np.array([np.pad(small, ((0, 0), (0, 1)), constant_values=11), wide, wide])
+    shapes = [(2, 3), (2, 4), (2, 4)]
+    layouts = sample_layouts(states, [2, 3, 3], n=3000, seed=0, shape=shapes)
+    assert (layouts.shape, layouts.dtype) == ((3, 3000, 2, 4), bool)
+    np.testing.assert_allclose(layouts.mean(axis=1), mine_probabilities(states, [2, 3, 3], shape=shapes), atol=0.03)
+    assert {one.tobytes() for one in layouts[1]} == {one.astype(bool).tobytes() for one in fitting_layouts(wide, 3)}
+    assert (layouts[1] == layouts[2]).all(axis=(1, 2)).mean() < 0.15
+    assert np.array_equal(outcomes(states, [2, 3, 3], 2, 1, shape=shapes)[0], outcomes(small, 2, 2, 1))
+
+
+def test_a_batch_names_the_position_that_it_cannot_plan_for():
+    possible, impossible = state("1...", "...."), state("4...", "....")
+    for plan in (partial(sample_layouts, mines=2), partial(outcomes, mines=2, x=1, y=1)):
+        with pytest.raises(ValueError, match=r"no layout.*position 1"):
+            plan(np.array([possible, impossible]))
+    with pytest.raises(ValueError, match="position 1 is untouched"):
+        sample_layouts(np.array([possible, 0 * possible]), 2)
+
+
+def test_a_position_past_the_budget_is_nan_in_outcomes_and_refused_by_its_index_in_samples():
+    states = np.zeros((2, 61, 61), np.uint8)
+    states[0, 0, 0] = 2
+    states[1, 1::2, 1::2] = 4
+    assert np.isnan(outcomes(states, 1200, 2, 2)).tolist() == [[False] * 10, [True] * 10]
+    with pytest.raises(SolverLimitError, match="position 1"):
+        sample_layouts(states, 1200)

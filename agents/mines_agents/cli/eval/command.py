@@ -76,9 +76,8 @@ def _entrants(
     names: list[str], networks: list[str], effort: int | None, device: str, mask: bool, quick: bool
 ) -> dict[Any, dict[str, Any]]:
     """For each `--agent`, the arguments of `evaluate` that are its own."""
-    from mines_agents.agent import has_method
+    from mines_agents.agent import has_method, is_sb3
     from mines_agents.cli.agents import load_player, networks_by_agent, shown_name
-    from mines_agents.models.adapting import is_sb3
 
     network_of = networks_by_agent(names, networks)
     players = {}

@@ -1,5 +1,9 @@
 """A trained network as an agent."""
 
+import os
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +15,13 @@ from mines_agents.network.moves import barred_by_fixed_start, levelled, promised
 from mines_agents.network.names import GRAPH
 from mines_agents.network.outputs import Outputs, require_finite
 from mines_agents.network.storage import checksum
-from mines_agents.network.weights import Weights
+from mines_agents.network.weights import Weights, save_weights
+from mines_agents.run_folders.folders import Writer, save_folder
+from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration, config_of
+from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
+from mines_env.plumbing.outputs import is_same_file
 
 if TYPE_CHECKING:
     from mines_agents.network.base import Network
@@ -26,18 +34,54 @@ class NetworkAgent:
     """Plays a network's most likely move. It sees the visible board and the configuration alone.
 
     Args:
-        network: Weights, which play without PyTorch, or a PyTorch module, whose changes the agent follows.
+        network: Weights, which play without PyTorch, or a PyTorch module, whose changes the agent follows. A module
+            of your own plays its highest logit.
         name: What tables and records call the agent.
         untrained: The output that training left as noise, if that is known.
+        recipe: How it was trained, if that is known.
     """
 
-    _plays_values = False
+    folder: Path | None = None
 
-    def __init__(self, network: "Weights | Network", name: str = "network", untrained: str | None = None) -> None:
+    def __init__(
+        self, network: Any, name: str = "network", untrained: str | None = None, recipe: Recipe | None = None
+    ) -> None:
         self.name = name
         self._untrained = untrained
-        self._source = network
-        self._packed: Packed | None = pack(network) if isinstance(network, Weights) else None
+        self._recipe = recipe
+        if isinstance(network, Weights):
+            self._source: Weights | Network = network
+            self._packed: Packed | None = pack(network)
+        else:
+            self.network = network
+
+    @property
+    def recipe(self) -> Recipe:
+        """How it was trained. For a bare module, that says only what it is."""
+        if self._recipe is not None:
+            return self._recipe
+        source: Any = self._source
+        name = GRAPH if isinstance(source, Weights) else source.name
+        architecture = asdict(source.architecture) if name == GRAPH else {}
+        return Recipe.of_unknown_training(name, architecture, getattr(source, "plays_values", False))
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run folder, for `mines eval`, `mines export` and `--from`. It has no checkpoint to resume.
+
+        Args:
+            folder: Where to write it.
+            overwrite: Replace a run that the folder already holds.
+        """
+        source = self._source
+        if not self.weights_hash:
+            raise InputError(f"{self.name} has a hook or a changed layer, which its weights alone would not play as")
+        if self.folder is not None and is_same_file(Path(folder), self.folder):
+            raise InputError(f"folder is the run that this agent was loaded from, {folder}: give another")
+        if isinstance(source, Weights):
+            write_weights: Writer = partial(save_weights, weights=source)
+        else:
+            write_weights = source.save
+        save_folder(Path(folder), self.recipe, write_weights, overwrite)
 
     @property
     def weights(self) -> Weights:
@@ -58,12 +102,14 @@ class NetworkAgent:
             self._source = network_with(self._source.tensors, GRAPH, vars(self._source.architecture))
             self._packed = None
             self._source.untrained = self._untrained
-            self._source.plays_values = self._plays_values
+            self._source.plays_values = self._recipe is not None and self._recipe.plays_values
         return self._source
 
     @network.setter
-    def network(self, network: "Network") -> None:
-        self._source = network
+    def network(self, network: Any) -> None:
+        with needs_extra("train", "a network as a PyTorch module"):
+            from mines_agents.network.making import as_network
+        self._source = as_network(network)
         self._packed = None
 
     def act(self, states: np.ndarray, config: Configuration | str) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mines_agents.network.agent import NetworkAgent
+from mines_agents.players.network_agent import NetworkAgent
 from mines_env.config import UNOPENED, Configuration
 
 # Chosen with `python -m benchmarks.networks`, on seeds that are never reported.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import Agent, agent_name, as_agent, check_states, takes_seeds
-from mines_agents.players.loading import agent_of
+from mines_agents.models.loading import acting_agent_of
 from mines_agents.players.names import Name
 from mines_env.config import OPENED_MINE, Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_seed
@@ -18,11 +18,11 @@ def as_model(agent: Agent | Callable[..., Any] | Name, config: Configuration | s
     """Give any agent the `predict` of Stable-Baselines3, so that tools such as `evaluate_policy` can play it.
 
     Args:
-        agent: An object with `act(states, config)`, such a function, or a name that `load_agent` knows.
+        agent: An object with `act(states, config)`, such a function, or whatever `load_agent` takes.
         config: The board that it will play, or a level's name or id.
         seed: Fixes the moves of an agent that needs chance.
     """
-    return AgentModel(as_agent(agent_of(agent)), config_of(config), check_seed(seed))
+    return AgentModel(as_agent(acting_agent_of(agent)), config_of(config), check_seed(seed))
 
 
 class AgentModel:

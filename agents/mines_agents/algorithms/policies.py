@@ -1,0 +1,72 @@
+"""From an algorithm's first argument and its env to the class and the keywords of its policy."""
+
+from dataclasses import asdict
+from typing import Any
+
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import VecEnv
+
+from mines_agents.network.base import Network
+from mines_agents.network.names import GRAPH
+from mines_agents.run_folders.methods import METHODS
+from mines_agents.sb3.env_facts import board_of, first_click_of
+from mines_agents.sb3.network_policy import OPTIMIZER_SETTINGS, BoardReader, NetworkPolicy
+from mines_agents.sb3.plain_observations import has_mine_count
+from mines_env.plumbing.checks import InputError
+
+
+def policy_for(algorithm: Any, policy: Any, keywords: dict[str, Any]) -> tuple[type[BasePolicy], dict[str, Any]]:
+    """The class and the keywords that the first argument of an algorithm's class stands for."""
+    ours = algorithm.network_policy
+    if isinstance(policy, str) and policy in algorithm.policy_aliases:
+        return algorithm.policy_aliases[policy], dict(keywords)
+    if isinstance(policy, type) and issubclass(policy, BasePolicy):
+        if issubclass(policy, NetworkPolicy) and not issubclass(policy, ours):
+            raise InputError(f'policy {policy.__name__} is not for {algorithm.__name__}: give "graph" in its place')
+        return policy, dict(keywords)
+    if "network" in keywords:
+        raise InputError("the network is given twice: as the first argument, and in policy_kwargs")
+    if not isinstance(policy, Network):
+        return ours, keywords | {"network": policy}
+    if policy.name == GRAPH:
+        return ours, {"architecture": asdict(policy.architecture)} | keywords  # type: ignore[call-overload]
+    return ours, keywords | {"network": policy.make}
+
+
+def has_graph(policy_class: type, keywords: dict[str, Any]) -> bool:
+    return issubclass(policy_class, NetworkPolicy) and keywords.get("network", GRAPH) == GRAPH
+
+
+def completed(keywords: dict[str, Any], envs: VecEnv, method: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of one of our policies, with the env's board, the method's sizes and the optimizer's defaults."""
+    board = board_of(envs)
+    for name in ("mines", "first_click"):
+        given = keywords.get(name)
+        if board is not None and given is not None and given != getattr(board, name):
+            raise InputError(f"policy_kwargs has {name}={given!r}, and env has {getattr(board, name)!r}")
+    keywords = {"board": board, "first_click": first_click_of(envs)} | keywords
+    if "optimizer_class" not in keywords:
+        usual = {name: defaults[name] for name in OPTIMIZER_SETTINGS if name in defaults}
+        keywords["optimizer_kwargs"] = usual | (keywords.get("optimizer_kwargs") or {})
+    if keywords.get("network", GRAPH) == GRAPH:
+        keywords["architecture"] = METHODS[method].sizes | (keywords.get("architecture") or {})
+        if keywords["architecture"].get("start", "untold") != "untold" and keywords["first_click"] is None:
+            raise _unknown_first_click()
+    return keywords
+
+
+def tell_of(envs: VecEnv, policy: NetworkPolicy) -> None:
+    """Tell a policy of the board of a new env. One that does not tell what the network needs is refused."""
+    board = board_of(envs)
+    first_click = first_click_of(envs)
+    if board is None and policy.mines is not None and not has_mine_count(envs.observation_space):
+        raise InputError("env must have one board, or show the mine count as MinesInObservation does")
+    if first_click is None and policy.first_click is not None:
+        raise _unknown_first_click()
+    for part in policy.modules():
+        if isinstance(part, BoardReader):
+            part.tell(board, first_click)
+
+
+def _unknown_first_click() -> InputError:
+    return InputError("env must tell one first-click rule: use one for all its boards, or MixedBoards(tell_rule=True)")

@@ -1,0 +1,33 @@
+"""What a user's module sees. Nothing here needs PyTorch."""
+
+from typing import Any
+
+import numpy as np
+
+from mines_env.config import FLAG, OPENED_MINE, UNOPENED
+from mines_env.plumbing.checks import check_grid
+from mines_env.solver.positions import check_each
+from mines_env.task.observations import one_hot
+
+
+def to_planes(states: Any, mines: Any) -> np.ndarray:
+    """What a module of your own sees, so that you can train it yourself.
+
+    Args:
+        states: State layers, (n, height, width). They may be padded.
+        mines: The mines on the whole board: one count, or one for each.
+
+    Returns:
+        float32 (n, 12, height, width). Padding is 0 in every plane.
+    """
+    states = check_grid("states", states, OPENED_MINE, ndim=3)
+    cells = np.full(len(states), states.shape[1] * states.shape[2])
+    return planes_of(states, check_each("mines", mines, cells))
+
+
+def planes_of(states: np.ndarray, mines: np.ndarray | int | None) -> np.ndarray:
+    planes = one_hot(states).astype(np.float32)
+    unopened = np.count_nonzero((states == UNOPENED) | (states == FLAG), axis=(1, 2))
+    density = (0 if mines is None else mines) / np.maximum(unopened, 1)
+    planes[:, -1] = (states != OPENED_MINE) * density[:, None, None]
+    return planes
