@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
-from stable_baselines3 import PPO
 
 from benchmarks.tables import machine, print_table, spread, spread_of_ratios
-from mines_agents import PRACTICE_SETTINGS, MinesweeperPolicy, make_positions, make_practice_env
+from mines_agents import MinesweeperPPO, make_positions, make_practice_env
 from mines_env import Configuration, mine_probabilities
 
 TURNS = 5
@@ -43,9 +43,9 @@ def batch_row(level: str) -> list[str]:
 
 def ppo_rows() -> Iterator[list[str]]:
     choices: list[dict[str, Any]] = [{}, {"risk_reward": -1.0}, {"risks": True, "risk_reward": -1.0}]
-    settings = PRACTICE_SETTINGS | {"learning_rate": 3e-3, "seed": 0}
-    models = [PPO(MinesweeperPolicy, make_practice_env(**keywords), **settings) for keywords in choices]
-    plain, *others = in_turns(*(lambda one=one: one.learn(STEPS_A_TURN, reset_num_timesteps=False) for one in models))
+    models = [MinesweeperPPO("graph", make_practice_env(**keywords), seed=0) for keywords in choices]
+    turns = [partial(model.learn, STEPS_A_TURN, reset_num_timesteps=False, progress_bar=False) for model in models]
+    plain, *others = in_turns(*turns)
     for keywords, seconds in zip(choices[1:], others, strict=True):
         yield [", ".join(f"`{name}={value}`" for name, value in keywords.items()), spread_of_ratios(plain, seconds)]
 
