@@ -41,7 +41,8 @@ GRAPH_CALLS = {
     "Stock PPO": (stock_ppo, STEPS),
     "MinesweeperPPO on one env": (on_one_env, STEPS),
 }
-CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000)}
+# A setting was chosen on a run of seed 2, so this has later ones.
+CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, range(3, 6))}
 CONV_PPO = {"MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000)}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
 REWARDS: dict[str, dict[str, Any]] = {
@@ -60,8 +61,8 @@ def run(model: Any, steps: int, games: int) -> tuple[float, Evaluation]:
     return seconds, evaluate(model, "beginner", games, seed=SCORING_SEED)
 
 
-def call_row(name: str, make_model: Callable[..., Any], steps: int) -> list[str]:
-    runs = [run(make_model(seed=seed), steps, GAMES) for seed in range(3)]
+def call_row(name: str, make_model: Callable[..., Any], steps: int, seeds: range = range(3)) -> list[str]:
+    runs = [run(make_model(seed=seed), steps, GAMES) for seed in seeds]
     seconds = statistics.median(seconds for seconds, _ in runs)
     rates = [100 * result.win_rate for _, result in runs]
     each = ", ".join(f"{rate:.1f}" for rate in rates)

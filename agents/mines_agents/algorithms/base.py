@@ -21,10 +21,9 @@ from mines_agents.algorithms.boards import batch_for, names_a_board
 from mines_agents.algorithms.callbacks import CurveCallback, ProgressCallback, RolloutWatch, require_firing
 from mines_agents.algorithms.fitting import (
     AFTER_THE_FIT,
-    WHY_DQN_WEAKENS,
     fit_outputs,
-    is_weakened_by,
     plays_well,
+    require_lasting_strength,
     require_rewards,
 )
 from mines_agents.algorithms.policies import completed, has_graph, policy_for, tell_of
@@ -65,8 +64,6 @@ class Algorithm(BaseAlgorithm):
         policy: Any,
         env: Any,
         *,
-        learning_rate: Any,
-        gamma: float | None,
         n_envs: int | None,
         boards: Sequence[Configuration | str] | None,
         rewards: dict[str, Any] | None,
@@ -88,7 +85,7 @@ class Algorithm(BaseAlgorithm):
         self.started_from: str | None = None  # The recipe of the network that it trains further, as JSON.
         self.required_rewards: dict[str, Any] | None = None  # `learn` refuses an env that pays others.
         self.seconds_done = 0.0
-        self.halved_after = defaults["halved_after"] if halved_after is None else halved_after
+        self.halved_after: Any = halved_after
         self.threads = threads
         self.learning_rate_scale = 1.0
         self._makes_env = names_a_board(env)
@@ -97,10 +94,11 @@ class Algorithm(BaseAlgorithm):
         self._masks_after_learning: np.ndarray | None = None
         self._logger = Logger(folder=None, output_formats=[])  # So that `train` works before any `learn`.
         env = self._env_from(env, policy_class, n_envs=n_envs, boards=boards, rewards=rewards)
-        keywords["learning_rate"] = defaults["learning_rate"] if learning_rate is None else learning_rate
-        keywords["gamma"] = defaults["gamma"] if gamma is None else gamma
         keywords["device"] = device or _default_device(is_graph)
         super().__init__(policy_class, env, policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)  # type: ignore[call-arg]
+        for name in self.for_graph_network:
+            if getattr(self, name) is None:
+                setattr(self, name, defaults[name])
         if not _init_setup_model:
             return
         if self.env is None:
@@ -109,7 +107,7 @@ class Algorithm(BaseAlgorithm):
         if issubclass(policy_class, NetworkPolicy):
             require_plain_observations(self)
             self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method, defaults)
-        if learning_rate is None and is_bare_module(policy) and self.boards:
+        if keywords["learning_rate"] is None and is_bare_module(policy) and self.boards:
             network = as_network(policy)
             if plays_well(network, self.board or self.boards[-1]):
                 self.learning_rate = AFTER_THE_FIT["learning_rate"]
@@ -216,8 +214,7 @@ class Algorithm(BaseAlgorithm):
     def _train_further(self, network: Network) -> None:
         """Go on from a module that already plays well, as `to_sb3` does."""
         plays_values = METHODS[self.method].plays_values
-        if is_weakened_by(self.method, network):
-            raise InputError(f"{WHY_DQN_WEAKENS}. To train it all the same, give a learning_rate")
+        require_lasting_strength(network, self.method, "To train it all the same, give a learning_rate")
         self.started_from = NetworkAgent(network).recipe.to_json()
         if network.untrained != "risks" or network.plays_values != plays_values:
             self._fit_from_values = network.plays_values

@@ -62,8 +62,11 @@ class MaskedDQN(Algorithm, DQN):
         replay_warmup: The steps over which the replay ratio rises from 0. A trained network with an empty buffer
             would otherwise learn from the first moves of games, again and again.
         exploring_starts: The share of games in training whose first click is random. A game has only one first click,
-            so the usual exploration tries too few of them to find the best. With prioritized replay, first clicks
-            then also weigh more, and are mostly compared with each other.
+            so the usual exploration tries too few of them to find the best. By default 0.3 for the graph network, and
+            0.5 for any other.
+        first_click_weight: With exploring starts and prioritized replay, first clicks are mostly compared with each
+            other. Their differences are small, so they weigh this much more than other moves. By default 6 for the
+            graph network, and 15 for any other.
         find_masks: For observations of your own: a function from a batch of them to bool (n, actions), which is True
             where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
         halved_after: As in `MinesweeperPPO`. By default 40 for the graph network, and 100 for any other.
@@ -79,9 +82,19 @@ class MaskedDQN(Algorithm, DQN):
 
     method = "dqn"
     network_policy = MinesweeperQPolicy
-    for_graph_network: ClassVar = Algorithm.for_graph_network | {"gamma": 0.8}
+    for_graph_network: ClassVar = Algorithm.for_graph_network | {
+        "gamma": 0.8,
+        "exploring_starts": 0.3,
+        "first_click_weight": 6.0,
+    }
     # They have more weights to learn, and their values are noisier.
-    for_other_networks: ClassVar = {"halved_after": 100, "gamma": 0.5, "momentum": 0.9}
+    for_other_networks: ClassVar = {
+        "halved_after": 100,
+        "gamma": 0.5,
+        "momentum": 0.9,
+        "exploring_starts": 0.5,
+        "first_click_weight": 15.0,
+    }
 
     def __init__(
         self,
@@ -114,7 +127,8 @@ class MaskedDQN(Algorithm, DQN):
         *,
         replay_ratio: float | None = _REPLAY_RATIO,
         replay_warmup: int = 0,
-        exploring_starts: float = 0.3,
+        exploring_starts: float | None = None,
+        first_click_weight: float | None = None,
         find_masks: Callable[[Any], np.ndarray] | None = None,
         halved_after: float | None = None,
         n_envs: int | None = None,
@@ -128,7 +142,8 @@ class MaskedDQN(Algorithm, DQN):
             gradient_steps = 1
         self.replay_ratio = replay_ratio
         self.replay_warmup = check_integer("replay_warmup", replay_warmup, 0)
-        self.exploring_starts = exploring_starts
+        self.exploring_starts: Any = exploring_starts
+        self.first_click_weight: Any = first_click_weight
         self.find_masks = find_masks
         self._samples_owed = 0.0
         self._first_click_levels = first_clicks.FirstClickLevels()
@@ -252,6 +267,8 @@ class MaskedDQN(Algorithm, DQN):
             raise InputError(f"replay_ratio must be above 0, got {self.replay_ratio}")
         if not 0 <= check_finite("exploring_starts", self.exploring_starts) <= 1:
             raise InputError(f"exploring_starts must be from 0 to 1, got {self.exploring_starts}")
+        if check_finite("first_click_weight", self.first_click_weight) <= 0:
+            raise InputError(f"first_click_weight must be above 0, got {self.first_click_weight}")
         self._masks_in  # noqa: B018  # It refuses observations that it cannot read.
         self._choose_buffer()
         if self.env is not None:  # Without one, a loaded model may only be meant to play.
@@ -350,7 +367,7 @@ class MaskedDQN(Algorithm, DQN):
             first = drawn.is_first
             cells = np.count_nonzero(self._masks_in(_as_arrays(drawn.samples.observations)), axis=1)
             left_out[first] = self._first_click_levels.left_out(cells[first], numbers[first], drawn.weights[first])
-            importance[first] = first_clicks.WEIGHT
+            importance[first] = self.first_click_weight
         buffer.note_errors(drawn.steps, importance * (numbers - left_out))
         losses = _huber(errors - buffer.to_torch(left_out))
         return (buffer.to_torch(importance * drawn.weights) * losses).mean()

@@ -7,7 +7,6 @@ But only the differences between first clicks decide a move, so their common lev
 
 import numpy as np
 
-WEIGHT = 6.0  # Those differences are small, and other moves would drown them.
 _SHARE_LEFT_OUT = 0.98  # Not all, so that the true values are still the best fit.
 _MEMORY = 0.8
 

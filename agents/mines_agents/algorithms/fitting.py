@@ -27,8 +27,6 @@ from mines_env.plumbing.checks import InputError
 # How a network goes on after the fit. A new method's optimizer knows nothing of it, and must not shake it.
 AFTER_THE_FIT = {"learning_rate": 1e-4, "halved_after": 1000}
 
-WHY_DQN_WEAKENS = "DQN plays a network's values, and this graph network plays its logits, so it would grow weaker"
-
 _REWARDS_OF_MASKED_PLAY = {"safe_reward": 0.0, "blind_reward": None} | ONLY_THE_PENALTY
 _UPDATES = 800
 _BATCH_SIZE = 128
@@ -49,9 +47,17 @@ def plays_well(network: Network, board: Configuration) -> bool:
     return losses_a_move(NetworkAgent(network)) < losses_a_move("random") / 2
 
 
-def is_weakened_by(method: str, network: Network) -> bool:
-    """A fit of the whole graph network would cost a strong one too much of its play."""
-    return method == "dqn" and isinstance(network, MinesweeperNetwork) and not network.plays_values
+def require_lasting_strength(network: Network, method: str, cure: str) -> None:
+    """Refuse the changes of method that weaken the graph network. `cure` says how to train all the same."""
+    if not isinstance(network, MinesweeperNetwork):
+        return
+    if method == "dqn" and not network.plays_values:
+        reason = "DQN plays a network's values, and this graph network plays its logits"
+    elif method == "imitation" and network.plays_values:
+        reason = "imitation unsettles a graph network that learned by DQN"
+    else:
+        return
+    raise InputError(f"{reason}, so it would grow weaker. By PPO it keeps its strength. {cure}")
 
 
 def require_rewards(required: dict[str, Any] | None, paid: dict[str, Any] | None) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 from mines_agents.algorithms.base import Algorithm
 from mines_agents.algorithms.dqn import MaskedDQN
 from mines_agents.algorithms.ppo import ROLLOUT_SIZE, MinesweeperPPO
+from mines_agents.run_folders.methods import METHODS
 from mines_agents.sb3.practice_env import N_ENVS
 
 
@@ -14,20 +15,7 @@ def defaults_of(algorithm: type[Algorithm], *names: str) -> dict[str, Any]:
 
 
 DQN_SETTINGS = defaults_of(
-    MaskedDQN,
-    "learning_rate",
-    "batch_size",
-    "train_freq",
-    "replay_ratio",
-    "buffer_size",
-    "learning_starts",
-    "gamma",
-    "target_update_interval",
-    "tau",
-    "exploration_initial_eps",
-    "exploration_final_eps",
-    "exploring_starts",
-    "max_grad_norm",
+    MaskedDQN, *METHODS["dqn"].arguments, "train_freq", "exploration_initial_eps", "exploration_final_eps"
 )
 
 # Stock PPO holds its rate and learns from every step, so it needs a lower rate and larger batches. It counts a

@@ -14,6 +14,7 @@ _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
         "momentum": 0.9,
         "weight_decay": 0.0,
     },
+    "dqn": {"first_click_weight": 6.0},
     "imitation": {"skip_certain": 0.0, "cover_again": 0.0, "regret_weight": 0.0, "each_safe_weight": 0.0},
 }
 

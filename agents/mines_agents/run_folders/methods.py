@@ -80,6 +80,7 @@ METHODS = {
             "target_update_interval",
             "tau",
             "exploring_starts",
+            "first_click_weight",
             "max_grad_norm",
         ),
     ),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from mines_agents.algorithms.fitting import AFTER_THE_FIT, WHY_DQN_WEAKENS, is_weakened_by
+from mines_agents.algorithms.fitting import AFTER_THE_FIT, require_lasting_strength
 from mines_agents.models.loading import agent_of, load_agent
 from mines_agents.network.architecture import Architecture
 from mines_agents.network.base import Network
@@ -59,8 +59,7 @@ class Parent(NamedTuple):
         return method != self.recipe.method
 
     def require_lasting_strength(self, method: str) -> None:
-        if is_weakened_by(method, self.network):
-            raise InputError(f"{WHY_DQN_WEAKENS}. By PPO it keeps its strength. {_ASK_TO_WEAKEN}")
+        require_lasting_strength(self.network, method, _ASK_TO_WEAKEN)
 
     def board(self, given: Any, argument: str) -> Configuration:
         if given is not None:

@@ -152,6 +152,12 @@ def test_a_graph_network_that_plays_its_logits_is_refused_for_dqn(name, mines, t
     assert mines(f"{command} --may-weaken").code == 0
 
 
+def test_a_graph_network_of_dqn_is_refused_for_imitation(tmp_path):
+    with pytest.raises(InputError, match="may_weaken=True"):
+        train(tmp_path, BOARD, start_from="dqn", method="imitation", steps=1)
+    assert train(tmp_path, BOARD, start_from="dqn", method="imitation", steps=1, may_weaken=True).steps_done
+
+
 def test_what_has_no_network_or_no_board_is_refused(tmp_path):
     with pytest.raises(InputError, match="source has no network"):
         to_sb3("greedy")
