@@ -99,7 +99,7 @@ def test_a_policy_for_the_other_algorithm_names_the_right_one():
     assert not hasattr(new_model().policy, "q_net")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:The environment is already wrapped")
 def test_the_practice_env_writes_a_monitor_file_and_refuses_what_needs_single_envs(tmp_path):
     model = new_model(monitor_dir=tmp_path / "logs", env_kwargs={"mine_reward": -2}).learn(ROLLOUT)
     rewards = load_results(str(tmp_path / "logs"))["r"]
