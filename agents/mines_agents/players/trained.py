@@ -25,7 +25,6 @@ class TrainedAgent(NetworkAgent):
     """The network of a run folder, as `load_agent` gives it.
 
     Attributes:
-        recipe: How it was trained.
         folder: Where it was loaded from.
     """
 
