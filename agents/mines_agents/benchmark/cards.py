@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -34,11 +34,13 @@ class Card(ScoreCard):
         tasks: Those that it was run on.
         trials: For each task's name, the `Outcome` of each seed.
         versions: Of the packages that made it.
-        learner_hash: Of the learner's code.
+        learner_hash: Of the learner's text.
         benchmark_version: Scores compare only within one.
         format_version: Of the file.
         seeds: The trials of each task that were asked for. Version 1 did not keep this, and has 0.
         tuning: Whether it was scored on the games for tuning.
+        config: The learner's settings, if `run` was given any.
+        was_resumed: Whether its trials are from more than one call of `run`.
     """
 
     name: str
@@ -47,9 +49,11 @@ class Card(ScoreCard):
     versions: dict[str, str]
     learner_hash: str = ""
     benchmark_version: int = VERSION
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     seeds: int = 0
     tuning: bool = False
+    config: dict[str, Any] | None = None
+    was_resumed: bool = False
 
     @property
     def task_names(self) -> list[str]:
@@ -266,7 +270,7 @@ def load_card(folder: str | os.PathLike[str]) -> Card:
 
 
 def _check_parts(card: Card) -> None:
-    if card.benchmark_version != card.format_version:
+    if card.benchmark_version != min(card.format_version, VERSION):
         raise InputError(f"format {card.format_version} holds no benchmark version {card.benchmark_version}")
     tasks = {task.name: task for task in card.tasks}
     if len(tasks) < len(card.tasks) or not all(task.solver_wins for task in card.tasks):

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import os
 import pickle
 import traceback
@@ -16,8 +17,8 @@ from typing import Any, NamedTuple
 import filelock
 
 from mines_agents.benchmark.cards import CARD_FILE, Card, load_card
-from mines_agents.benchmark.fingerprints import fingerprint
 from mines_agents.benchmark.outcomes import Outcome
+from mines_agents.benchmark.sources import is_plain_function, learner_hash
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
 from mines_agents.benchmark.trial import Trial, trial_folder
 from mines_agents.scoring.shipping import Parcel, pack
@@ -36,6 +37,7 @@ class _Job(NamedTuple):
     task: Task
     seed: int
     tuning: bool
+    config: dict[str, Any] | None
     folder: Path  # The card's.
 
 
@@ -49,6 +51,7 @@ def run(
     tasks: Sequence[str | Task] | None = None,
     seeds: int = SEEDS,
     *,
+    config: dict[str, Any] | None = None,
     workers: int = 1,
     resume: bool = False,
     tuning: bool = False,
@@ -61,9 +64,11 @@ def run(
         out: The card's folder. It is saved after each trial.
         tasks: Names, or a `Task` of your own; all seven by default.
         seeds: Trials of each task. The standard needs five.
+        config: The learner's settings, as JSON values. It gets them as `trial.config`, and the card stores them.
         workers: Trials to run at once, each in a process of its own.
         resume: Keep the trials that `out` holds, and run only those that are missing or have failed.
-            A learner whose code has changed is refused.
+            It is refused if `config` differs, or the version of a package, or the learner's text. Any learner but a
+            plain function in a file resumes only if it has a `config`.
         tuning: Train and score on other games, which are for choosing settings. The card is then outside the standard.
 
     Returns:
@@ -77,8 +82,17 @@ def run(
     workers = check_integer("workers", workers, 1)
     tuning = check_boolean("tuning", tuning)
     listed = checked_tasks(tasks, tuning)
-    code = fingerprint(learn)
-    new = Card(name, listed, trials={}, versions=_versions(), learner_hash=code, seeds=seeds, tuning=tuning)
+    config = _checked_config(config)
+    new = Card(
+        name,
+        listed,
+        trials={},
+        versions=_versions(),
+        learner_hash=learner_hash(learn),
+        seeds=seeds,
+        tuning=tuning,
+        config=config,
+    )
     folder = Path(out).resolve()  # The learner may change the working folder.
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -86,11 +100,30 @@ def run(
     except filelock.Timeout:
         raise InputError(f"out is in use: another process is running the benchmark in {folder}") from None
     with lock:
-        card = _card_in(folder, new, resume)
+        card = _card_in(folder, new, learn, resume)
+        jobs = [_Job(task, seed, tuning, config, folder) for task in listed for seed in range(seeds)]
+        due = [job for job in jobs if _is_due(card, job)]
+        if due and card is not new:
+            card.was_resumed = True
         card.save(folder)
-        jobs = [_Job(task, seed, tuning, folder) for task in listed for seed in range(seeds)]
-        _fill(card, learn, [job for job in jobs if _is_due(card, job)], workers)
+        _fill(card, learn, due, workers)
     return card
+
+
+def _checked_config(config: Any) -> dict[str, Any] | None:
+    """A copy, as the card's file will give it back."""
+    if config is None:
+        return None
+    wanted = "config must be a dict of JSON values: strings, finite numbers, booleans, None, lists, and such dicts"
+    try:
+        stored = json.loads(json.dumps(config, allow_nan=False))
+    except TypeError as error:
+        raise TypeError(f"{wanted}. {error}") from None
+    except ValueError as error:
+        raise InputError(f"{wanted}. {error}") from None
+    if not isinstance(config, dict) or stored != config:
+        raise TypeError(f"{wanted}. Got {config!r}")
+    return stored
 
 
 def _fill(card: Card, learn: Learn, jobs: list[_Job], workers: int) -> None:
@@ -110,13 +143,13 @@ def _fill(card: Card, learn: Learn, jobs: list[_Job], workers: int) -> None:
                 show(job, 0)
 
 
-def _card_in(folder: Path, new: Card, resume: bool) -> Card:
+def _card_in(folder: Path, new: Card, learn: Learn, resume: bool) -> Card:
     if not (folder / CARD_FILE).exists():
         return new
     if not resume:
         raise InputError(f"out is in use: {folder} holds a card. Go on with resume=True (--resume), or pick another")
     held = load_card(folder)
-    change = _change(held, new)
+    change = _change(held, new) or _unseen_change(new, learn)
     obstacle = _mismatch(held, new) or ("" if held.is_empty else change)
     if obstacle:
         raise InputError(f"cannot go on from {folder}: {obstacle}. Give another out")
@@ -141,10 +174,25 @@ def _change(held: Card, new: Card) -> str:
     for task in new.tasks:
         if task.name in held.task_names and task not in held.tasks:
             return f"its task {task.name!r} is another"
+    if json.dumps(held.config, sort_keys=True) != json.dumps(new.config, sort_keys=True):  # To Python, 1 == True.
+        return f"it was begun with config={held.config!r}, and this is {new.config!r}"
+    for package in held.versions | new.versions:
+        if held.versions.get(package) != new.versions.get(package):
+            return f"the version of {package} has changed since it was begun"
     if held.learner_hash != new.learner_hash:
-        return "the learner's module, or something that the learner uses, has changed since it was begun"
-    if held.versions != new.versions:
-        return "a package's version has changed since it was begun"
+        return "the learner's text, or a file of yours that it imports, has changed since it was begun"
+    return ""
+
+
+def _unseen_change(new: Card, learn: Learn) -> str:
+    """Why the learner could have changed without a sign."""
+    if not new.learner_hash:
+        return "the learner's text cannot be read, so it resumes only if it is in a file or a notebook"
+    if new.config is None and not is_plain_function(learn):
+        return (
+            "a notebook's function, a closure, a partial or an object can hide its settings, so it resumes only if "
+            "it was begun with those as config"
+        )
     return ""
 
 
@@ -190,7 +238,7 @@ def _in_a_worker(parcel: Parcel, job: _Job) -> Outcome:
 
 def _outcome_of(learn: Learn, job: _Job, progress: Callable[[float], None] | None = None) -> Outcome:
     _set_aside(trial_folder(job.folder, job.task, job.seed))
-    trial = Trial(job.task, job.seed, tuning=job.tuning, card_folder=job.folder, progress=progress)
+    trial = Trial(job.task, job.seed, tuning=job.tuning, config=job.config, card_folder=job.folder, progress=progress)
     return trial._outcome_of(learn)
 
 

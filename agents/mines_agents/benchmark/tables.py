@@ -22,6 +22,8 @@ def card_text(card: "Card") -> str:
     title = f"{card.name}, benchmark version {card.benchmark_version}"
     if card.tuning:
         title += ", on the games for tuning"
+    if card.was_resumed:
+        title += ", resumed"
     return f"{title}: {_overall_text(card)}\n{markdown_table(_CARD_HEADINGS, rows)}"
 
 

@@ -1,5 +1,6 @@
 """One run of a learner: one task, and one seed."""
 
+import copy
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -39,6 +40,7 @@ class Trial:
         task: The `Task`.
         seed: From 0. Give it to your framework.
         steps: The budget. A step is one action on a running game, in any of this trial's environments.
+        config: A copy of the `config` that `run` was given. Without one, it is empty.
     """
 
     def __init__(
@@ -47,12 +49,14 @@ class Trial:
         seed: int,
         *,
         tuning: bool = False,
+        config: dict[str, Any] | None = None,
         card_folder: Path | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
         self.task = task
         self.seed = seed
         self.steps = task.steps
+        self.config = copy.deepcopy(config or {})
         self._tuning = tuning
         self._card_folder = card_folder
         self._progress = progress

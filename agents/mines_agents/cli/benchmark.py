@@ -1,7 +1,9 @@
 """`mines benchmark`."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -14,6 +16,7 @@ def benchmark(
     name: Annotated[str | None, Option(help="What the card calls the learner; by default the folder's name.")] = None,
     task: Annotated[list[str] | None, Option(help="One task to run. Repeat it for more; all by default.")] = None,
     seeds: Annotated[int, Option(help="Trials of each task. The standard needs five.")] = 5,
+    config: Annotated[str | None, Option(metavar="JSON", help="The learner's settings, for trial.config.")] = None,
     workers: Annotated[int, Option(help="Trials to run at once.")] = 1,
     resume: Annotated[bool, Option("--resume", help="Keep the finished trials in --out.")] = False,
     tuning: Annotated[bool, Option("--tuning", help="Score on other games, which are for choosing settings.")] = False,
@@ -35,7 +38,11 @@ def benchmark(
         if not callable(learn):
             raise options.mistake(f"--learner must name a function as module:function, got {learner!r}")
         name = name or out.resolve().name
-        cards.append(protocol.run(learn, name, out, task, seeds, workers=workers, resume=resume, tuning=tuning))
+        settings = None if config is None else _parsed(config)
+        card = protocol.run(
+            learn, name, out, task, seeds, config=settings, workers=workers, resume=resume, tuning=tuning
+        )
+        cards.append(card)
     for card in cards:
         _print(repr(card))
     if cards and baselines:
@@ -44,6 +51,14 @@ def benchmark(
         _print(protocol.scoreboard([*protocol.baselines().values(), *cards]))
     if learner and cards[0].failures:
         raise Exit(1)
+
+
+def _parsed(config: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        settings = json.loads(config)
+        if isinstance(settings, dict):
+            return settings
+    raise options.mistake(f'--config must be a JSON object, such as {{"rate": 0.003}}, got {config}')
 
 
 def _print(table: str) -> None:

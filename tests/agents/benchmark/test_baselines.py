@@ -10,7 +10,7 @@ from learners import SMALL
 from mines_agents import benchmark
 from mines_agents.benchmark import learners
 from mines_agents.benchmark.cards import SHIPPED
-from mines_agents.benchmark.fingerprints import fingerprint
+from mines_agents.benchmark.sources import learner_hash
 
 FILES = [module.name for module in pkgutil.iter_modules(learners.__path__)]
 
@@ -20,7 +20,7 @@ def learner_in(file):
 
 
 def test_each_shipped_file_has_a_whole_card_that_comes_from_it():
-    hashes = {fingerprint(learner_in(file)) for file in FILES}
+    hashes = {learner_hash(learner_in(file)) for file in FILES}
     cards = benchmark.baselines()
     assert sorted(cards) == sorted(folder.name for folder in SHIPPED.iterdir())
     for card in cards.values():
@@ -54,9 +54,13 @@ def test_the_page_shows_the_shipped_cards():
 
 def test_the_command_remakes_a_shipped_trial(mines):
     learner = "mines_agents.benchmark.learners.random_moves:learn"
-    code, out, _ = mines(f"benchmark --learner {learner} --out random --task beginner --seeds 1 --baselines")
+    code, out, _ = mines(
+        f"benchmark --learner {learner} --out random --task beginner --seeds 1 --config {{}} --baselines"
+    )
     assert code == 0 and "outside the standard" in out and "| Learner" in out
     made = benchmark.load_card("random").trials["beginner"][0]
     shipped = benchmark.baselines()["random"].trials["beginner"][0]
     assert replace(made, seconds=0) == replace(shipped, seconds=0)
+    assert benchmark.load_card("random").config == {}
+    assert "--config must" in mines(f"benchmark --learner {learner} --out other --config 3").err
     assert "--learner" in mines("benchmark").err

@@ -139,7 +139,7 @@ def test_a_papers_table_and_figures_need_no_glue():
         lambda card, trial: card["tasks"][0].update(solver_wins=[0]),
         lambda card, trial: card.update(seeds=1),
         lambda card, trial: card.update(benchmark_version=3),
-        lambda card, trial: card.update(format_version=3),
+        lambda card, trial: card.update(format_version=4),
     ],
 )
 def test_a_damaged_card_is_refused(tmp_path, damage):
@@ -164,8 +164,11 @@ def test_version_1_of_a_card_opens_with_the_figures_that_it_had(tmp_path):
     assert benchmark.load_card(tmp_path) == card
 
 
-def test_version_2_of_a_card_opens():
-    score = benchmark.load_card(FIXTURES / "card-v2").scores["tiny"]
+@pytest.mark.parametrize(("version", "config"), [(2, None), (3, {"player": "random"})])
+def test_a_later_version_of_a_card_opens(version, config):
+    card = benchmark.load_card(FIXTURES / f"card-v{version}")
+    assert card.config == config
+    score = card.scores["tiny"]
     result = evaluate("random", SMALL, 50, FIRST_SCORED_SEED)
     assert (score.win_rate, score.cleared) == pytest.approx((result.win_rate, result.cleared.mean()), abs=1e-6)
 
