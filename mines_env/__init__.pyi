@@ -12,7 +12,7 @@ from .files import load_position as load_position
 from .files import save_layout as save_layout
 from .files import save_position as save_position
 from .game import Minesweeper as Minesweeper
-from .mixed.vector import MixedVectorEnv as MixedVectorEnv
+from .mixed.env import MixedVectorEnv as MixedVectorEnv
 from .plumbing.checks import InputError as InputError
 from .solver.probabilities import mine_probabilities as mine_probabilities
 from .solver.probabilities import outcomes as outcomes

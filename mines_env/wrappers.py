@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
+from mines_env.engine.observations import space_with_mines
 from mines_env.plumbing.checks import InputError, check_integer
-from mines_env.task.observations import space_with_mines
 
 # Where these wrappers put the board and the mask, by default or as other libraries want it.
 BOARD_KEYS = ("observation", "observations", "obs")

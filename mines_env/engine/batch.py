@@ -1,7 +1,5 @@
 """Many boards, stepped at once. The Gymnasium and Stable-Baselines3 adapters play through it."""
 
-import functools
-import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -11,50 +9,43 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from mines_env.engine.boards import Boards
-from mines_env.engine.stepping import first_off_board, observe, step_batch
+from mines_env.engine.observations import PLANES, observe, scale
+from mines_env.engine.stepping import first_off_board, step_batch, take_endings
 from mines_env.plumbing.checks import InputError, check_integer
-from mines_env.plumbing.recycling import Recycler
+from mines_env.plumbing.compiling import fixed_types
+from mines_env.plumbing.recycling import BufferPool
 
-Facts = dict[str, np.ndarray]  # More for `info`, with a row for each board.
+Infos = dict[str, np.ndarray]  # More for `info`, with a row for each board.
+
+_observe = fixed_types(observe)
 
 
 class Step(NamedTuple):
     """What one step returns, a row a board. Every array is the caller's to keep."""
 
-    observations: Any
+    codes: np.ndarray  # (boards, planes, cells), from which `Batch.observations_of` makes the observations.
     masks: np.ndarray
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
     won: np.ndarray
     were_over: int  # How many games had ended before this step.
-    facts: Facts
+    infos: Infos
 
 
 class Endings(NamedTuple):
-    """How the games that a step ended last looked, a row for each of `slots`."""
+    """How the games that a step ended last looked."""
 
     slots: np.ndarray
-    observations: Any
+    observations: Any  # One for each of `slots`. The others have a row for every board.
+    finished: np.ndarray
     masks: np.ndarray
     won: np.ndarray
-    moves: np.ndarray
-    facts: Facts
+    infos: Infos
 
 
-class View(NamedTuple):
-    """How a board is shown. With one plane it holds the codes, and with more it is one-hot."""
-
-    shape: tuple[int, ...]
-    values: np.ndarray | None  # What is shown in place of each code.
-
-    def of(self, codes: np.ndarray) -> np.ndarray:
-        boards = codes.reshape(-1, *self.shape)
-        return boards if self.values is None else self.values.take(boards)
-
-
-class Extra:
-    """Something that a task adds to the plain game. A batch calls it around each move."""
+class StepHook:
+    """Something that a task adds to the plain game. It is called around each move."""
 
     def before_move(self, cells: np.ndarray) -> None:
         """`cells` holds each board's own cell, or `NO_MOVE`."""
@@ -65,113 +56,104 @@ class Extra:
     def after_start(self, chosen: np.ndarray) -> None:
         """The `chosen` boards have new games."""
 
-    def show(self, observations: np.ndarray) -> Facts:
-        """It may change the observations, which are (boards, planes, cells)."""
-        return {}
+    def show(self, codes: np.ndarray, masks: np.ndarray, infos: Infos) -> None:
+        """It may change what the player gets to see."""
 
 
-class LayoutSeeds(Extra):
+class LayoutSeeds(StepHook):
     def __init__(self, boards: Boards) -> None:
         self._boards = boards
 
-    def show(self, observations: np.ndarray) -> Facts:
-        return {"layout_seed": self._boards.layout_keys()[0].astype(np.int64)}
+    def show(self, codes: np.ndarray, masks: np.ndarray, infos: Infos) -> None:
+        infos["layout_seed"] = self._boards.layout_keys()[0].astype(np.int64)
 
 
 class Batch:
-    """Steps `boards` by one record of `stepping.SETTINGS`. `Task.new_batch` makes one."""
+    """Steps `boards` by one record of `stepping.SETTINGS`, and shows them in the form that `observation` names."""
 
-    def __init__(self, boards: Boards, settings: np.ndarray, view: View, num_threads: int, extras: list[Extra]) -> None:
+    def __init__(self, boards: Boards, settings: np.ndarray, observation: str, num_threads: int = 1) -> None:
         self.boards = boards
-        self.extras = extras
+        self.hooks: list[StepHook] = []
         self.size, self.cells = boards.states.shape
         self.started = False
         self.settings = settings
-        self._view = view
         threads = min(check_integer("num_threads", num_threads, 1), self.size)
         bounds = [self.size * thread // threads for thread in range(threads + 1)]
         self._shares = [slice(first, last) for first, last in pairwise(bounds)]
         self._scratches = [boards.scratch, *(boards.scratch.copy() for _ in range(threads - 1))]
         # By process: a forked child inherits a pool without its threads.
         self._pools: dict[int, ThreadPoolExecutor] = {}
-        self._observations = Recycler(self.size * math.prod(view.shape), np.uint8)
-        self._masks = Recycler(self.size * self.cells, np.int8)
+        self._planes = PLANES if observation == "one_hot" else 1
+        self._shape = (-1, *boards.shape) if observation == "state" else (-1, self._planes, *boards.shape)
+        self._blank = np.zeros((1, self.cells), np.uint8)
+        self._codes = BufferPool((self.size, self._planes, self.cells), np.uint8)
+        self._masks = BufferPool((self.size, self.cells), np.int8)
+        self._final_masks = BufferPool((self.size, self.cells), np.int8)
+        self._scaled = BufferPool((self.size, 1, self.cells), np.float32) if observation == "scaled" else None
 
-    def show_new_games(self, chosen: np.ndarray | None = None) -> tuple[Any, np.ndarray, Facts]:
-        """Every board's observation, mask and facts, once the caller has started games on the `chosen` boards."""
+    def new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Room for the codes and the masks of one step."""
+        return self._codes.take(), self._masks.take()
+
+    def rules_of(self, slot: int) -> tuple[np.ndarray, np.ndarray]:
+        """The scratch array and the settings with which a slot's game is played."""
+        return self.boards.scratch, self.settings
+
+    def show_new_games(self, chosen: np.ndarray, codes: np.ndarray, masks: np.ndarray) -> Infos:
+        """Write every board's codes and mask, once the caller has started games on the `chosen` boards."""
         self.started = True
-        for extra in self.extras:
-            extra.after_start(np.ones(self.size, bool) if chosen is None else chosen)
-        observations, masks = self._new_outputs()
-        observe(self.boards.state_layers().reshape(masks.shape), observations, masks)
-        facts = self._facts(observations)
-        return self._shown(observations), masks, facts
+        _observe(self.boards.states, codes, masks)
+        infos: Infos = {}
+        for hook in self.hooks:
+            hook.after_start(chosen)
+            hook.show(codes, masks, infos)
+        return infos
 
-    def step(self, actions: Any, *, restart_finished: bool) -> Step:
+    def step(self, actions: Any, restart_finished: bool) -> Step:
         """Play one action a board. A board whose game is over starts anew, or else stays as it is."""
         self.require_reset()
-        return self.play(self._checked(actions), restart_finished)
-
-    def play(self, cells: np.ndarray, restart_finished: bool) -> Step:
-        """As `step`, for checked cells of each board's own, which may be `NO_MOVE`."""
+        cells = self._checked(actions)
         boards = self.boards
-        size = self.size
         boards.prepare(cells)
-        for extra in self.extras:
-            extra.before_move(cells)
-        observations, masks = self._new_outputs()
-        rewards = np.empty(size)
-        terminated = np.empty(size, bool)
-        truncated = np.empty(size, bool)
-        won = np.empty(size, bool)
-        rows = (boards.games, boards.states, boards.hidden, cells, observations, masks)
-        were_over = self._run((*rows, rewards, terminated, truncated, won), restart_finished)
-        for extra in self.extras:
-            extra.after_move(rewards)
-        facts = self._facts(observations) if self.extras else {}
-        return Step(
-            observations=self._shown(observations),
-            masks=masks,
-            rewards=rewards,
-            terminated=terminated,
-            truncated=truncated,
-            won=won,
-            were_over=were_over,
-            facts=facts,
-        )
+        for hook in self.hooks:
+            hook.before_move(cells)
+        codes, masks = self.new_outputs()
+        rewards = np.empty(self.size)
+        terminated = np.empty(self.size, bool)
+        truncated = np.empty(self.size, bool)
+        won = np.empty(self.size, bool)
+        rows = (boards.games, boards.states, boards.hidden, cells, codes, masks, rewards, terminated, truncated, won)
+        were_over = self._run(rows, restart_finished)
+        infos: Infos = {}
+        for hook in self.hooks:
+            hook.after_move(rewards)
+            hook.show(codes, masks, infos)
+        return Step(codes, masks, rewards, terminated, truncated, won, were_over, infos)
 
-    def step_and_restart(self, actions: Any) -> tuple[Step, Endings]:
-        """Step, and start the next game at once where one ends. The step then shows the new game."""
-        step = self.step(actions, restart_finished=False)
+    def restart_finished(self, step: Step) -> Endings | None:
+        """Start the next game at once where this step has ended one. The step then shows the new game."""
         finished = step.terminated | step.truncated
         slots = finished.nonzero()[0]
+        if not len(slots):
+            return None
+        codes = np.empty((len(slots), self._planes, self.cells), np.uint8)
+        masks = self._final_masks.take()
+        take_endings(finished, self._blank, step.codes, step.masks, codes, masks)
         endings = Endings(
-            slots=slots,
-            observations=self._each(step.observations, slots),
-            masks=step.masks.take(slots, axis=0),
-            won=step.won[slots],
-            moves=self.boards.games["moves"][slots],
-            facts={name: rows[slots] for name, rows in step.facts.items()},
+            slots, self._final_observations(codes, slots), finished, masks, step.won.copy(), {**step.infos}
         )
+        step.won.fill(False)
         self.boards.start(finished)
-        step.won[slots] = False
-        if not self.extras:
-            step.observations[slots], step.masks[slots] = self._untouched
-        elif len(slots):
-            observations, masks, facts = self.show_new_games(finished)
-            step = step._replace(observations=observations, masks=masks, facts=facts)
-        return step, endings
+        if self.hooks:
+            step.infos.update(self.show_new_games(finished, step.codes, step.masks))
+        return endings
 
-    @functools.cached_property
-    def _untouched(self) -> tuple[np.ndarray, np.ndarray]:
-        observation = np.empty(self._view.shape, np.uint8)
-        mask = np.empty((1, self.cells), np.int8)
-        observe(np.zeros((1, self.cells), np.uint8), observation.reshape(1, -1, self.cells), mask)
-        return self._view.of(observation), mask
+    def observations_of(self, codes: np.ndarray) -> Any:
+        return self._layers_of(codes)
 
     def require_reset(self) -> None:
         if not self.started:
-            raise ResetNeeded("there are no games yet: call reset() first")
+            raise ResetNeeded("there is no game yet: call reset() first")
 
     def close(self) -> None:
         pool = self._pools.pop(os.getpid(), None)
@@ -181,18 +163,29 @@ class Batch:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pools": {}}
 
-    def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
-        def run_share(thread: int) -> int:
-            share = [array[self._shares[thread]] for array in rows]
-            return step_batch(*share, self._scratches[thread], self.settings, restart)  # type: ignore[call-arg]
+    def _final_observations(self, codes: np.ndarray, slots: np.ndarray) -> Any:
+        return self._layers_of(codes)
 
+    def _layers_of(self, codes: np.ndarray) -> np.ndarray:
+        if self._scaled is None:
+            return codes.reshape(self._shape)
+        values = self._scaled.take() if len(codes) == self.size else np.empty(codes.shape, np.float32)
+        scale(codes, values)
+        return values.reshape(self._shape)
+
+    def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
         if len(self._shares) == 1:
             return step_batch(*rows, self._scratches[0], self.settings, restart)  # type: ignore[call-arg]
         process = os.getpid()
         if process not in self._pools:
             self._pools[process] = ThreadPoolExecutor(len(self._shares) - 1, thread_name_prefix="mines-env")
-        others = [self._pools[process].submit(run_share, thread) for thread in range(1, len(self._shares))]
-        return run_share(0) + sum(other.result() for other in others)
+        threads = range(1, len(self._shares))
+        others = [self._pools[process].submit(self._run_share, thread, rows, restart) for thread in threads]
+        return self._run_share(0, rows, restart) + sum(other.result() for other in others)
+
+    def _run_share(self, thread: int, rows: tuple[Any, ...], restart: bool) -> int:
+        share = [array[self._shares[thread]] for array in rows]
+        return step_batch(*share, self._scratches[thread], self.settings, restart)  # type: ignore[call-arg]
 
     def _checked(self, actions: Any) -> np.ndarray:
         given = np.asarray(actions)
@@ -206,18 +199,3 @@ class Batch:
         if slot >= 0:
             raise InputError(f"actions must be integers from 0 to {last}, got {given[slot]} in slot {slot}")
         return cells
-
-    def _new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
-        size = self.size
-        cells = self.cells
-        return self._observations.take().reshape(size, -1, cells), self._masks.take().reshape(size, cells)
-
-    def _facts(self, observations: np.ndarray) -> Facts:
-        return {name: rows for extra in self.extras for name, rows in extra.show(observations).items()}
-
-    def _shown(self, observations: np.ndarray) -> Any:
-        return self._view.of(observations)
-
-    def _each(self, observations: Any, slots: np.ndarray) -> Any:
-        """Copies of some boards' observations, to iterate over."""
-        return observations.take(slots, axis=0)

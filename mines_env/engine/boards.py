@@ -1,5 +1,6 @@
 """A batch of boards: the arrays that the rules work on, and each board's seed."""
 
+import copy
 import secrets
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from mines_env.engine.randomness import first_game_seed, layout_key
 from mines_env.engine.rules import GAME, adopt_layout, clear_board, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
 from mines_env.plumbing.checks import MAX_SEED, check_integer
-from mines_env.plumbing.compiling import kernel
+from mines_env.plumbing.compiling import fixed_types, kernel
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1
@@ -45,7 +46,7 @@ class Boards:
         self.games["first_click"] = FIRST_CLICKS.index(config.first_click)
         self.states: np.ndarray = np.zeros((count, config.cells), np.uint8)
         self.hidden: np.ndarray = np.zeros((count, config.cells), np.uint8)
-        self.scratch = new_scratch(config.width, config.height)
+        self.scratch = new_scratch(config.width, config.height).copy()
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
     def seed(self, seeds: Any, slots: Any = slice(None)) -> None:
@@ -95,6 +96,18 @@ class Boards:
         """For each board, the seed whose first game is its present one, or its next if it has none yet."""
         return [first_game_seed(seed, max(number, 0)) for seed, number in self.games[["seed", "number"]].tolist()]
 
+    def view_of(self, slot: int) -> "Boards":
+        """One slot as a single board, which shares its arrays."""
+        return self._with_rows(slot, self)
+
+    def _with_rows(self, slot: int, holder: "Boards") -> Self:
+        single = copy.copy(self)
+        row = slice(slot, slot + 1)
+        single.games = holder.games[row]
+        single.states = holder.states[row, : self.config.cells]
+        single.hidden = holder.hidden[row, : self.config.cells]
+        return single
+
     def copy_of(self, slot: int) -> Self:
         """One board, sharing nothing with these."""
         single = object.__new__(type(self))
@@ -127,6 +140,7 @@ class Boards:
         _adopt_layouts(self.games, self.hidden, self.scratch, slots)
 
 
+@fixed_types
 @kernel
 def _start_games(
     games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, count: int, chosen: np.ndarray
@@ -136,6 +150,7 @@ def _start_games(
             start_game(games[slot], states[slot], hidden[slot], scratch, count)
 
 
+@fixed_types
 @kernel
 def _clear_boards(games: np.ndarray, states: np.ndarray, count: int, chosen: np.ndarray) -> None:
     for slot in range(len(games)):

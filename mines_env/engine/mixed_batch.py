@@ -4,7 +4,6 @@ A *kind* is a board that the list has, or that a running game still has. Each sl
 size, and its game uses the start of that row.
 """
 
-import copy
 import math
 import secrets
 from typing import Any, NamedTuple
@@ -12,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mines_env.config import FIRST_CLICKS, OPENED_MINE, PLAYING, WON, ZERO_PROMISES
-from mines_env.engine.batch import Batch, Extra, Facts, View
+from mines_env.engine.batch import Batch, Infos, StepHook
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE, Boards, consecutive_seeds
+from mines_env.engine.observations import observe
 from mines_env.engine.randomness import BOARD_STREAM, layout_key, stream_start
 from mines_env.engine.rules import GAME, start_game
-from mines_env.engine.stepping import flat_reward, is_over, observe, play
+from mines_env.engine.stepping import flat_reward, is_over, play
 from mines_env.plumbing.checks import check_integer
-from mines_env.plumbing.compiling import at, inlined, int64, kernel
+from mines_env.plumbing.compiling import at, fixed_types, inlined, int64, kernel
 
 RULE_KEY = "promises_zero"
 _PROMISES_ZERO = np.array([rule in ZERO_PROMISES for rule in FIRST_CLICKS], np.uint8)
@@ -57,7 +57,7 @@ def pick_board(seed: Any, number: Any, first_layout: Any, num_layouts: Any, coun
 class VariedBoards(Boards):
     """Boards of several kinds. They have no `config`, and no games until `set_list` and `start`."""
 
-    def __init__(self, shape: tuple[int, int], count: int, kept_places: np.ndarray | None = None) -> None:
+    def __init__(self, shape: tuple[int, int], count: int) -> None:
         cells = shape[0] * shape[1]
         check_integer(f"num_envs for boards of {cells} cells (at most 2**30 cells)", count, 1, MAX_BATCH_CELLS // cells)
         self.shape = shape
@@ -67,7 +67,7 @@ class VariedBoards(Boards):
         self.scratch = np.empty(0, np.uint8)
         self.places = np.zeros(count, np.int64)
         self._slot_kinds = np.zeros(count, np.int64)
-        self.kept_places = np.array([] if kept_places is None else kept_places, np.int64)
+        self.kept_places = np.empty(0, np.int64)
         self._kinds: list[Kind] = []
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
@@ -111,15 +111,11 @@ class VariedBoards(Boards):
             self.games[field][slot] = self.tables.blanks[field][self._slot_kinds[slot]]
         return self.view_of(slot)
 
+    def kind_of(self, slot: int) -> Kind:
+        return self._kinds[self._slot_kinds[slot]]
+
     def view_of(self, slot: int) -> Boards:
-        """One slot as a single board, which shares its arrays."""
-        single = copy.copy(self._kinds[self._slot_kinds[slot]].single)
-        row = slice(slot, slot + 1)
-        cells = single.config.cells
-        single.games = self.games[row]
-        single.states = self.states[row, :cells]
-        single.hidden = self.hidden[row, :cells]
-        return single
+        return self.kind_of(slot).single._with_rows(slot, self)
 
     def copy_of(self, slot: int) -> Any:
         return self.view_of(slot).copy_of(0)
@@ -135,44 +131,51 @@ class VariedBoards(Boards):
         return layers
 
 
-class _Places(Extra):
+class _Padding(StepHook):
+    """Shows each board in the padded size, and its place in the list."""
+
     def __init__(self, boards: VariedBoards) -> None:
         self._boards = boards
+        self._layers = np.empty((len(boards.games), *boards.shape), np.uint8)
 
-    def show(self, observations: np.ndarray) -> Facts:
-        return {"board": self._boards.places.astype(int)}
+    def show(self, codes: np.ndarray, masks: np.ndarray, infos: Infos) -> None:
+        _observe_padded(self._boards.games, self._boards.states, self._layers, codes, masks)
+        infos["board"] = self._boards.places.astype(int)
 
 
 class MixedBatch(Batch):
     """Its actions count in the padded width, and its observations are those of `Minesweeper-Mixed-v0`."""
 
     boards: VariedBoards
+    tells_rule = False
 
-    def __init__(self, boards: VariedBoards, view: View, extras: list[Extra], tells_rule: bool) -> None:
-        super().__init__(boards, np.empty(0), view, 1, [*extras, _Places(boards)])
-        self._tells_rule = tells_rule
+    def __init__(self, boards: VariedBoards, observation: str) -> None:
+        super().__init__(boards, np.empty(0), observation)
+        self.hooks.append(_Padding(boards))
+
+    def rules_of(self, slot: int) -> tuple[np.ndarray, np.ndarray]:
+        kind = self.boards.kind_of(slot)
+        return kind.single.scratch, kind.settings
+
+    def observations_of(self, codes: np.ndarray, slots: Any = slice(None)) -> dict[str, np.ndarray]:
+        games = self.boards.games
+        parts = {"mines": games["mine_count"][slots, None].copy(), "observation": self._layers_of(codes)}
+        if self.tells_rule:
+            parts[RULE_KEY] = _PROMISES_ZERO[games["first_click"][slots], None]
+        return parts
+
+    def _final_observations(self, codes: np.ndarray, slots: np.ndarray) -> list[dict[str, np.ndarray]]:
+        parts = self.observations_of(codes, slots)
+        return [dict(zip(parts, own, strict=True)) for own in zip(*parts.values(), strict=True)]
 
     def _checked(self, actions: Any) -> np.ndarray:
         cells = super()._checked(actions)
-        _to_own_cells(self.boards.games, self.boards.shape[1], cells)
+        to_own_cells(self.boards.games, self.boards.shape[1], cells)
         return cells
 
     def _run(self, rows: tuple[Any, ...], restart: bool) -> int:
-        games, states, hidden, cells, observations, masks, *results = rows
-        were_over = _step(games, states, hidden, self.boards.tables, cells, restart, *results)
-        observe(self.boards.as_layers(states, OPENED_MINE).reshape(masks.shape), observations, masks)
-        return were_over
-
-    def _shown(self, observations: np.ndarray) -> dict[str, np.ndarray]:
-        games = self.boards.games
-        shown = {"mines": games["mine_count"][:, None].copy(), "observation": super()._shown(observations)}
-        if self._tells_rule:
-            shown[RULE_KEY] = _PROMISES_ZERO[games["first_click"], None]
-        return shown
-
-    def _each(self, observations: dict[str, np.ndarray], slots: np.ndarray) -> list[dict[str, np.ndarray]]:
-        chosen = [rows[slots] for rows in observations.values()]
-        return [dict(zip(observations, own, strict=True)) for own in zip(*chosen, strict=True)]
+        games, states, hidden, cells, _, _, *results = rows
+        return _step(games, states, hidden, self.boards.tables, cells, restart, *results)
 
 
 @kernel
@@ -194,6 +197,7 @@ def _start_one(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, tables
     start_game(game, states[slot, :cells], hidden[slot, :cells], tables.scratches[kind], tables.settings[kind].mines)
 
 
+@fixed_types
 @kernel
 def _start_all(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, tables: _Tables, chosen: np.ndarray) -> None:
     for slot in range(len(games)):
@@ -201,6 +205,7 @@ def _start_all(games: np.ndarray, states: np.ndarray, hidden: np.ndarray, tables
             _start_one(games, states, hidden, tables, slot)
 
 
+@fixed_types
 @kernel
 def _step(
     games: np.ndarray,
@@ -238,12 +243,25 @@ def _step(
     return were_over
 
 
+@fixed_types
 @kernel
-def _to_own_cells(games: np.ndarray, padded_width: int, cells: np.ndarray) -> None:
+def to_own_cells(games: np.ndarray, padded_width: int, cells: np.ndarray) -> None:
+    """Turn actions that count in the padded width into each board's own cells. The padding becomes `NO_MOVE`."""
     for slot in range(len(games)):
         game = games[slot]
         y, x = divmod(cells[slot], padded_width)
         cells[slot] = y * game.width + x if x < game.width and y < game.height else NO_MOVE
+
+
+@fixed_types
+@kernel
+def _observe_padded(
+    games: np.ndarray, states: np.ndarray, layers: np.ndarray, codes: np.ndarray, masks: np.ndarray
+) -> None:
+    for cell in range(layers.size):
+        layers.flat[cell] = OPENED_MINE
+    _spread(games, states, layers)
+    observe(layers.reshape(states.shape), codes, masks)
 
 
 @kernel

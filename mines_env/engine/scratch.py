@@ -1,5 +1,6 @@
 """The rules' working memory and tables for one board size. They share one array, which is quick to pass."""
 
+import functools
 from typing import Any
 
 import numba
@@ -36,8 +37,9 @@ _TILE_FIELDS = [
 _TILE = np.dtype((np.record, _TILE_FIELDS))
 
 
+@functools.lru_cache(maxsize=16)
 def new_scratch(width: int, height: int) -> np.ndarray:
-    """Each thread needs its own."""
+    """Each thread needs a copy of its own."""
     cells = width * height
     tiles = _tiles(width, height)
     scratch = np.zeros((4, max(tiles.nbytes, cells + 2 * (width + 1) + LANES)), np.uint8)

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mines_env.config import LOST, OPENED_0, OPENED_8, PLAYING, UNOPENED, WON
+from mines_env.config import LOST, OPENED_0, OPENED_8, PLAYING, WON
 from mines_env.engine.boards import NO_MOVE
-from mines_env.engine.rules import clear_board, open_cell, start_game
-from mines_env.plumbing.compiling import at, inlined, int64, kernel
+from mines_env.engine.observations import observe
+from mines_env.engine.rules import open_cell, start_game
+from mines_env.plumbing.compiling import at, fixed_types, inlined, int64, kernel
 
 # What compiled code needs to know of a task.
 _SETTINGS = np.dtype(
@@ -63,23 +64,7 @@ def play(
     return reward + (task.win_reward if game.status == WON else flat)
 
 
-@kernel
-def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
-    """Write observations (boards, planes, cells) and masks (boards, cells). One plane is the state."""
-    if observations.shape[1] == 1:
-        for cell in range(states.size):
-            code = states.flat[cell]
-            observations.flat[cell] = code
-            masks.flat[cell] = code == UNOPENED
-        return
-    for cell in range(states.size):
-        masks.flat[cell] = states.flat[cell] == UNOPENED
-    for slot in range(len(states)):
-        for plane in range(observations.shape[1]):
-            for cell in range(states.shape[1]):
-                observations[slot, plane, cell] = states[slot, cell] == np.uint8(plane)
-
-
+@fixed_types
 @kernel
 def step_single(
     games: np.ndarray,
@@ -87,25 +72,22 @@ def step_single(
     hidden: np.ndarray,
     scratch: np.ndarray,
     settings: np.ndarray,
-    mask: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
     cell: int,
 ) -> tuple[float, int, bool, bool]:
     """Step a batch of one. Return the reward, status, truncation, and whether the game was already over."""
     game = games[0]
-    state = states[0]
+    size = int64(game.width) * int64(game.height)
+    state = states[0, :size]
     was_over = is_over(game)
     flat = flat_reward(game, state, settings[0], cell)
-    reward = 0.0 if was_over else play(game, state, hidden[0], scratch, settings[0], cell, flat)
-    for index in range(len(state)):
-        mask[index] = state[index] == UNOPENED
+    reward = 0.0 if was_over else play(game, state, hidden[0, :size], scratch, settings[0], cell, flat)
+    observe(states, observations, masks)
     return float(reward), int64(game.status), bool(game.truncated), bool(was_over)
 
 
-@kernel
-def clear_single(games: np.ndarray, states: np.ndarray, mine_count: int) -> None:
-    clear_board(games[0], states[0], mine_count)
-
-
+@fixed_types
 @kernel
 def step_batch(
     games: np.ndarray,
@@ -150,6 +132,36 @@ def step_batch(
     return were_over
 
 
+@fixed_types
+@kernel
+def take_endings(
+    finished: np.ndarray,
+    blank: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    final_observations: np.ndarray,
+    final_masks: np.ndarray,
+) -> None:
+    """Move the outputs of the finished boards aside, and show the `blank` state in their place.
+
+    `final_observations` has a row for each finished board. `final_masks` has one for every board.
+    """
+    row = 0
+    for slot in range(len(finished)):
+        mask = masks[slot]
+        final_mask = final_masks[slot]
+        for cell in range(len(mask)):
+            final_mask[cell] = mask[cell] if finished[slot] else 0
+        if finished[slot]:
+            observation = observations[slot]
+            final_observation = final_observations[row]
+            for entry in range(observation.size):
+                final_observation.flat[entry] = observation.flat[entry]
+            observe(blank, observations[slot : slot + 1], masks[slot : slot + 1])
+            row += 1
+
+
+@fixed_types
 @kernel
 def first_off_board(cells: np.ndarray, board_cells: int) -> int:
     """The first slot whose action is off the board, or -1."""

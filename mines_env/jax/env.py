@@ -1,5 +1,6 @@
 """The environment as two pure functions."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -9,13 +10,11 @@ import numpy as np
 from jax import Array
 
 from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.engine.observations import OBSERVATIONS, PLANES, SCALED_CODES, space_of_board
 from mines_env.jax.randomness import Wide, layout_stream
 from mines_env.jax.rules import cascade, hidden_layer, is_blind, place_mines
 from mines_env.plumbing.checks import InputError, check_choice
-from mines_env.task.definition import Task
-from mines_env.task.fixed import FixedKeywords, made_with
-from mines_env.task.keywords import KEYWORDS, Keywords, with_keywords
-from mines_env.task.observations import PLANES, SCALED_CODES
+from mines_env.task.keywords import BoardKeywords, step_settings
 
 _LARGEST_INT = 2**31 - 1
 
@@ -52,7 +51,8 @@ class State(NamedTuple):
     game: Game
 
 
-class JaxEnv(FixedKeywords):
+@dataclass(kw_only=True, eq=False, repr=False)
+class JaxEnv(BoardKeywords):
     """What `make` returns. `reset` and `step` work under `jit`, `vmap` and `scan`.
 
     Attributes:
@@ -61,16 +61,20 @@ class JaxEnv(FixedKeywords):
         action_space: The same.
     """
 
-    def __init__(self, task: Task) -> None:
-        if task.config.first_click == "no_guess":
+    observation: str = "state"
+    max_episode_steps: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.first_click == "no_guess":
             raise InputError("first_click='no_guess' needs the solver, which JAX cannot run: use gymnasium.make_vec")
-        if task.needs_solver:
-            name = "risks" if task.keywords["risks"] else "risk_reward"
+        if self.risks or self.risk_reward:
+            name = "risks" if self.risks else "risk_reward"
             raise InputError(f"{name} needs the solver, which JAX cannot run: use gymnasium.make_vec")
-        self._task = task
-        self._made_with = made_with(task.keywords, task.config)
-        self.observation_space = task.observation_space()
-        self.action_space = task.action_space()
+        check_choice("observation", self.observation, OBSERVATIONS)
+        self._settings = step_settings(self, self.config, self.max_episode_steps)[0]
+        self.observation_space = space_of_board(self.config.shape, self.observation)
+        self.action_space = gymnasium.spaces.Discrete(self.config.cells)
         self._compiled_step = jax.jit(self._step)  # Or each call outside `jit` would trace its loops anew.
 
     def reset(self, key: Array) -> State:
@@ -101,15 +105,15 @@ class JaxEnv(FixedKeywords):
     def _step(self, last: State, action: Array) -> State:
         config = self.config
         game = last.game
-        task = self._task.settings[0]
+        task = self._settings
         was_over = last.terminated | last.truncated
         cells = jnp.arange(config.cells, dtype=jnp.int32).reshape(config.shape)
         is_on_board = (action >= 0) & (action <= min(config.cells - 1, jnp.iinfo(action.dtype).max))
         clicked = (cells == action.astype(jnp.int32)) & is_on_board & (game.state == UNOPENED) & ~was_over
 
         is_first = clicked.any() & ~game.state.any()
-        layouts = self._task.keywords["first_layout"], self._task.keywords["num_layouts"]
-        mines = place_mines(config, layout_stream(game.seed, game.number, *layouts), clicked, is_first)
+        stream = layout_stream(game.seed, game.number, self.first_layout, self.num_layouts)
+        mines = place_mines(config, stream, clicked, is_first)
         hidden = jnp.where(is_first, hidden_layer(mines), game.hidden)
         opens = cascade(hidden, clicked) & (game.state == UNOPENED)
         state = jnp.where(was_over, UNOPENED, jnp.where(opens, hidden, game.state))
@@ -136,9 +140,9 @@ class JaxEnv(FixedKeywords):
 
     def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
         observation = game.state
-        if self._task.observation == "one_hot":
+        if self.observation == "one_hot":
             observation = jax.nn.one_hot(observation, PLANES, dtype=jnp.uint8, axis=0)
-        elif self._task.observation == "scaled":
+        elif self.observation == "scaled":
             observation = jnp.take(SCALED_CODES, observation.astype(jnp.int32))[None]
         return State(
             observation=observation,
@@ -151,7 +155,6 @@ class JaxEnv(FixedKeywords):
         )
 
 
-@with_keywords(Keywords, and_others=True)
 def make(id: str = "Minesweeper-v0", *, max_episode_steps: int | None = None, **keywords: Any) -> JaxEnv:
     """An environment whose games, for the key of a seed, are those of `gymnasium.make` with the same arguments.
 
@@ -167,9 +170,5 @@ def make(id: str = "Minesweeper-v0", *, max_episode_steps: int | None = None, **
     keywords.pop("disable_env_checker", None)
     if keywords.pop("render_mode", None) is not None:
         raise InputError("render_mode is not offered in JAX: draw an observation with mines_env.rendering")
-    unknown = [name for name in keywords if name not in KEYWORDS]
-    if unknown:
-        raise TypeError(f"make() got an unexpected keyword argument {unknown[0]!r}")
-    task = Task(**spec.kwargs | keywords)
-    task.limit_episodes(spec.max_episode_steps if max_episode_steps is None else max_episode_steps)
-    return JaxEnv(task)
+    limit = spec.max_episode_steps if max_episode_steps is None else max_episode_steps
+    return JaxEnv(max_episode_steps=limit, **spec.kwargs | keywords)

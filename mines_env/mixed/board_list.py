@@ -7,9 +7,9 @@ import numpy as np
 
 from mines_env.config import OPENED_MINE, config_of
 from mines_env.engine.mixed_batch import pick_board
+from mines_env.engine.observations import PLANES, is_scaled, states_in
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError, check_finite, check_grid
-from mines_env.task.observations import PLANES, is_scaled, states_in
 
 
 class BoardList:
@@ -36,14 +36,14 @@ class BoardList:
         sums = np.cumsum(own / own.max())
         return sums / sums[-1]
 
-    def pick(self, places: list[int], seed: int, number: int, first_layout: int, num_layouts: int | None) -> int:
-        """Which of those places a game draws."""
-        key = np.uint64(seed), np.int64(number), np.uint64(first_layout), np.uint32(num_layouts or 0)
+    def pick(self, places: list[int], game: Any) -> int:
+        """Which of those places the game after this `GAME` record draws."""
+        key = game.seed, game.number + 1, game.first_layout, game.num_layouts
         return places[pick_board(*key, len(places), self.thresholds(places))]
 
-    def fitting(self, options: Any, among: list[int] | None = None) -> tuple[list[int], Any]:
+    def fitting(self, options: Any, among: list[int]) -> tuple[list[int], Any]:
         """The places of the boards that fit the options of a reset, and those options without padding."""
-        places = among or list(range(len(self.boards)))
+        places = among
         if not isinstance(options, dict):
             return places, options
         state: Any = options.get("state")

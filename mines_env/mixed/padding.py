@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from mines_env.config import OPENED_MINE, Configuration
 from mines_env.engine.boards import NO_MOVE
+from mines_env.engine.observations import observation_with, observed, space_of_board, space_with_mines
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import observation_with, observed, space_of_board, space_with_mines
 
 
 class Padding(NamedTuple):
@@ -40,13 +40,6 @@ class Padding(NamedTuple):
         padded = observed(only_padding, observation_with(boards.shape[1:]))
         height, width = boards.shape[-2:]
         padded[..., :height, :width] = boards
-        return padded
-
-    def risks(self, risks: np.ndarray) -> np.ndarray:
-        """A board's risks, with zeros for the padding. Past the solver's budget, all are NaN."""
-        padded = np.full(self, np.nan if np.isnan(risks[0, 0]) else 0, risks.dtype)
-        height, width = risks.shape
-        padded[:height, :width] = risks
         return padded
 
     def mask(self, mask: np.ndarray, config: Configuration) -> np.ndarray:

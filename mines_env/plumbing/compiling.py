@@ -45,6 +45,25 @@ def inlined(function: Function) -> Function:
     return _compile(function, forceinline=True, **without_reference_counts())
 
 
+def fixed_types(function: Function) -> Function:
+    """A compiled function for Python to call at every step. It must always get the types of its first call.
+
+    Numba would look up the types at each call, which takes longer than a move.
+    """
+    if not _IS_COMPILING:
+        return function
+    dispatcher: Any = function
+    machine_code = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal machine_code
+        if machine_code is None:
+            machine_code = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return machine_code(*arguments)
+
+    return call  # type: ignore[return-value]
+
+
 def _compile(function: Any, **options: bool) -> Any:
     if not _IS_COMPILING:
         return np.errstate(all="ignore")(function)  # Hashes wrap round on purpose.

@@ -9,28 +9,26 @@ import numpy as np
 _KEPT = 2
 
 
-class Recycler:
-    """Hands out flat arrays, and hands one out again only when nothing else refers to it.
+class BufferPool:
+    """Hands out arrays of one shape, and hands one out again only when nothing else refers to it.
 
     Views, tensors and buffers all hold a reference to the array whose memory they share.
     """
 
-    def __init__(self, size: int, dtype: Any) -> None:
-        self._size = size
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        self._shape = shape
         self._dtype = dtype
         self._arrays = [np.empty(0)]
-        self._references_when_free = self._references(0)
+        for array in self._arrays:  # Counted as in `take`, since versions of Python count differently.
+            self._references_when_free = sys.getrefcount(array)
         self._arrays.clear()
 
     def take(self) -> np.ndarray:
-        for index in range(len(self._arrays)):
-            if self._references(index) == self._references_when_free:
-                return self._arrays[index]
-        self._arrays = [np.empty(self._size, self._dtype), *self._arrays[: _KEPT - 1]]
-        return self._arrays[0]
-
-    def _references(self, index: int) -> int:
-        return sys.getrefcount(self._arrays[index])
+        for array in self._arrays:
+            if sys.getrefcount(array) == self._references_when_free:
+                return array.view()
+        self._arrays = [np.empty(self._shape, self._dtype), *self._arrays[: _KEPT - 1]]
+        return self._arrays[0].view()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, (self._size, self._dtype)
+        return BufferPool, (self._shape, self._dtype)

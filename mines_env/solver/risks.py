@@ -1,13 +1,15 @@
 """The exact risks of a batch's running games, and what each move cost."""
 
+import math
+
 import numpy as np
 
 from mines_env.config import FLAG, PLAYING, UNOPENED
-from mines_env.engine.batch import Extra, Facts
+from mines_env.engine.batch import Infos, StepHook
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.rules import ANY
 from mines_env.plumbing.checks import check_integer
-from mines_env.plumbing.compiling import int64, kernel
+from mines_env.plumbing.compiling import fixed_types, int64, kernel
 from mines_env.solver.chances import HEIGHT, MINES, SAME_CHANCE, WIDTH, fill_rows, new_memos
 from mines_env.solver.counting import FULL_BUDGET
 
@@ -15,7 +17,7 @@ _MOST_CELLS = 2**27  # Each takes about 20 bytes.
 _COST, _EXCESS = range(2)
 
 
-class Risks(Extra):
+class Risks(StepHook):
     """The keywords `risks` and `risk_reward`. Only a board that has changed is looked at again."""
 
     def __init__(self, boards: Boards, are_shown: bool, reward: float) -> None:
@@ -31,35 +33,39 @@ class Risks(Extra):
         self._log_layouts = np.zeros(count)
         self._are_protected = np.zeros(count, bool)
         self._prices = np.zeros((2, count))
+        self._changed = np.empty(count, np.int64)
 
     def before_move(self, cells: np.ndarray) -> None:
         self._look(also_finished=False)
         _price(self._boards.games, self._boards.states, self._chances, self._are_protected, cells, self._prices)
 
     def after_move(self, rewards: np.ndarray) -> None:
-        np.add(rewards, self._reward * self._prices[_EXCESS], out=rewards, where=self._prices[_EXCESS] > 0)
+        if self._reward:
+            np.add(rewards, self._reward * self._prices[_EXCESS], out=rewards, where=self._prices[_EXCESS] > 0)
 
     def after_start(self, chosen: np.ndarray) -> None:
         self._prices[:, chosen] = 0
 
-    def show(self, observations: np.ndarray) -> Facts:
+    def show(self, codes: np.ndarray, masks: np.ndarray, infos: Infos) -> None:
         if not self._are_shown:
-            return {}
+            return
         self._look(also_finished=True)
-        risks = self._boards.as_layers(self._chances.astype(np.float32), 0)
-        risks[self._are_protected] = 0
-        risks[np.isinf(self._log_layouts)] = np.nan
-        return {"risks": risks, "cost": self._prices[_COST].copy(), "excess_risk": self._prices[_EXCESS].copy()}
+        risks = np.empty((len(codes), *self._boards.shape), np.float32)
+        _lay_out(self._sizes, self._chances, self._log_layouts, self._are_protected, risks)
+        infos["risks"] = risks
+        infos["cost"] = self._prices[_COST].copy()
+        infos["excess_risk"] = self._prices[_EXCESS].copy()
 
     def _look(self, also_finished: bool) -> None:
         boards = self._boards
-        changed = np.empty(len(self._seen), np.int64)
+        changed = self._changed
         count = _note(boards.games, boards.states, also_finished, self._seen, self._sizes, self._are_protected, changed)
         if count:
             results = self._chances, self._log_layouts
             fill_rows(boards.states, self._sizes, changed[:count], FULL_BUDGET, self._memos, *results)
 
 
+@fixed_types
 @kernel
 def _note(
     games: np.ndarray,
@@ -91,6 +97,7 @@ def _note(
     return count
 
 
+@fixed_types
 @kernel
 def _price(
     games: np.ndarray,
@@ -115,3 +122,24 @@ def _price(
                 lowest = chances[slot, other]
         prices[_COST, slot] = risk
         prices[_EXCESS, slot] = 0.0 if risk - lowest < SAME_CHANCE else risk - lowest  # NaN stays NaN.
+
+
+@fixed_types
+@kernel
+def _lay_out(
+    sizes: np.ndarray, chances: np.ndarray, log_layouts: np.ndarray, are_protected: np.ndarray, risks: np.ndarray
+) -> None:
+    """Write each board's layer of risks. Padding has 0. Past the solver's budget, the whole layer is NaN."""
+    for slot in range(len(risks)):
+        layer = risks[slot]
+        is_unknown = math.isinf(log_layouts[slot])
+        for cell in range(layer.size):
+            layer.flat[cell] = math.nan if is_unknown else 0.0
+        if is_unknown or are_protected[slot]:
+            continue
+        width = sizes[slot, WIDTH]
+        for y in range(sizes[slot, HEIGHT]):
+            source = chances[slot, y * width :]
+            target = layer[y]
+            for x in range(width):
+                target[x] = source[x]

@@ -1,7 +1,8 @@
 """What the native Gymnasium vector environments share: seeds, autoreset modes, infos and rendering."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -9,47 +10,50 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mines_env.config import UNOPENED
-from mines_env.engine.batch import Batch, Endings, Facts
+from mines_env.engine.batch import Endings, Infos
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
-from mines_env.plumbing.checks import InputError, check_choice, check_seed
+from mines_env.plumbing.checks import InputError, check_choice, check_integer, check_seed
 from mines_env.plumbing.gymnasium_internals import lean_batch_space
-from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists, Layers
-from mines_env.task.definition import draw_seed, warn_of_finished_game
-from mines_env.task.fixed import FIXED_NAMES, FixedKeywords, refuse_to_set
+from mines_env.rendering.display import LIST_MODES, OFFERED_MODES, RENDER_FPS, Display, FrameLists
+from mines_env.task.base import BaseEnv, draw_seed, warn_of_finished_game
+from mines_env.task.keywords import FIXED_NAMES, refuse_to_set
+
+# Reading a member of an enum takes a fiftieth of a small batch's step.
+_NEXT_STEP = AutoresetMode.NEXT_STEP
+_SAME_STEP = AutoresetMode.SAME_STEP
+_DISABLED = AutoresetMode.DISABLED
 
 
-class BatchEnv(FixedKeywords, VectorEnv):
-    """A `Batch` behind Gymnasium's interface. A subclass makes the batch, and says how its games start."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class BatchEnv(BaseEnv, VectorEnv):
+    """A `Batch` behind Gymnasium's interface."""
 
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": OFFERED_MODES,
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    num_envs: int = field(default=1, kw_only=False)
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+    max_episode_steps: int | None = None
+    disable_env_checker: bool | None = None
 
-    def __init__(
-        self, batch: Batch, space: spaces.Space, render_mode: str | None, autoreset_mode: AutoresetMode | str
-    ) -> None:
-        if not isinstance(autoreset_mode, AutoresetMode):
-            check_choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.batch = batch
-        self.num_envs = batch.size
-        self._display = FrameLists(render_mode, self.num_envs) if render_mode in LIST_MODES else Display(render_mode)
-        self.render_mode = render_mode
-        self.single_observation_space = space
-        self.single_action_space = spaces.Discrete(batch.cells)
+    metadata: ClassVar = {"render_modes": OFFERED_MODES, "render_fps": RENDER_FPS, "autoreset_mode": autoreset_mode}  # type: ignore[misc]
+    num_threads = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.autoreset_mode, AutoresetMode):
+            check_choice("autoreset_mode", self.autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(self.autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}  # type: ignore[misc]
+        self.num_envs = check_integer("num_envs", self.num_envs, 1)
+        self._set_up(self.num_envs, self.max_episode_steps, self.num_threads)
+        mode = self.render_mode
+        self._display = FrameLists(mode, self.num_envs) if mode in LIST_MODES else Display(mode)
+        self.single_observation_space = self._single_observation_space()
+        self.single_action_space = spaces.Discrete(self.batch.cells)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.observation_space = lean_batch_space(space, self.num_envs)
+        self.observation_space = lean_batch_space(self.single_observation_space, self.num_envs)
         self._everyone = np.ones(self.num_envs, bool)
         self._generators: dict[int, np.random.Generator] = {}  # For the slots whose `np_random` was set.
         self._attributes: dict[str, tuple[Any, ...]] = {}
-
-    def starter(self, options: Any, chosen: np.ndarray) -> Callable[[], None]:
-        """Check the options of a reset, and return what then starts games on the `chosen` slots."""
-        raise NotImplementedError
 
     @property
     def mine_layers(self) -> np.ndarray:
@@ -110,25 +114,26 @@ class BatchEnv(FixedKeywords, VectorEnv):
             if chosen[slot]:
                 boards.seed(draw_seed(generator), slot)
         start()
-        observations, masks, facts = self.batch.show_new_games(chosen)
-        for rows in (masks, *facts.values()):
+        codes, masks = self.batch.new_outputs()
+        infos = self.batch.show_new_games(chosen, codes, masks)
+        for rows in (masks, *infos.values()):
             rows[~chosen] = 0
         self._show(chosen)
-        return observations, self._info(masks, np.zeros(self.num_envs, bool), facts, chosen)
+        return self.batch.observations_of(codes), self._info(masks, np.zeros(self.num_envs, bool), infos, chosen)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Open a cell on each board: integers (num_envs,). Return Gymnasium's five results, a row a slot."""
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            step, endings = self.batch.step_and_restart(actions)
-            info = self._info(step.masks, step.won, step.facts, self._everyone) | self._final_info(endings)
-        else:
-            step = self.batch.step(actions, restart_finished=self.autoreset_mode is AutoresetMode.NEXT_STEP)
-            info = self._info(step.masks, step.won, step.facts, self._everyone)
-            if step.were_over and self.autoreset_mode is AutoresetMode.DISABLED:
-                warn_of_finished_game()
+        mode = self.autoreset_mode
+        step = self.batch.step(actions, restart_finished=mode is _NEXT_STEP)
+        endings = self.batch.restart_finished(step) if mode is _SAME_STEP else None
+        info = self._info(step.masks, step.won, step.infos, self._everyone)
+        if endings is not None:
+            self._add_final_info(info, endings)
+        if step.were_over and mode is _DISABLED:
+            warn_of_finished_game()
         if self.render_mode is not None:
             self._show(self._everyone)
-        return step.observations, step.rewards, step.terminated, step.truncated, info
+        return self.batch.observations_of(step.codes), step.rewards, step.terminated, step.truncated, info
 
     def action_masks(self) -> np.ndarray:
         """The unopened cells as bool (num_envs, cells)."""
@@ -136,7 +141,7 @@ class BatchEnv(FixedKeywords, VectorEnv):
 
     def render(self) -> Any:
         """One frame for each board. In `"human"` mode the boards share a window."""
-        return self._display.render(self._layers_to_draw())
+        return self._display.render(self._layers_to_draw(), self.batch.boards.shape)
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """An attribute of each slot, or the result of its method, as in `SyncVectorEnv`. `"game"` gives copies."""
@@ -181,9 +186,6 @@ class BatchEnv(FixedKeywords, VectorEnv):
             return [getattr(self, name)] * self.num_envs
         raise AttributeError(f"a slot of a batch has no attribute {name!r}")
 
-    def _layers_to_draw(self) -> Layers:
-        return self.batch.boards.state_layers()
-
     def _show(self, changed: np.ndarray) -> None:
         boards = self.batch.boards
         if isinstance(self._display, FrameLists):
@@ -191,23 +193,16 @@ class BatchEnv(FixedKeywords, VectorEnv):
         elif self.render_mode == "human":
             self.render()
 
-    def _final_info(self, endings: Endings) -> dict[str, Any]:
-        if not len(endings.slots):
-            return {}
-        finished = np.zeros(self.num_envs, bool)
-        observations = np.full(self.num_envs, None, object)
-        finished[endings.slots] = True
-        observations[endings.slots] = np.fromiter(endings.observations, object)
-
-        def spread(rows: np.ndarray) -> np.ndarray:
-            everyone = np.zeros((self.num_envs, *rows.shape[1:]), rows.dtype)
-            everyone[endings.slots] = rows
-            return everyone
-
-        facts = {name: spread(rows) for name, rows in endings.facts.items()}
-        info = self._info(spread(endings.masks), spread(endings.won), facts, finished)
-        final = {"final_obs": observations, "final_info": info}
-        return final | {f"_{key}": finished.copy() for key in final}
+    def _add_final_info(self, info: dict[str, Any], endings: Endings) -> None:
+        finished = endings.finished
+        observations = np.empty(self.num_envs, object)
+        observations[endings.slots] = np.fromiter(endings.observations, object, len(endings.slots))
+        for rows in endings.infos.values():
+            rows[~finished] = 0
+        info["final_obs"] = observations
+        info["final_info"] = self._info(endings.masks, endings.won, endings.infos, finished)
+        info["_final_obs"] = finished.copy()
+        info["_final_info"] = finished
 
     def _checked_seeds(self, seed: Any) -> tuple[np.ndarray, np.ndarray]:
         """A seed for each slot, and whether that slot was given one."""
@@ -232,9 +227,11 @@ class BatchEnv(FixedKeywords, VectorEnv):
             self.batch.require_reset()
         return chosen
 
-    def _info(self, masks: np.ndarray, won: np.ndarray, facts: Facts, present: np.ndarray) -> dict[str, Any]:
-        info = {"action_mask": masks, "_action_mask": present.copy(), "is_success": won, "_is_success": present.copy()}
-        for name, rows in facts.items():
+    def _info(self, masks: np.ndarray, won: np.ndarray, infos: Infos, present: np.ndarray) -> dict[str, Any]:
+        info = {"action_mask": masks, "_action_mask": present.copy()} if self._shows_masks else {}
+        info["is_success"] = won
+        info["_is_success"] = present.copy()
+        for name, rows in infos.items():
             info[name] = rows
             info[f"_{name}"] = present.copy()
         return info

@@ -2,13 +2,12 @@
 
 import os
 import uuid
-from typing import Any, Unpack
+from typing import Any
 
 from gymnasium.error import ResetNeeded
 
 from mines_env.plumbing.checks import check_integer
 from mines_env.plumbing.extras import needs_extra
-from mines_env.task.keywords import TextKeywords, with_keywords
 from mines_env.text.env import MinesweeperTextEnvV1
 from mines_env.version import __version__
 
@@ -41,7 +40,7 @@ class ServedGame(Environment):
 
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, keywords: TextKeywords) -> None:
+    def __init__(self, keywords: dict[str, Any]) -> None:
         super().__init__()
         self._env = MinesweeperTextEnvV1(**keywords)
         self._state = State()
@@ -70,8 +69,7 @@ class ServedGame(Environment):
         return Position(prompt=prompt, reward=reward, done=terminated or truncated, **board, **verdict)
 
 
-@with_keywords(TextKeywords)
-def make_app(*, most_games: int = 64, **keywords: Unpack[TextKeywords]) -> Any:
+def make_app(*, most_games: int = 64, **keywords: Any) -> Any:
     """An ASGI application that gives each connection a game of its own, and serves `most_games` at once."""
     MinesweeperTextEnvV1(**keywords)  # A bad keyword fails here, and not in a client.
     app = create_fastapi_app(lambda: ServedGame(keywords), Reply, Position, check_integer("most_games", most_games, 1))

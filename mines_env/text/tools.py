@@ -4,13 +4,13 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
 
 from mines_env.config import GameStatus
 from mines_env.engine.boards import NO_MOVE
 from mines_env.env import MinesweeperEnv
-from mines_env.task.fixed import FixedKeywords
-from mines_env.task.keywords import TextKeywords, with_keywords
+from mines_env.task.keywords import PLAY_KEYWORDS, BoardKeywords
 from mines_env.text.prompts import board_and_request, complaint_about, tool_prompt
 
 Tool = TypeVar("Tool", bound=Callable[..., str])
@@ -33,17 +33,17 @@ def _taking_any_arguments(tool: Tool) -> Tool:
     return call  # type: ignore[return-value]
 
 
-class ToolGame(FixedKeywords):
+@dataclass(kw_only=True, eq=False, repr=False)
+class ToolGame(BoardKeywords):
     """The game as TRL's `environment_factory` wants it. Its one tool is `open_cell`.
 
     A bad call is answered in words, and earns `repeat_reward`. Three in a row end the game. The keywords are those
     of `MinesweeperEnv`, but for `observation`.
     """
 
-    @with_keywords(TextKeywords)
-    def __init__(self, **keywords: Unpack[TextKeywords]) -> None:
-        self._env = MinesweeperEnv(**keywords)
-        self._made_with = self._env._made_with
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._env = MinesweeperEnv(**asdict(self.config), **{name: getattr(self, name) for name in PLAY_KEYWORDS})
         self._reward = 0.0
         self._bad_calls = 0
         self._is_over = True
@@ -109,8 +109,8 @@ class ToolGame(FixedKeywords):
         """
         if not self._is_unfinished:
             return self._reward
-        most_for_excess_risk = min(self._made_with["risk_reward"], 0.0)  # A move's excess risk is at most 1.
-        return self._reward + self._made_with["mine_reward"] + most_for_excess_risk
+        most_for_excess_risk = min(self.risk_reward, 0.0)  # A move's excess risk is at most 1.
+        return self._reward + self.mine_reward + most_for_excess_risk
 
 
 def _whole(value: Any) -> int | None:

@@ -28,14 +28,20 @@ def test_a_keyword_can_be_read_and_not_set(make):
 
 
 def test_nor_through_a_batch_or_a_wrapper():
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
     from mines_agents import make_vec_env
 
+    in_processes = make_vec_env(vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "spawn"})
     setters = [
         gymnasium.make("Minesweeper-v0").set_wrapper_attr,
         gymnasium.make_vec("Minesweeper-v0", 2).set_attr,
         gymnasium.make_vec("Minesweeper-v0", 2, vectorization_mode="sync").set_attr,
         make_vec_env(n_envs=2).set_attr,
+        in_processes.set_attr,
     ]
     for set_attribute in setters:
         with pytest.raises(ValueError, match="set_boards"):
             set_attribute("mine_reward", -5)
+    assert in_processes.get_attr("mine_reward") == [-1]
+    in_processes.close()

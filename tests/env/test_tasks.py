@@ -16,7 +16,6 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from scipy.stats import chisquare
 
 from mines_env import Configuration, MixedVectorEnv
-from mines_env.task.keywords import KEYWORDS
 from references import fitting_layouts, layout, same, state
 
 SMALL = {"width": 4, "height": 3, "mines": 3}
@@ -86,10 +85,10 @@ def test_every_signature_shows_the_keywords(env_id):
     for maker in makers:
         defaults = {name: one.default for name, one in inspect.signature(maker).parameters.items()}
         assert defaults.pop("repeat_reward") == (-0.5 if env_id == MEMORY else -0.05) and "risk_reward" in defaults
-        assert all(defaults[name] == KEYWORDS[name].default for name in defaults.keys() & KEYWORDS)
         with pytest.raises(TypeError, match="unexpected keyword argument 'mine'"):
             maker(mine=3)
-    assert all(f"{name}: " in load_env_creator(gymnasium.spec(PLAIN).entry_point).__doc__ for name in KEYWORDS)
+    plain = load_env_creator(gymnasium.spec(PLAIN).entry_point)
+    assert all(f"{name}: " in plain.__doc__ for name in inspect.signature(plain).parameters)
 
 
 @pytest.mark.parametrize("mode", list(AutoresetMode))

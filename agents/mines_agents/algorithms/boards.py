@@ -12,7 +12,7 @@ from mines_agents.sb3.making import make_vec_env
 from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY, PracticeEnv
 from mines_env.config import LEVEL_IDS, Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
-from mines_env.task.keywords import RewardKeywords
+from mines_env.task.keywords import REWARDS
 
 
 def names_a_board(env: Any) -> bool:
@@ -34,7 +34,7 @@ def batch_for(
     """A policy that cannot take the mine count cannot tell the boards of a curriculum apart, so it gets only one."""
     n_envs = N_ENVS if n_envs is None else check_integer("n_envs", n_envs, 1)
     for name in rewards or {}:
-        check_choice("each name in rewards", name, RewardKeywords.__annotations__)
+        check_choice("each name in rewards", name, REWARDS)
     rewards = ONLY_THE_PENALTY | (rewards or {})
     if boards is None:
         boards = curriculum_within(method, board) if takes_dict else []

@@ -9,8 +9,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from mines_agents.sb3.observations import have_same_values
 from mines_env.config import UNOPENED
+from mines_env.engine.observations import SCALED_CODES, space_of_board
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import SCALED_CODES, space_of_board
 from mines_env.wrappers import BOARD_KEYS, MASK_KEYS
 
 _CHECKED_CALLS = 50

@@ -19,9 +19,9 @@ from mines_agents.benchmark.tasks import Task, first_seed
 from mines_agents.models.loading import agent_of
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
-from mines_env.task.keywords import RewardKeywords
+from mines_env.task.keywords import REWARDS
 
-_FREE_KEYWORDS = ("observation", *RewardKeywords.__annotations__)
+_FREE_KEYWORDS = ("observation", *REWARDS)
 _FIRST_TRAINING_LAYOUT = 2**40  # Far from the scored seeds.
 _FIRST_TUNING_LAYOUT = 2**50
 _LAYOUTS_APART = 2**32

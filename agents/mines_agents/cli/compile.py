@@ -11,11 +11,11 @@ def compile(workers: Annotated[int, Option(min=1, help="Processes that compile s
 
     from mines_agents.cli import options
     from mines_agents.cli.warming import PARTS, warm
-    from mines_env.engine.stepping import step_single
+    from mines_env.engine.observations import observe
     from mines_env.plumbing.processes import new_pool
     from mines_env.plumbing.progress import progress_bar, tell
 
-    if hasattr(step_single, "stats") and step_single.stats.cache_path is None:
+    if hasattr(observe, "stats") and observe.stats.cache_path is None:
         raise options.mistake("no folder for compiled code can be written: set NUMBA_CACHE_DIR to one that can")
     pool = new_pool(min(workers, len(PARTS)), sharing=workers)
     try:

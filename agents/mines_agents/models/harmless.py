@@ -65,15 +65,15 @@ def _unknown_in_batch(envs: Any, normaliser: Any, allows_memory_task: bool) -> s
         return _unknown_in_batch(envs.venv, normaliser, allows_memory_task)
     if kind in (MinesweeperVecEnv, MixedBoards, PracticeEnv):
         return _unknown_in_game(envs.envs, allows_memory_task)
-    if kind is vec_env.SubprocVecEnv:
-        return _unknown_in_subprocesses(envs)
+    if isinstance(envs, vec_env.SubprocVecEnv):
+        return "" if getattr(envs, "is_plain_game", False) else "a SubprocVecEnv that cannot be looked into"
     if kind is vec_env.DummyVecEnv or (isinstance(envs, vec_env.DummyVecEnv) and _is_ours(kind)):
         found = (_unknown_in_env(env, allows_memory_task) for env in envs.envs)
         return next(filter(None, found), "")
     return kind.__name__
 
 
-def _unknown_in_env(env: gymnasium.Env, allows_memory_task: bool = False) -> str:
+def _unknown_in_env(env: gymnasium.Env, allows_memory_task: bool) -> str:
     while isinstance(env, gymnasium.Wrapper):
         if not _is_harmless(env):
             return type(env).__name__
@@ -89,15 +89,6 @@ def _unknown_in_game(env: Any, allows_memory_task: bool) -> str:
     return ""
 
 
-def _unknown_in_subprocesses(envs: vec_env.SubprocVecEnv) -> str:
-    # Only a wrapper can be asked for its type there.
-    if envs.closed or not all(envs.env_is_wrapped(gymnasium.Wrapper)):
-        return "a SubprocVecEnv that cannot be looked into"
-    if any(envs.env_is_wrapped(_Unknown)):
-        return "a wrapper or a class inside its SubprocVecEnv"
-    return ""
-
-
 def _is_harmless(layer: gymnasium.Wrapper) -> bool:
     kind = type(layer)
     if kind is wrappers.DtypeObservation:
@@ -108,12 +99,3 @@ def _is_harmless(layer: gymnasium.Wrapper) -> bool:
 
 def _is_ours(kind: type) -> bool:
     return kind.__module__.partition(".")[0] in ("mines_env", "mines_agents")
-
-
-class _HasAnUnknownPart(type):
-    def __instancecheck__(cls, env: Any) -> bool:
-        return bool(_unknown_in_env(env))
-
-
-class _Unknown(gymnasium.Wrapper, metaclass=_HasAnUnknownPart):
-    """`env_is_wrapped` asks `isinstance` in the process where an environment lives, so the types are read there."""

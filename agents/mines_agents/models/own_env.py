@@ -13,11 +13,10 @@ from mines_agents.agent import Model, agent_name, has_method, move_seeds, takes,
 from mines_agents.models.normalisers import Statistics, freeze
 from mines_env.config import Configuration
 from mines_env.engine.randomness import first_game_seed
-from mines_env.env import MinesweeperEnv
 from mines_env.game import RecordedGame
 from mines_env.mixed.env import MinesweeperMixedEnv
 from mines_env.plumbing.checks import InputError
-from mines_env.text.env import MinesweeperTextEnvV1
+from mines_env.task.single_env import SingleEnv
 
 MakeEnv = Callable[[], Any]
 
@@ -181,7 +180,7 @@ def new_env(make_env: MakeEnv) -> gymnasium.Env:
         raise TypeError(f"make_env must be a function that makes an environment, such as a lambda, got {make_env!r}")
     env = make_env()
     env = _VecEnvOfOne(env) if has_method(env, "env_method") else env
-    if not isinstance(getattr(env, "unwrapped", None), MinesweeperEnv | MinesweeperMixedEnv | MinesweeperTextEnvV1):
+    if not isinstance(getattr(env, "unwrapped", None), SingleEnv):
         raise TypeError(f"make_env must return one Minesweeper environment, behind any wrappers, got {env!r}")
     return env
 

@@ -12,11 +12,11 @@ from gymnasium.wrappers import TransformObservation
 from mines_agents.sb3.observations import ASK_FOR_ENV, have_same_values
 from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
+from mines_env.engine.observations import PLANES, observation_with
 from mines_env.env import MinesweeperEnv
 from mines_env.mixed.env import MinesweeperMixedEnv
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES, observation_with
 from mines_env.wrappers import MaskInObservation, MinesInObservation, RowColumnActions
 
 

@@ -9,8 +9,8 @@ from mines_agents.agent import Agent, agent_name, as_agent, check_states, takes_
 from mines_agents.models.loading import acting_agent_of
 from mines_agents.players.names import Name
 from mines_env.config import OPENED_MINE, Configuration, config_of
+from mines_env.engine.observations import PLANES, is_scaled, states_in
 from mines_env.plumbing.checks import InputError, check_seed
-from mines_env.task.observations import PLANES, is_scaled, states_in
 from mines_env.wrappers import BOARD_KEYS
 
 

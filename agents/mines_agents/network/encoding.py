@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED
+from mines_env.engine.observations import one_hot
 from mines_env.plumbing.checks import check_grid
 from mines_env.solver.positions import check_each
-from mines_env.task.observations import one_hot
 
 
 def to_planes(states: Any, mines: Any) -> np.ndarray:

@@ -23,8 +23,8 @@ from mines_agents.network.outputs import Outputs
 from mines_agents.network.storage import checksum, save_tensors
 from mines_agents.network.turning import random_views
 from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.engine.observations import PLANES
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES
 
 _LONGEST_TRIED_SIDE = 32
 _PROBE_TOLERANCE = 1e-3  # As a share of the largest output. Other processors round differently.

@@ -5,11 +5,10 @@ from typing import Any
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from mines_agents.sb3.mixed_boards import MixedBoards
 from mines_agents.sb3.practice_env import PracticeEnv
 from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
-from mines_env.task.keywords import RewardKeywords
+from mines_env.task.keywords import REWARDS
 
 
 def boards_of(envs: VecEnv) -> list[Configuration]:
@@ -43,8 +42,6 @@ def first_click_of(envs: VecEnv) -> str | None:
 
 def rewards_of(envs: VecEnv) -> dict[str, Any] | None:
     """The keywords of the rewards in an env's first slot, if it tells them."""
-    if isinstance(envs.unwrapped, MixedBoards):
-        envs = envs.unwrapped.parts[0]
     if not envs.has_attr("mine_reward"):
         return None
-    return {name: envs.get_attr(name, indices=0)[0] for name in RewardKeywords.__annotations__}
+    return {name: envs.get_attr(name, indices=0)[0] for name in REWARDS}

@@ -8,8 +8,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
 from mines_agents.sb3.observations import board_space, codes_of, states_of
+from mines_env.engine.observations import PLANES, observation_with, one_hot
 from mines_env.plumbing.checks import check_integer
-from mines_env.task.observations import PLANES, observation_with, one_hot
 
 
 class BoardFeatures(BaseFeaturesExtractor):

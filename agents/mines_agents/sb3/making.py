@@ -12,18 +12,17 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from mines_agents.sb3.vec_env import MinesweeperVecEnv, training_seeds
+from mines_env.config import LEVEL_IDS
 from mines_env.env import MinesweeperEnv
 from mines_env.mixed.env import MinesweeperMixedEnv
 from mines_env.plumbing.checks import InputError
 from mines_env.task.batch_env import BatchEnv
-from mines_env.task.fixed import FIXED_NAMES, refuse_to_set
-from mines_env.task.keywords import Keywords, with_keywords
+from mines_env.task.keywords import FIXED_NAMES, refuse_to_set
 
 _OPTIONS_OF_SB3 = ("monitor_dir", "monitor_kwargs", "wrapper_class", "wrapper_kwargs", "vec_env_cls", "vec_env_kwargs")
 NEEDING_SINGLE_ENVS = (*_OPTIONS_OF_SB3, "wrappers", "vectorization_mode")
 
 
-@with_keywords(Keywords, and_others=True)
 def make_vec_env(
     env_id: str = "Minesweeper-v0",
     n_envs: int = 1,
@@ -82,10 +81,18 @@ def _made_by_gymnasium(env_id: str, n_envs: int, keywords: dict[str, Any]) -> Ve
 def _made_by_sb3(
     env_id: str, n_envs: int, seed: int | None, keywords: dict[str, Any], options: dict[str, Any]
 ) -> VecEnv:
-    if options.get("vec_env_cls", DummyVecEnv) is DummyVecEnv:
+    given_class = options.get("vec_env_cls", DummyVecEnv)
+    if given_class is DummyVecEnv:
         options["vec_env_cls"] = _SingleEnvs
-    elif seed is not None:
-        seed = int(training_seeds(seed, 1)[0])  # Another class does not hash it. Its slots count up from here.
+    else:
+
+        class OtherEnvs(_WithFixedKeywords, given_class):  # type: ignore[valid-type, misc]
+            # Nobody can look into another process later, so this says what was put there.
+            is_plain_game = env_id in LEVEL_IDS and "wrapper_class" not in options and not keywords.get("wrappers")
+
+        options["vec_env_cls"] = OtherEnvs
+        if seed is not None:
+            seed = int(training_seeds(seed, 1)[0])  # Another class does not hash it. Its slots count up from here.
     return env_util.make_vec_env(partial(_single_env, env_id), n_envs, seed, env_kwargs=keywords, **options)
 
 
@@ -106,17 +113,19 @@ def _not_of_cells(env_id: str) -> InputError:
     return InputError(f"env_id must be one whose actions are cells, as Minesweeper-v0 is, got {env_id!r}")
 
 
-class _SingleEnvs(DummyVecEnv):
+class _WithFixedKeywords(VecEnv):
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if attr_name in FIXED_NAMES:  # It would land on the outermost wrapper, and change nothing.
+            refuse_to_set(attr_name)
+        super().set_attr(attr_name, value, indices)  # type: ignore[safe-super]
+
+    def set_boards(self, boards: Any, weights: Any = None) -> None:
+        self.env_method("set_boards", boards, weights)
+
+
+class _SingleEnvs(_WithFixedKeywords, DummyVecEnv):
     """Its seeds are hashed, as those of the native batch are."""
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         self._seeds = [None] * self.num_envs if seed is None else training_seeds(seed, self.num_envs).tolist()
         return self._seeds
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if attr_name in FIXED_NAMES:  # It would land on the outermost wrapper, and change nothing.
-            refuse_to_set(attr_name)
-        super().set_attr(attr_name, value, indices)
-
-    def set_boards(self, boards: Any, weights: Any = None) -> None:
-        self.env_method("set_boards", boards, weights)

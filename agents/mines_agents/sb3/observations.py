@@ -8,8 +8,8 @@ from torch import Tensor
 
 from mines_env.config import OPENED_MINE
 from mines_env.engine.counts import impossible_counts
+from mines_env.engine.observations import PLANES, is_scaled, observation_with, space_of_board, states_in
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import PLANES, is_scaled, observation_with, space_of_board, states_in
 
 SCALED_OBSERVATIONS = (
     "this network reads cell codes, and a wrapper has scaled these observations: with VecNormalize, pass norm_obs=False"

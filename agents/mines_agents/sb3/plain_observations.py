@@ -8,9 +8,9 @@ from gymnasium import spaces
 
 from mines_env.config import Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
+from mines_env.engine.observations import observation_with, space_of_board
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
-from mines_env.task.observations import observation_with, space_of_board
 
 _OTHER_WAYS = "use evaluate(model, board) or to_sb3(model, env)"
 

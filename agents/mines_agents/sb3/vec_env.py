@@ -1,7 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,12 +9,12 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from mines_env.engine.batch import Facts
+from mines_env.engine.batch import Endings, Infos
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
 from mines_env.plumbing.checks import InputError, check_seed
 from mines_env.task.batch_env import BatchEnv
-from mines_env.task.fixed import FixedKeywords, refuse_to_set
+from mines_env.task.keywords import FIXED_NAMES, refuse_to_set
 
 _TRAINING_STREAM = 0x7EA1
 
@@ -24,7 +24,7 @@ def training_seeds(seed: int, count: int) -> np.ndarray:
     return consecutive_seeds(int(derive_seeds(check_seed(seed), _TRAINING_STREAM)[0]), count)
 
 
-class MinesweeperVecEnv(FixedKeywords, VecEnv):
+class MinesweeperVecEnv(VecEnv):
     """Its infos hold `is_success`, `episode`, `terminal_observation` and `TimeLimit.truncated` when a game ends.
 
     Where the environment adds keys such as `"risks"`, every info has all the keys of a single environment's.
@@ -37,13 +37,22 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = {key: envs.metadata[key] for key in ("render_modes", "render_fps")}
         self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, int)
         self._actions: Any = None
         self._next_seeds: np.ndarray | None = None
         self._created = time.time()
 
-    @property
-    def _made_with(self) -> Mapping[str, Any]:  # type: ignore[override]
-        return self.envs._made_with
+    def __getattr__(self, name: str) -> Any:
+        """A keyword can be read, if all the slots agree on it."""
+        values = self.get_attr(name) if name in FIXED_NAMES else []
+        if not values or any(value is not values[0] and value != values[0] for value in values):
+            raise AttributeError(f"{type(self).__name__} has no {name}")
+        return values[0]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in FIXED_NAMES:
+            refuse_to_set(name)
+        super().__setattr__(name, value)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the next reset."""
@@ -69,40 +78,45 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         self._next_seeds = None
         self._reset_options()
         self._returns[:] = 0
-        observations, masks, facts = batch.show_new_games()
-        self.reset_infos = self._infos(masks, facts)
-        return observations
+        self._lengths[:] = 0
+        codes, masks = batch.new_outputs()
+        self.reset_infos = self._infos(masks, batch.show_new_games(np.ones(self.num_envs, bool), codes, masks))
+        return batch.observations_of(codes)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        step, endings = self.envs.batch.step_and_restart(self._actions)
+        batch = self.envs.batch
+        step = batch.step(self._actions, restart_finished=False)
+        endings = batch.restart_finished(step)
         self._returns += step.rewards
-        infos = self._infos(step.masks, step.facts)
-        elapsed = round(time.time() - self._created, 6)
+        self._lengths += 1
+        infos = self._infos(step.masks, step.infos)
+        if endings is not None:
+            self._add_endings(infos, endings, step.terminated)
+        rewards = step.rewards.astype(np.float32)
+        return batch.observations_of(step.codes), rewards, step.terminated | step.truncated, infos
+
+    def _add_endings(self, infos: list[dict[str, Any]], endings: Endings, terminated: np.ndarray) -> None:
         slots = endings.slots
-        if step.facts:
-            for slot, last in zip(slots.tolist(), self._infos(endings.masks, endings.facts), strict=True):
+        if endings.infos:
+            last_infos = self._infos(endings.masks[slots], {name: rows[slots] for name, rows in endings.infos.items()})
+            for slot, last in zip(slots.tolist(), last_infos, strict=True):
                 self.reset_infos[slot] = infos[slot]
                 infos[slot] = last
-        for slot, observation, won, terminated, total, length in zip(
-            slots.tolist(),
-            endings.observations,
-            endings.won.tolist(),
-            step.terminated[slots].tolist(),
-            self._returns[slots].tolist(),
-            endings.moves.tolist(),
-            strict=True,
-        ):
+        elapsed = round(time.time() - self._created, 6)
+        columns = [rows[slots].tolist() for rows in (endings.won, terminated, self._returns, self._lengths)]
+        games = zip(slots.tolist(), endings.observations, *columns, strict=True)
+        for slot, observation, won, is_terminated, total, length in games:
             infos[slot] |= {
                 "is_success": won,
                 "episode": {"r": total, "l": length, "t": elapsed},
                 "terminal_observation": observation,
-                "TimeLimit.truncated": not terminated,
+                "TimeLimit.truncated": not is_terminated,
             }
         self._returns[slots] = 0
-        return step.observations, step.rewards.astype(np.float32), step.terminated | step.truncated, infos
+        self._lengths[slots] = 0
 
     def action_masks(self) -> np.ndarray:
         return self.envs.action_masks()
@@ -111,11 +125,11 @@ class MinesweeperVecEnv(FixedKeywords, VecEnv):
         """As in `MixedVectorEnv`."""
         self.get_attr("set_boards")[0](boards, weights)
 
-    def _infos(self, masks: np.ndarray, facts: Facts) -> list[dict[str, Any]]:
+    def _infos(self, masks: np.ndarray, more: Infos) -> list[dict[str, Any]]:
         """An info for each row, as of a running game. The plain game's are empty, which is much quicker."""
-        if not facts:
+        if not more:
             return [{} for _ in range(len(masks))]
-        columns = {name: rows.tolist() if rows.ndim == 1 else rows for name, rows in facts.items()}
+        columns = {name: rows.tolist() if rows.ndim == 1 else rows for name, rows in more.items()}
         if self._has_masks:
             columns["action_mask"] = masks
         return [dict(zip(columns, row, strict=True), is_success=False) for row in zip(*columns.values(), strict=True)]

@@ -18,8 +18,7 @@ from mines_agents.scoring.deals import MOST_GAMES_A_DEAL, Deal
 from mines_env.config import FLAG, UNOPENED
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.plumbing.checks import InputError
-from mines_env.task.definition import usual_max_steps
-from mines_env.task.keywords import NO_LIMIT
+from mines_env.task.keywords import NO_LIMIT, usual_max_steps
 
 
 def most_games_at_once(player: Player) -> int:

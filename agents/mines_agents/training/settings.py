@@ -10,7 +10,7 @@ from mines_agents.run_folders.methods import LARGEST_COUNT, METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
-from mines_env.task.keywords import RewardKeywords
+from mines_env.task.keywords import REWARDS
 
 MOST_BOARDS = 32
 _LEAST = {"n_envs": MOST_BOARDS, "batch_size": MOST_BOARDS, "learning_starts": 0}
@@ -53,7 +53,7 @@ def changed_settings(method: str, settings: dict[str, Any], changes: dict[str, A
     """All of a method's settings, with the user's changes. A reward is named alone, or in a dict as `rewards`."""
     learner = learner_of(method)
     numbers = [name for name in learner.settings if name != "rewards"]
-    rewards = list(RewardKeywords.__annotations__) if "rewards" in learner.settings else []
+    rewards = list(REWARDS) if "rewards" in learner.settings else []
     changes = dict(changes)
     if rewards:
         changes = changes.pop("rewards", {}) | changes

@@ -4,13 +4,49 @@ import numpy as np
 from gymnasium import spaces
 
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED, FieldState
+from mines_env.plumbing.compiling import fixed_types, inlined, kernel
 
+OBSERVATIONS = ("state", "one_hot", "scaled")
 PLANES = len(FieldState)
 
-# The scaled observation of each code: a count divided by 8, and two values below those.
-SCALED_CODES = (np.arange(PLANES, dtype=np.float32) - OPENED_0) / 8
-SCALED_CODES[FLAG] = SCALED_CODES[UNOPENED]
-SCALED_CODES[OPENED_MINE] = -2 / 8
+
+def _scaled_code(code: int) -> np.float32:
+    """A count divided by 8, and two values below those."""
+    eighths = np.int32(code) - np.int32(OPENED_0)
+    if code == FLAG:
+        eighths = np.int32(-1)
+    if code == OPENED_MINE:
+        eighths = np.int32(-2)
+    return np.float32(eighths) * np.float32(1 / 8)
+
+
+SCALED_CODES = np.array([_scaled_code(code) for code in range(PLANES)])
+_compiled_scaled_code = inlined(_scaled_code)  # It is several times as quick as a look into the table.
+
+
+@fixed_types
+@kernel
+def scale(codes: np.ndarray, values: np.ndarray) -> None:
+    """Write the scaled observations of codes, each (boards, 1, cells)."""
+    for cell in range(codes.size):
+        values.flat[cell] = _compiled_scaled_code(codes.flat[cell])
+
+
+@kernel
+def observe(states: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+    """Write observations (boards, planes, cells) and masks (boards, cells). One plane is the state."""
+    if observations.shape[1] == 1:
+        for cell in range(states.size):
+            code = states.flat[cell]
+            observations.flat[cell] = code
+            masks.flat[cell] = code == UNOPENED
+        return
+    for cell in range(states.size):
+        masks.flat[cell] = states.flat[cell] == UNOPENED
+    for slot in range(len(states)):
+        for plane in range(observations.shape[1]):
+            for cell in range(states.shape[1]):
+                observations[slot, plane, cell] = states[slot, cell] == np.uint8(plane)
 
 
 def one_hot(states: np.ndarray) -> np.ndarray:
@@ -19,17 +55,12 @@ def one_hot(states: np.ndarray) -> np.ndarray:
     return (states[..., None, :, :] == codes).view(np.uint8)
 
 
-def scaled(states: np.ndarray) -> np.ndarray:
-    """State layers (..., height, width) as the scaled observation, float32 (..., 1, height, width)."""
-    return SCALED_CODES.take(states[..., None, :, :])
-
-
 def observed(states: np.ndarray, observation: str) -> np.ndarray:
     """A new array, in the form that the keyword `observation` names."""
     if observation == "one_hot":
         return one_hot(states)
     if observation == "scaled":
-        return scaled(states)
+        return SCALED_CODES.take(states[..., None, :, :])
     return states.copy()
 
 
