@@ -19,7 +19,7 @@ from mines_env.config import (
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.plumbing.checks import InputError, check_grid, check_integer, check_layout, check_seed
 from mines_env.rendering.text import board_text
-from mines_env.starts import Start
+from mines_env.starts import boards_in_positions
 
 _MOST_UNDOS = 1000
 
@@ -61,9 +61,7 @@ class Minesweeper:
         mines = check_layout(layout)
         if codes.shape != mines.shape:
             raise InputError(f"layout must have the shape of state, {codes.shape}, got {mines.shape}")
-        boards = new_boards(layout_config(mines))
-        Start.checked(boards.config, mines[None], codes[None]).begin(boards)
-        boards.state_layers()[0] = codes
+        boards = boards_in_positions(layout_config(mines), mines[None], codes[None])
         return cls(boards, boards.config)
 
     @classmethod
@@ -272,4 +270,4 @@ def new_boards(config: Configuration, count: int = 1) -> Boards:
 def layout_config(layout: np.ndarray) -> Configuration:
     """The configuration of a given layout: its true mine count, and no promise for the first click."""
     height, width = layout.shape
-    return Configuration(width=width, height=height, mines=int(layout.sum()), first_click="any")
+    return Configuration(width=width, height=height, mines=np.count_nonzero(layout), first_click="any")

@@ -31,10 +31,10 @@ class Start(NamedTuple):
                 raise InputError(f"options has the key {name!r}, and reset knows only {', '.join(map(repr, known))}")
         layouts = _rows("layout", options.get("layout"), 1, config, chosen)
         states = _rows("state", options.get("state"), OPENED_MINE, config, chosen)
-        return cls.checked(config, layouts, states)
+        return cls._checked(config, layouts, states)
 
     @classmethod
-    def checked(cls, config: Configuration, layouts: np.ndarray | None, states: np.ndarray | None) -> Self:
+    def _checked(cls, config: Configuration, layouts: np.ndarray | None, states: np.ndarray | None) -> Self:
         """Refuse whatever `begin` could not do, so that nothing has changed by then."""
         if layouts is not None:
             layouts = np.array([check_layout(layout) for layout in layouts], bool)
@@ -42,18 +42,15 @@ class Start(NamedTuple):
             states = np.where(states == FLAG, np.uint8(UNOPENED), states)
         if states is None or not states.any():
             return cls(layouts)
-        mines = config.mines if layouts is None else layouts.sum(axis=(1, 2))
-        if (states == OPENED_MINE).any():
-            raise InputError("state must be a game in progress, and this one is lost: it has an opened mine")
         if layouts is not None:
-            _require_agreement(config, *np.broadcast_arrays(layouts, states))
+            boards_in_positions(config, *np.broadcast_arrays(layouts, states))
         else:
             from mines_env.solver.probabilities import mine_probabilities  # Late, since other starts need no solver.
 
+            _refuse_lost(states)
             for state in states:
                 mine_probabilities(state, config.mines)
-        if ((states == UNOPENED).sum(axis=(1, 2)) == mines).any():
-            raise InputError("state must be a game in progress, and this one is won: only its mines are unopened")
+            _refuse_won(np.count_nonzero(states == UNOPENED, axis=(1, 2)) - config.mines)
         return cls(layouts, states)
 
     def begin(self, boards: Boards, chosen: np.ndarray | None = None) -> None:
@@ -85,14 +82,29 @@ def _rows(name: str, value: Any, highest: int, config: Configuration, chosen: np
     return grids[chosen] if has_slots else grids[None].copy()
 
 
-def _require_agreement(config: Configuration, layouts: np.ndarray, states: np.ndarray) -> None:
-    trial = Boards(config, len(layouts))
-    trial.give(np.arange(len(layouts)), layouts)
-    shown = trial.hidden.reshape(states.shape)
-    wrong = np.argwhere((states != UNOPENED) & (states != shown))
-    if len(wrong):
-        row, y, x = wrong[0]
+def boards_in_positions(config: Configuration, layouts: np.ndarray, states: np.ndarray) -> Boards:
+    """A board for each checked layout, in its state. That must be one of a running game on that layout."""
+    _refuse_lost(states)
+    boards = Boards(config, len(layouts))
+    boards.start()
+    boards.give(np.arange(len(layouts)), layouts, states)
+    shown = boards.hidden.reshape(states.shape)
+    is_wrong = (states != shown) & (states != UNOPENED) & (states != FLAG)
+    if np.count_nonzero(is_wrong):
+        row, y, x = np.argwhere(is_wrong)[0]
         truth = "a mine" if shown[row, y, x] == OPENED_MINE else shown[row, y, x] - 1
         raise InputError(
             f"layout contradicts state at x={x}, y={y}: it has {truth} where {states[row, y, x] - 1} shows"
         )
+    _refuse_won(boards.games["safe_left"])
+    return boards
+
+
+def _refuse_lost(states: np.ndarray) -> None:
+    if np.count_nonzero(states == OPENED_MINE):
+        raise InputError("state must be a game in progress, and this one is lost: it has an opened mine")
+
+
+def _refuse_won(safe_left: np.ndarray) -> None:
+    if np.count_nonzero(safe_left) < len(safe_left):
+        raise InputError("state must be a game in progress, and this one is won: only its mines are unopened")

@@ -41,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.last_path, self.server.last_headers = self.path, dict(self.headers)
         self.server.keys.add(self.headers["Authorization"])
         if answer := self.server.respond(request["messages"][-1]["content"]):
             self.send_response(answer[0])

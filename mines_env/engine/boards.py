@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mines_env.config import FIRST_CLICKS, OPENED_MINE, Configuration
+from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, Configuration
 from mines_env.engine.randomness import first_game_seed, layout_key
 from mines_env.engine.rules import GAME, adopt_layout, clear_board, open_cell, start_game
 from mines_env.engine.scratch import new_scratch
 from mines_env.plumbing.checks import MAX_SEED, check_integer
-from mines_env.plumbing.compiling import fixed_types, kernel
+from mines_env.plumbing.compiling import fixed_types, int64, kernel
 
 MAX_BATCH_CELLS = 2**30
 NO_MOVE = -1
@@ -78,11 +78,10 @@ class Boards:
 
     def give(self, slots: np.ndarray, layouts: np.ndarray, states: np.ndarray | None = None) -> None:
         """Put new games on checked layouts, and in states that fit them: one for all the slots, or one for each."""
-        self._lay(slots, layouts.reshape(-1, self.config.cells))
-        self.games["given"][slots] = True
+        cells = self.config.cells
         if states is not None:
-            self.states[slots] = states.reshape(-1, self.config.cells)
-            self.games["safe_left"][slots] -= np.count_nonzero(self.states[slots], axis=1)
+            self.states[slots] = states.reshape(-1, cells)
+        self._lay(slots, layouts.reshape(-1, cells), are_given=True)
 
     def open(self, cells: np.ndarray) -> None:
         """Open one cell on each board: int64 (boards,), each on the board or `NO_MOVE`."""
@@ -132,12 +131,9 @@ class Boards:
         """A copy of the mines as bool (boards, height, width), empty where none are placed yet."""
         return self.as_layers((self.hidden == OPENED_MINE) & self.games["placed"][:, None], False)
 
-    def _lay(self, slots: np.ndarray, layouts: np.ndarray) -> None:
-        mine_counts = np.count_nonzero(layouts, axis=1)
+    def _lay(self, slots: np.ndarray, layouts: np.ndarray, are_given: bool = False) -> None:
         self.hidden[slots] = layouts
-        self.games["mine_count"][slots] = mine_counts
-        self.games["safe_left"][slots] = self.config.cells - mine_counts
-        _adopt_layouts(self.games, self.hidden, self.scratch, slots)
+        _adopt_layouts(self.games, self.states, self.hidden, self.scratch, slots, are_given)
 
 
 @fixed_types
@@ -166,9 +162,20 @@ def _layout_keys(games: np.ndarray, seeds: np.ndarray, numbers: np.ndarray) -> N
 
 
 @kernel
-def _adopt_layouts(games: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, slots: np.ndarray) -> None:
+def _adopt_layouts(
+    games: np.ndarray, states: np.ndarray, hidden: np.ndarray, scratch: np.ndarray, slots: np.ndarray, are_given: bool
+) -> None:
     for slot in slots:
-        adopt_layout(games[slot], hidden[slot], scratch)
+        mines = 0
+        opened = 0
+        for cell in range(states.shape[1]):
+            mines += int64(hidden[slot, cell])
+            opened += states[slot, cell] != UNOPENED and states[slot, cell] != FLAG
+        game = games[slot]
+        game.mine_count = mines
+        game.safe_left = states.shape[1] - mines - opened
+        game.given = are_given
+        adopt_layout(game, hidden[slot], scratch)
 
 
 @kernel

@@ -10,6 +10,7 @@ from mines_env.files.lines import MOST_CELLS, Line, Row, check_size, find_separa
 from mines_env.files.rows import (
     check_counts,
     check_one_board,
+    check_one_notation,
     check_rows,
     check_size_line,
     take_size_line,
@@ -99,6 +100,8 @@ def _layout(rows: list[Row], is_sized: bool) -> np.ndarray:
             "For a game in progress, use load_position"
         )
     check_counts(rows, layout)
+    if not is_sized:
+        check_one_notation(rows, _MINES)
     return layout
 
 

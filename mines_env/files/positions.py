@@ -11,6 +11,7 @@ from mines_env.files.lines import SPACES, Line, Row, check_size, find_separator,
 from mines_env.files.rows import (
     check_counts,
     check_one_board,
+    check_one_notation,
     check_rows,
     check_size_line,
     is_title,
@@ -51,7 +52,7 @@ def parse(lines: list[Line], mines: int | None) -> tuple[np.ndarray, int]:
             mines = int(size.cells[2])
         state, board_rows = _table(rows, mines)
         if size is None:
-            check_one_board(board_rows)
+            _check_one_position(board_rows, state)
         check_size_line(size, state.shape, mines)
     else:
         state = _text(lines)
@@ -126,8 +127,15 @@ def _text(lines: list[Line]) -> np.ndarray:
     rows = sorted(filled + zeros)
     grid = _grid(rows, _TEXT_CODES)
     if filled:
-        check_one_board([row for row in rows if filled[0].line <= row.line <= filled[-1].line])
+        _check_one_position([row for row in rows if filled[0].line <= row.line <= filled[-1].line], grid)
     return _blanks_as(_without_false_zeros(grid), OPENED_0)
+
+
+def _check_one_position(rows: list[Row], state: np.ndarray) -> None:
+    """A lost game has a * too. It is taken for a solution's mine only beside a zero that no game could show."""
+    check_one_board(rows)
+    has_stopped_zero = ((state == OPENED_0) & touches(state == UNOPENED)).any()
+    check_one_notation(rows, ("-1", "*") if has_stopped_zero else ("-1",))
 
 
 def _without_blanks(lines: list[Line], width: int) -> list[Line]:

@@ -7,7 +7,7 @@ from itertools import count, pairwise
 import numpy as np
 
 from mines_env.config import MAX_SIDE
-from mines_env.engine.counts import neighbours_among
+from mines_env.engine.counts import neighbours_among, touches
 from mines_env.files.lines import Row
 from mines_env.plumbing.checks import InputError
 
@@ -178,6 +178,25 @@ def check_one_board(rows: list[Row]) -> None:
                 f"line {row.line + 1} is blank, so the rows above and below it could be two boards: "
                 "save each in its own file, or remove that line"
             )
+
+
+def check_one_notation(rows: list[Row], mine_symbols: Collection[str]) -> None:
+    """Refuse a position above or below its solution: one half has the unopened cells, and the other has the mines."""
+    if len(rows) % 2:
+        return
+    grid = np.array([list(row.cells) for row in rows])
+    mines = np.isin(grid, list(mine_symbols))
+    dots = np.isin(grid, list(".Hh?"))
+    is_count = np.char.isdecimal(grid)
+    halves = {
+        (dots_of.any(), mines_of.any()) for dots_of, mines_of in zip(np.split(dots, 2), np.split(mines, 2), strict=True)
+    }
+    could_dots_be_zeros = "0" not in grid and not (dots & touches(mines)).any()
+    if halves == {(True, False), (False, True)} and is_count.any() and not could_dots_be_zeros:
+        raise InputError(
+            f"line {rows[len(rows) // 2].line}: safe cells are written in another way from here on. If the file holds "
+            "two boards, such as a position and its solution, save each in its own file"
+        )
 
 
 def check_counts(rows: list[Row], mines: np.ndarray) -> None:

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from mines_env.config import OPENED_MINE, UNOPENED
+from mines_env.config import OPENED_0, OPENED_MINE, UNOPENED
 from mines_env.engine.observations import OBSERVATIONS, PLANES, SCALED_CODES, space_of_board
+from mines_env.jax.batching import where_needed
 from mines_env.jax.randomness import Wide, layout_stream
 from mines_env.jax.rules import cascade, hidden_layer, is_blind, place_mines
 from mines_env.plumbing.checks import InputError, check_choice
@@ -112,10 +113,9 @@ class JaxEnv(BoardKeywords):
         clicked = (cells == action.astype(jnp.int32)) & is_on_board & (game.state == UNOPENED) & ~was_over
 
         is_first = clicked.any() & ~game.state.any()
-        stream = layout_stream(game.seed, game.number, self.first_layout, self.num_layouts)
-        mines = place_mines(config, stream, clicked, is_first)
-        hidden = jnp.where(is_first, hidden_layer(mines), game.hidden)
-        opens = cascade(hidden, clicked) & (game.state == UNOPENED)
+        hidden = where_needed(self._new_hidden_layer, is_first, game.hidden, game.seed, game.number, clicked)
+        is_zero = (clicked & (hidden == OPENED_0)).any()
+        opens = where_needed(cascade, is_zero, clicked, hidden, clicked) & (game.state == UNOPENED)
         state = jnp.where(was_over, UNOPENED, jnp.where(opens, hidden, game.state))
 
         safe_cells = config.cells - config.mines
@@ -137,6 +137,10 @@ class JaxEnv(BoardKeywords):
             seed=game.seed, number=game.number + was_over.astype(jnp.uint32), moves=moves, state=state, hidden=hidden
         )
         return self._shown(game, reward, won | lost, truncated, won)
+
+    def _new_hidden_layer(self, is_needed: Array, seed: Wide, number: Array, clicked: Array) -> Array:
+        stream = layout_stream(seed, number, self.first_layout, self.num_layouts)
+        return hidden_layer(place_mines(self.config, stream, clicked, is_needed))
 
     def _shown(self, game: Game, reward: Array, terminated: Array, truncated: Array, won: Array) -> State:
         observation = game.state

@@ -1,7 +1,6 @@
 """The rules of `engine.rules` once more, on whole arrays. A test holds the two together, step for step.
 
-Under `vmap` both sides of a branch run, but a loop ends as soon as no board needs it. So the dear parts are
-loops, which a board that has nothing to do leaves at once.
+The dear parts are loops, which a board that has nothing to do leaves at once.
 """
 
 import math
@@ -79,7 +78,7 @@ def _sum_of_block(layer: Array) -> Array:
     return columns[:, :-2] + columns[:, 1:-1] + columns[:, 2:]
 
 
-def cascade(hidden: Array, clicked: Array) -> Array:
+def cascade(is_needed: Array, hidden: Array, clicked: Array) -> Array:
     """The cells that a click opens. The reached zeros grow by one ring until nothing changes, with rows as bits."""
     zeros = _packed(hidden == OPENED_0)
 
@@ -88,7 +87,7 @@ def cascade(hidden: Array, clicked: Array) -> Array:
         return reached, (zeros & (reached ^ carried[0])).any()
 
     first = _packed(clicked)
-    reached = lax.while_loop(lambda carried: carried[1], grow, (first, (first & zeros).any()))[0]
+    reached = lax.while_loop(lambda carried: carried[1], grow, (first, is_needed))[0]
     return (reached[..., None] >> _PLACES & 1).reshape(len(hidden), -1)[:, : hidden.shape[1]].astype(bool)
 
 

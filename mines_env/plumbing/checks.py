@@ -64,16 +64,17 @@ def check_grid(name: str, value: Any, highest: int, ndim: int = 2) -> np.ndarray
         raise InputError(f"{name} must have the shape {shape}, got {grid.shape}")
     if grid.dtype.kind not in "biu":
         raise TypeError(f"{name} must hold integers from 0 to {highest}, got dtype {grid.dtype}")
-    if grid.size and (grid.min() < 0 or grid.max() > highest):
+    is_negative = grid.dtype.kind == "i" and grid.min(initial=0) < 0
+    if is_negative or (grid.dtype != bool and grid.max(initial=0) > highest):
         stray = grid[(grid < 0) | (grid > highest)][0]
         raise InputError(f"{name} must hold integers from 0 to {highest}, got {stray}")
     # One array type, so that each kernel compiles once.
-    return np.require(grid, np.uint8, ["C", "W"])
+    return grid.astype(np.uint8, order="C", copy=not grid.flags.writeable)
 
 
 def check_layout(layout: Any) -> np.ndarray:
     """Return a copy of a layout as bool (height, width), if it leaves a safe cell."""
     mines = check_grid("layout", layout, 1).astype(bool)
-    if mines.all():
+    if np.count_nonzero(mines) == mines.size:
         raise InputError(f"layout must leave a safe cell, got mines in all {mines.size} cells")
     return mines

@@ -75,7 +75,9 @@ def overall_interval(tasks: list[Played]) -> Interval | None:
         # That one board is harder than another is no luck.
         within_boards = played.worths - played.worths.mean(axis=(0, 2), keepdims=True)
         deviations.append(weight * within_boards.reshape(len(played.won), -1))
-    worths = (mean + np.concatenate(deviations, axis=1)) / scale
+    worths = np.concatenate(deviations, axis=1)
+    worths += mean
+    worths /= scale
     games = _game_numbers([played.task for played in tasks])
     return _interval([Run(games, own) for own in worths], scale)
 
@@ -93,7 +95,8 @@ def _game_numbers(tasks: list[Task]) -> np.ndarray:
 
 
 def _runs(worths: np.ndarray) -> list[Run]:
-    return [Run(np.arange(own.size), own.ravel()) for own in worths]
+    games = np.arange(worths[0].size)
+    return [Run(games, own.ravel()) for own in worths]
 
 
 def _interval(runs: list[Run], scale: float) -> Interval:

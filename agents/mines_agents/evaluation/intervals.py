@@ -1,6 +1,8 @@
 """95% confidence intervals, as pure functions."""
 
 import math
+from collections.abc import Iterator
+from itertools import groupby
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -84,15 +86,30 @@ def _luck_of_games(arms: list[list[Run]]) -> tuple[float, float]:
 
     And the part of it that is unseen in the spread of the runs: an easy game raises every run that played it.
     """
-    shares = []
+    sums = []
     seen = 0.0
     for arm, sign in zip(arms, (1, -1), strict=False):
-        own = [Run(games, sign * (scores - scores.mean()) / len(scores) / len(arm)) for games, scores in arm]
+        own = []
+        if_independent = 0.0
+        for games, alike in _by_games(arm):
+            distinct, places = np.unique(games, return_inverse=True)
+            total = np.zeros(len(distinct))
+            for _, scores in alike:
+                deviations = np.bincount(places, sign * (scores - scores.mean()) / len(scores) / len(arm))
+                if_independent += float(np.square(deviations).sum())
+                total += deviations
+            own.append(Run(distinct, total))
         if len(arm) > 1:
-            if_independent = sum(_variance([run]) for run in own)
             seen += if_independent - (_variance(own) - if_independent) / (len(arm) - 1)
-        shares += own
-    return _variance(shares), max(_variance(shares) - seen, 0.0)
+        sums += own
+    return _variance(sums), max(_variance(sums) - seen, 0.0)
+
+
+def _by_games(runs: list[Run]) -> Iterator[tuple[np.ndarray, list[Run]]]:
+    """Runs that share one array of games, which then needs sorting only once."""
+    for _, group in groupby(runs, key=lambda run: id(run.games)):
+        alike = list(group)
+        yield alike[0].games, alike
 
 
 def _variance(shares: list[Run]) -> float:
@@ -102,4 +119,4 @@ def _variance(shares: list[Run]) -> float:
 
 
 def _distinct_games(runs: list[Run]) -> int:
-    return len(np.unique(np.concatenate([run.games for run in runs])))
+    return len(np.unique(np.concatenate([games for games, _ in _by_games(runs)])))

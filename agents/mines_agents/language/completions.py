@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from mines_agents.language.replies import Reply, text_of
 from mines_env.plumbing.json_checks import checked
 
+KEY_VARIABLE = "OPENAI_API_KEY"
+
 # Any other ending is a failure, since servers keep inventing words for those.
 _FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "eos", "eos_token", "complete")
 _CUT_OFF = ("length", "max_tokens", "model_length")

@@ -1,25 +1,25 @@
 """Requests to an OpenAI-compatible server, and the waits between their tries."""
 
-import asyncio
+import json
 import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import partial
 from threading import Event
 from typing import Any
-from urllib.parse import urlsplit
-
-import tenacity
+from urllib.parse import parse_qsl, urlsplit
 
 from mines_agents.language.agent import ModelError
-from mines_agents.language.completions import Usage, reply_in, status_in, usage_in
+from mines_agents.language.completions import KEY_VARIABLE, Usage, reply_in, status_in, usage_in
 from mines_agents.language.replies import Reply, Unparsed
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.extras import needs_extra
 
-KEY_VARIABLE = "OPENAI_API_KEY"
+with needs_extra("openai", "a model behind a server"):
+    import openai
+    import tenacity
+
 
 # Each wait is twice the last. The retries of a rate limit so outlast the minute that it is usually counted over.
 _RETRIES = 4
@@ -55,20 +55,31 @@ def _next_wait(tries: Any) -> float:
     return tenacity.wait_exponential(multiplier=first, min=first, max=_LONGEST_WAIT)(tries)
 
 
+class _Client(openai.OpenAI):
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        """The stock ones hold an organisation, a project and more from the environment, which are for OpenAI alone."""
+        json_type = "application/json"
+        return {"Accept": json_type, "Content-Type": json_type, "Authorization": f"Bearer {self.api_key}"}
+
+
 class Connection:
     """`count_usage` hears of every token that the server reports, those of failures too."""
 
     def __init__(self, base_url: str, timeout: float, count_usage: Callable[[Usage], None]) -> None:
-        with needs_extra("openai", "a model behind a server"):
-            from openai import AsyncOpenAI
         self._address = _checked_address(base_url)
         self._timeout = timeout
         self._count_usage = count_usage
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has")
-        self._new_client = partial(
-            AsyncOpenAI, base_url=base_url, api_key=self._key or "none", max_retries=0, timeout=timeout
+        parts = urlsplit(base_url)
+        self._client = _Client(
+            base_url=parts._replace(query="", fragment="").geturl(),
+            default_query=dict(parse_qsl(parts.query, keep_blank_values=True)),
+            api_key=self._key or "none",
+            max_retries=0,
+            timeout=timeout,
         )
         self._limit_field = "max_tokens"
 
@@ -97,11 +108,11 @@ class Connection:
         return text.replace(self._key, "[the key]") if len(self._key) >= 8 else text
 
     def _try(self, request: dict[str, Any]) -> Reply | None:
-        response = self._post(request)
-        if not response.content.strip():  # A server that has kept the request alive may give up so.
-            raise _FailedTryError("closed the connection without an answer", None, _RETRIES, response.headers)
+        content, headers = self._post(request)
+        if not content.strip():  # A server that has kept the request alive may give up so.
+            raise _FailedTryError("closed the connection without an answer", None, _RETRIES, headers)
         try:
-            body = response.json()
+            body = json.loads(content)
         except ValueError:
             raise _FailedTryError("did not answer in JSON; a base URL usually ends in /v1") from None
         self._count_usage(usage_in(body))
@@ -109,19 +120,16 @@ class Connection:
             reply = reply_in(body)
         except ValueError:
             if status_in(body) == 429:
-                raise _failure_of(429, body, response.headers) from None
-            raise _FailedTryError("answered without a finished reply", body, _RETRIES, response.headers) from None
+                raise _failure_of(429, body, headers) from None
+            raise _FailedTryError("answered without a finished reply", body, _RETRIES, headers) from None
         if reply is None:
             return None
         return Reply(self.without_key(reply), is_cut_off=reply.is_cut_off, thought=self.without_key(reply.thought))
 
-    def _post(self, request: dict[str, Any]) -> Any:
-        import openai
-
+    def _post(self, request: dict[str, Any]) -> tuple[bytes, Mapping[str, str]]:
         fields = {self._limit_field if name == "max_tokens" else name: value for name, value in request.items()}
-        named = {name: fields.pop(name) for name in ("model", "messages")}
         try:
-            return asyncio.run(self._whole_response(named, fields))
+            return self._whole_response(fields)
         except (TimeoutError, openai.APITimeoutError):  # Not tried again: the server may go on, and charge for it.
             raise _FailedTryError(f"timed out after {self._timeout:g} seconds: raise the timeout") from None
         except openai.APIConnectionError as error:
@@ -134,12 +142,23 @@ class Connection:
                 return self._post(request)
             raise _failure_of(status, error.body, error.response.headers) from None
 
-    async def _whole_response(self, named: dict[str, Any], fields: dict[str, Any]) -> Any:
+    def _whole_response(self, fields: dict[str, Any]) -> tuple[bytes, Mapping[str, str]]:
         """The client's own timeout is for each read, so a server that sends blank lines would never meet it."""
-        async with self._new_client() as client:
-            create = client.chat.completions.with_raw_response.create
-            response = await asyncio.wait_for(create(**named, extra_body=fields), self._timeout)
-        return response.http_response
+        deadline = time.monotonic() + self._timeout
+        create = self._client.chat.completions.with_streaming_response.create
+        content = b""
+        with create(model=fields["model"], messages=[], extra_body=fields) as response:
+            try:
+                for piece in response.iter_bytes():
+                    content += piece
+                    if time.monotonic() > deadline:
+                        break
+            except Exception as error:  # They are of the client's own library for HTTP, which differs by version.
+                if time.monotonic() < deadline:
+                    raise openai.APIConnectionError(request=response.http_request) from error
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        return content, response.headers
 
 
 def _failure_of(status: int, body: object, headers: Mapping[str, str]) -> _FailedTryError:

@@ -8,8 +8,6 @@ from threading import Event, Lock
 from typing import Any
 
 from mines_agents.language.completions import Usage
-from mines_agents.language.connection import KEY_VARIABLE as KEY_VARIABLE
-from mines_agents.language.connection import Connection
 from mines_agents.language.prompting import as_chat
 from mines_agents.language.replies import Reply, Unparsed, as_plain
 from mines_agents.language.reply_log import ReplyLog, key_of
@@ -61,6 +59,8 @@ class ServedModel:
         options: Mapping[str, Any] | None = None,
         progress: Callable[[int], None] | None = None,
     ) -> None:
+        from mines_agents.language.connection import Connection  # Late, since it needs the extra.
+
         if check_finite("timeout", timeout) <= 0:
             raise InputError(f"timeout must be above 0 seconds, got {timeout}")
         if not isinstance(system, str | None):

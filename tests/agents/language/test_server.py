@@ -26,10 +26,7 @@ def declared(prompt):
 
 
 @pytest.fixture
-def server(monkeypatch, mines, tmp_path):
-    # The mock needs no certificates, and reading the system's for each request would take most of these tests' time.
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+def server(monkeypatch, mines):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("mines_agents.language.connection._FIRST_WAIT", 0.001)
     mines(f"puzzles --out p.jsonl --count 20 {BOARD}")
@@ -296,3 +293,18 @@ def test_games_resume_only_with_the_same_reader_prompt_and_options(server):
         with pytest.raises(ValueError, match="weights_hash"):
             play(**own | other)
     assert play(**own).games == 2 and len(server.requests) == 10
+
+
+def test_a_query_in_the_base_url_comes_after_the_path(server):
+    server.respond = lambda prompt: completion("1 1")
+    assert ServedModel("tiny", f"{server.url}?api-version=2026-01&empty=")(["Which?"]) == ["1 1"]
+    assert server.last_path == "/v1/chat/completions?api-version=2026-01&empty="
+
+
+def test_of_the_environment_only_the_key_is_sent(server, monkeypatch):
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private\nAuthorization: private")
+    server.respond = lambda prompt: completion("1 1")
+    ServedModel("tiny", server.url)(["Which?"])
+    assert "private" not in str(server.last_headers) and server.keys == {f"Bearer {KEY}"}

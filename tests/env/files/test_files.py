@@ -152,6 +152,21 @@ def test_a_position_above_its_solution_is_refused_at_the_first_false_count(file)
         load_layout(file("0 0 0\n1 1 0\n. 1 0\n0 0 0\n1 1 0\n-1 1 0\n"))
 
 
+@pytest.mark.parametrize(
+    "text", [". . . .\n. . 1 1\n0 0 1 -1\n0 0 1 1\n", "....\n..11\n001*\n0011\n", "1,1,0\n-1,1,0\n1,1,.\n.,.,.\n"]
+)
+def test_a_position_whose_counts_fit_its_solution_is_refused_where_the_notation_changes(file, text):
+    for load in (load_layout, lambda path: load_position(path, mines=1)):
+        with pytest.raises(ValueError, match="line 3: safe cells are written in another way"):
+            load(file(text))
+
+
+def test_dots_for_zeros_and_a_lost_game_are_one_board(file):
+    assert load_layout(file(". . .\n1 1 .\n* 1 .\n1 1 .\n")).sum() == 1
+    assert load_layout(file(". .\n1 1\n* 1\n1 1\n")).sum() == 1
+    assert load_position(file(". .\n1 1\n* 1\n1 1\n"), mines=1)[0].shape == (4, 2)
+
+
 def test_two_boards_are_refused_at_the_blank_line(file):
     with pytest.raises(ValueError, match="line 4 is blank"):
         load_layout(file(f"{GRID}\n{GRID}"))

@@ -133,3 +133,17 @@ def test_it_runs_under_shard_map_and_strict_promotion():
     variables = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
     run = subprocess.run([sys.executable, "-c", ON_TWO_DEVICES], capture_output=True, text=True, env=variables)
     assert run.stdout == "2\n", run.stderr
+
+
+def test_nested_batches_play_the_games_of_a_flat_one():
+    env = mines_env.jax.make(width=5, height=4, mines=3)
+    actions = np.random.default_rng(0).integers(20, size=(8, 2, 40))
+
+    def play(step, state, actions):
+        return jax.lax.scan(lambda state, action: (step(state, action), state.observation), state, actions)[1]
+
+    first = jax.vmap(env.reset)(keys_of(range(80)))
+    flat = play(jax.vmap(env.step), first, actions.reshape(8, 80))
+    in_halves = jax.tree.map(lambda array: array.reshape(2, 40, *array.shape[1:]), first)
+    nested = play(jax.vmap(jax.vmap(env.step)), in_halves, actions)
+    assert np.array_equal(nested.reshape(flat.shape), flat) and flat.any()
