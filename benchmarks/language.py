@@ -6,7 +6,7 @@ from benchmarks.solver import timed
 from benchmarks.tables import print_table
 from mines_agents import make_puzzles
 from mines_env import Configuration
-from mines_env.solver.grades import GRADES
+from mines_env.solver.deduction import GRADES
 from mines_env.text import read_move
 
 BEGINNER = Configuration.from_level("beginner")

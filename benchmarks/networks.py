@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from benchmarks.tables import machine, print_table
 from mines_agents import Evaluation, compare, evaluate, load_agent
-from mines_agents.players.names import SHIPPED_NETWORKS
+from mines_agents.baselines.names import SHIPPED_NETWORKS
 
 GAMES_A_TURN = 250
 

@@ -8,10 +8,10 @@ import joblib
 
 from benchmarks.tables import print_table
 from mines_agents import Evaluation, compare, evaluate, load_agent
+from mines_agents.baselines.names import AGENT_NAMES
+from mines_agents.evaluation.evaluate import EVALUATION_SEED
 from mines_agents.evaluation.luck import Adjusted
 from mines_agents.evaluation.results import LOSS_CLASSES
-from mines_agents.players.names import AGENT_NAMES
-from mines_agents.scoring.evaluate import EVALUATION_SEED
 from mines_env import Configuration
 from mines_env.config import LEVELS
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from mines_agents import benchmark, plots
-from mines_agents.benchmark.tables import best_first, markdown_table
+from mines_agents.benchmark.ranking import best_first, markdown_table
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "benchmark.md"

@@ -16,7 +16,7 @@ from stable_baselines3 import PPO
 
 from benchmarks.tables import machine, print_table, spread, spread_of_ratios
 from mines_agents import MinesweeperPolicy, MinesweeperPPO, evaluate, load_agent, make_practice_env, make_vec_env, train
-from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY
+from mines_agents.envs.curriculum import N_ENVS, ONLY_THE_PENALTY
 
 STEPS = 240_000
 SHORT_STEPS = 150_000

@@ -12,7 +12,7 @@ from benchmarks.results import WORKERS
 from benchmarks.solver import timed
 from benchmarks.tables import print_table
 from mines_agents import compare, evaluate
-from mines_agents.scoring.evaluate import EVALUATION_SEED
+from mines_agents.evaluation.evaluate import EVALUATION_SEED
 from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_env import Configuration
 

@@ -18,7 +18,7 @@ from mines_env.config import (
 )
 from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.plumbing.checks import InputError, check_grid, check_integer, check_layout, check_seed
-from mines_env.rendering.text import board_text
+from mines_env.rendering.display import board_text
 from mines_env.starts import boards_in_positions
 
 _MOST_UNDOS = 1000
@@ -270,4 +270,4 @@ def new_boards(config: Configuration, count: int = 1) -> Boards:
 def layout_config(layout: np.ndarray) -> Configuration:
     """The configuration of a given layout: its true mine count, and no promise for the first click."""
     height, width = layout.shape
-    return Configuration(width=width, height=height, mines=np.count_nonzero(layout), first_click="any")
+    return Configuration(width=width, height=height, mines=int(np.count_nonzero(layout)), first_click="any")

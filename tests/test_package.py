@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 import mines_agents
 import mines_env
 from examples import ROOT
-from mines_env.plumbing.compile_notice import NOTICE
+from mines_env.plumbing.compiling import NOTICE
 
 FIRST_STEP = (
     "import gymnasium; env = gymnasium.make('mines_env:Minesweeper-v0'); env.reset(seed=0); assert env.step(0)[1] > 0"
@@ -105,7 +105,7 @@ def test_it_runs_without_numbas_private_parts():
     hide += "; del caching.FunctionCache; target = registry.cpu_target; del registry.cpu_target"
     restore = "import mines_env.env; registry.cpu_target = target"  # Numba itself needs it from here on.
     plain = (
-        "from mines_env.engine.stepping import step_single as f; print('_nrt' in f.targetoptions, f.stats.cache_path)"
+        "from mines_env.engine.observations import observe as f; print('_nrt' in f.targetoptions, f.stats.cache_path)"
     )
     run = python(f"{hide}; {restore}; {FIRST_STEP}; {plain}")
     assert run.stdout == "False None\n", run.stderr
@@ -181,7 +181,7 @@ def test_the_human_mode_names_our_extra():
 
 def test_it_runs_where_no_folder_is_writable():
     refuse = "import tempfile\ndef refuse(*_, **__): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
-    uncached = "from mines_env.engine.stepping import step_single; print(step_single.stats.cache_path)"
+    uncached = "from mines_env.engine.observations import observe; print(observe.stats.cache_path)"
     run = python(f"{refuse}{FIRST_STEP}; {uncached}")
     assert run.stdout == "None\n", run.stderr
 
@@ -197,7 +197,7 @@ def test_the_ranges_admit_colab_and_vllm():
 LOADED_BY_LATER_USE = """
 import gc, gymnasium, numpy as np
 from mines_agents import analyze, evaluate, load_agent, make_positions, train
-from mines_agents.cli.warming import PARTS, warm
+from mines_agents.cli.precompile import PARTS, warm
 from mines_env import *
 def loaded():
     ours = (one for one in gc.get_objects() if type(one).__name__ in ("Linking", "CPUDispatcher"))
@@ -214,6 +214,8 @@ for method in ("ppo", "dqn", "imitation"):
 for name in ("v0", "Mixed-v0", "Memory-v0"):
     env = gymnasium.make(f"Minesweeper-{name}", observation="one_hot")
     env.reset(), env.step(0)
+    envs = gymnasium.make_vec(f"Minesweeper-{name}", 2, observation="scaled", autoreset_mode="SameStep", max_steps=1)
+    envs.reset(), envs.step([0, 0])
 print(len(before) > 20, loaded() - before)
 """
 

@@ -33,7 +33,7 @@ _FOR_TRAINING = {
 def __getattr__(name: str) -> Any:
     if name not in _FOR_TRAINING:
         return _load(name)
-    from mines_env.plumbing.extras import needs_extra  # Late, so that `mines --help` does not wait for Gymnasium.
+    from mines_env.plumbing.checks import needs_extra  # Late, so that `mines --help` does not wait for Gymnasium.
 
     with needs_extra("train", f"mines_agents.{name}"):
         return _load(name)

@@ -2,15 +2,16 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NoReturn, Protocol, TypeGuard, runtime_checkable
+from itertools import dropwhile
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
 from mines_env.config import OPENED_MINE, Configuration, config_of
 from mines_env.engine.randomness import derive_seeds
-from mines_env.game import RecordedGame
 from mines_env.plumbing.checks import InputError, check_grid
 
+_STOCK_PACKAGES = ("mines_agents.", "sb3_contrib.", "stable_baselines3.")
 _AGENT_STREAM = 2**63  # Far from the game numbers, whose streams lay the mines.
 
 
@@ -30,33 +31,6 @@ class Agent(Protocol):
 
     def act(self, states: np.ndarray, config: Configuration) -> np.ndarray:
         """One action, `y * width + x`, for each state layer of uint8 (n, height, width)."""
-        ...
-
-
-@runtime_checkable
-class PlaysAlone(Protocol):
-    """A user's model that needs an environment around it. Evaluation replays its moves to judge them."""
-
-    batch_size: int
-
-    def play_alone(self, config: Configuration, resets: list[dict[str, Any]]) -> list[RecordedGame]:
-        """Play the games that an environment starts with these arguments of `reset`."""
-        ...
-
-
-Player = Agent | PlaysAlone
-
-
-@runtime_checkable
-class Replies(Protocol):
-    """An agent whose moves are read from replies, which may be invalid and are dear."""
-
-    batch_size: int
-
-    def act_and_explain(
-        self, states: np.ndarray, config: Configuration, seeds: np.ndarray
-    ) -> tuple[np.ndarray, list[list[str]]]:
-        """The actions, and why each reply before them was invalid."""
         ...
 
 
@@ -111,27 +85,25 @@ def has_method(holder: Any, name: str) -> bool:
     return callable(getattr(holder, name, None))
 
 
+def _holders_of(thing: object, method: str) -> list[object]:
+    """The object itself and its classes, from the one whose method of this name is called."""
+    holders = [thing, *type(thing).__mro__]
+    return list(dropwhile(lambda holder: method not in getattr(holder, "__dict__", {}), holders))
+
+
 def stands_in_for_act(agent: object, method: str) -> bool:
     """Whether an agent has this other way to choose, and did not inherit it and then change `act`."""
-    if not has_method(agent, method):
-        return False
-    for holder in (agent, *type(agent).__mro__):
-        own = getattr(holder, "__dict__", {})
-        if method in own or "act" in own:
-            return method in own
-    return True
+    return has_method(agent, method) and len(_holders_of(agent, method)) >= len(_holders_of(agent, "act"))
 
 
-def gives_replies(agent: object) -> TypeGuard[Replies]:
-    return isinstance(agent, Replies) and stands_in_for_act(agent, "act_and_explain")
+def is_overridden(thing: object, *methods: str) -> bool:
+    """Whether a user's subclass, or the object itself, has replaced one of these methods of ours or of SB3."""
+    holders = [_holders_of(thing, method)[0] for method in methods]
+    return any(holder is thing or not holder.__module__.startswith(_STOCK_PACKAGES) for holder in holders)
 
 
 def takes(function: Callable[..., Any], argument: str) -> bool:
     return argument in inspect.signature(function).parameters
-
-
-def takes_seeds(agent: Agent) -> bool:
-    return takes(agent.act, "seeds")
 
 
 def can_call(function: Any, *arguments: Any) -> bool:

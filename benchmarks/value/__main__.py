@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 from benchmarks.results import WORKERS
 from benchmarks.value.fitting import Network, fit
 from benchmarks.value.games import GUESSES, Batch, play_batch
-from mines_agents.search.value import NO_JUDGE, WEIGHTS
+from mines_agents.search.value import NO_NETWORK, WEIGHTS
 
 ROUNDS = (150, 350, 700, 1200)  # Batches.
 EPOCHS = 12
@@ -22,20 +22,20 @@ FEWEST_STEPS = 4000
 def main(out: Path) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    judge = NO_JUDGE
+    network = NO_NETWORK
     played = 0
     began = time.perf_counter()
     kept: list[list[Batch]] = []
     for size in ROUNDS:
-        batches = Parallel(WORKERS)(delayed(play_batch)(number, judge) for number in range(played, played + size))
+        batches = Parallel(WORKERS)(delayed(play_batch)(number, network) for number in range(played, played + size))
         if not played:
             network = Network(batches[0])
         kept = [*kept[-2:], batches]  # Older rounds were played too differently.
         played += size
         recent = [batch for batches in kept for batch in batches]
         errors = fit(network, recent, max(EPOCHS * len(recent), FEWEST_STEPS))
-        judge = network.judge()
-        save_file({name: layer.astype(np.float32) for name, layer in judge._asdict().items()}, out)
+        network = network.network()
+        save_file({name: layer.astype(np.float32) for name, layer in network._asdict().items()}, out)
         print(
             f"{played * GUESSES:,} guesses, {time.perf_counter() - began:.0f} s, errors {errors.round(4)}", flush=True
         )

@@ -6,7 +6,7 @@ from torch import nn
 
 from benchmarks.value.games import Batch
 from mines_agents.search.features import FEATURES
-from mines_agents.search.value import Judge
+from mines_agents.search.value import ValueNetwork
 
 _WIDTHS = (64, 32)
 _LEARNING_RATE = 0.002
@@ -37,12 +37,12 @@ class Network(nn.Module):
         return _sum_by(logs, owners, positions).exp()
 
     @torch.no_grad()
-    def judge(self, output: int = _RANKING) -> Judge:
+    def network(self, output: int = _RANKING) -> ValueNetwork:
         first, second, last = (torch.vstack([layer.weight.T, layer.bias]) for layer in self.layers[::2])
         first[:-1] /= self.spread[:, None]
         first[-1] -= self.mean @ first[:-1]
         layers = (first, second, last[:, [output]])
-        return Judge(*(np.ascontiguousarray(layer.numpy(), np.float64) for layer in layers))
+        return ValueNetwork(*(np.ascontiguousarray(layer.numpy(), np.float64) for layer in layers))
 
 
 def fit(network: Network, batches: list[Batch], steps: int) -> np.ndarray:

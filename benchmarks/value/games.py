@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_agents.search.candidates import rank_candidates
-from mines_agents.search.coin_flips import excused_risks, forced_flip
+from mines_agents.search.agents import usual_first_click
 from mines_agents.search.features import FEATURES, describe
-from mines_agents.search.first_click import usual_first_click
-from mines_agents.search.lookahead import BUDGET, best_of, credit_for, outcome, score_guesses
+from mines_agents.search.fifty_fifty import excused_risks, forced_fifty_fifty
+from mines_agents.search.lookahead import BUDGET, best_of, credit_for, outcome, rank_candidates, score_guesses
 from mines_agents.search.obvious import open_certain
 from mines_agents.search.safest import NO_SPOT, SAME_CHANCE, Reason, survey
-from mines_agents.search.value import DENSITIES, HEIGHTS, WIDTHS, Judge
+from mines_agents.search.value import DENSITIES, HEIGHTS, WIDTHS, ValueNetwork
 from mines_env import Configuration
 from mines_env.config import WON
 from mines_env.engine.boards import Boards
@@ -88,8 +87,8 @@ def _owners(groups: list | tuple) -> np.ndarray:
     return np.repeat(np.arange(len(groups), dtype=np.int32), [len(group) for group in groups])
 
 
-def play_batch(number: int, judge: Judge) -> Batch:
-    """The equations of about `GUESSES` guesses, in games that depend only on `number` and the judge."""
+def play_batch(number: int, network: ValueNetwork) -> Batch:
+    """The equations of about `GUESSES` guesses, in games that depend only on `number` and the network."""
     random = np.random.default_rng(_FIRST_SEED + number)
     ledger = _Ledger()
     guesses = 0
@@ -98,12 +97,12 @@ def play_batch(number: int, judge: Judge) -> Batch:
         boards.seed(random.integers(_FIRST_SEED, 2**63))
         boards.start()
         boards.open(np.array([usual_first_click(boards.config)]))
-        choice = _choose(*_stuck(boards), judge) if _play_on(boards) else None
+        choice = _choose(*_stuck(boards), network) if _play_on(boards) else None
         while choice:
             ledger.add(describe(choice.position, choice.odds), choice.outcomes(), 2 * guesses)
             survives = random.random() < choice.credit * (1 - choice.odds.chances[choice.spot])
-            goes_on = _branch(boards, choice, judge, random, ledger, 2 * guesses + 1)
-            choice = _choose(*_stuck(boards), judge) if survives and goes_on else None
+            goes_on = _branch(boards, choice, network, random, ledger, 2 * guesses + 1)
+            choice = _choose(*_stuck(boards), network) if survives and goes_on else None
             guesses = guesses + 1
     return ledger.batch()
 
@@ -121,7 +120,7 @@ def _draw_board(random: np.random.Generator) -> Configuration:
 
 
 def _branch(
-    boards: Boards, choice: _Choice, judge: Judge, random: np.random.Generator, ledger: _Ledger, family: int
+    boards: Boards, choice: _Choice, network: ValueNetwork, random: np.random.Generator, ledger: _Ledger, family: int
 ) -> bool:
     """Add an equation for what follows each of a few guesses. End on the solver's own, and say if that game goes on."""
     state = boards.state_layers()[0].copy()
@@ -142,18 +141,18 @@ def _branch(
         number = _hidden_mines_around(choice.position, layout, spot)
         share, after, after_odds = outcome(choice.position, choice.odds, spot, number)
         goes_on = _play_on(boards)
-        right = _sequel(boards, after_odds, judge) if goes_on else [(1.0, _NO_REGIONS)]
+        right = _sequel(boards, after_odds, network) if goes_on else [(1.0, _NO_REGIONS)]
         if right and share > 0:
             ledger.add(describe(after, after_odds), right, family)
     return goes_on
 
 
-def _sequel(boards: Boards, earlier: Odds, judge: Judge) -> list[Term]:
+def _sequel(boards: Boards, earlier: Odds, network: ValueNetwork) -> list[Term]:
     """The position on the board; or if the free cells told nothing, the outcomes of the next guess."""
     position, odds, reason = _stuck(boards)
     if reason == Reason.SAFEST and odds.log_layouts < earlier.log_layouts - SAME_CHANCE:
         return [(1.0, describe(position, odds))]
-    choice = _choose(position, odds, reason, judge)
+    choice = _choose(position, odds, reason, network)
     return choice.outcomes() if choice else []
 
 
@@ -169,12 +168,12 @@ def _stuck(boards: Boards) -> tuple[Position, Odds, Reason]:
     return position, odds, reason
 
 
-def _choose(position: Position, odds: Odds, reason: Reason, judge: Judge) -> _Choice | None:
+def _choose(position: Position, odds: Odds, reason: Reason, network: ValueNetwork) -> _Choice | None:
     """None for the rare position that is too hard to count."""
     if reason != Reason.SAFEST:
         return None
     excused = odds.chances
-    flip = forced_flip(position)
+    flip = forced_fifty_fifty(position)
     if flip == NO_SPOT:
         excused, flip = excused_risks(position, odds, BUDGET)
     if flip != NO_SPOT:
@@ -182,7 +181,7 @@ def _choose(position: Position, odds: Odds, reason: Reason, judge: Judge) -> _Ch
             position=position, odds=odds, spot=flip, credit=1 / (1 - odds.chances[flip]), candidates=np.empty(0)
         )
     candidates = rank_candidates(position, odds, excused, _MARGIN, _BREADTH, True)
-    spot = best_of(candidates, score_guesses(position, odds, excused, candidates, judge, 0.0))
+    spot = best_of(candidates, score_guesses(position, odds, excused, candidates, network, 0.0))
     return (
         None
         if spot == NO_SPOT

@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from mines_env.engine.boards import Boards
+from mines_env.engine.buffer_pool import BufferPool
 from mines_env.engine.observations import PLANES, observe, scale
 from mines_env.engine.stepping import first_off_board, step_batch, take_endings
 from mines_env.plumbing.checks import InputError, check_integer
 from mines_env.plumbing.compiling import fixed_types
-from mines_env.plumbing.recycling import BufferPool
 
 Infos = dict[str, np.ndarray]  # More for `info`, with a row for each board.
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mines_env.config import OPENED_0, UNOPENED
-from mines_env.engine.lanes import bits_where, choose, count_bits, load_window, store_window
 from mines_env.engine.scratch import NO_TILE, locate, tile_at
+from mines_env.engine.simd import bits_where, choose, count_bits, load_window, store_window
 from mines_env.plumbing.compiling import inlined, int64
 
 _ONE = np.uint64(1)

@@ -24,7 +24,7 @@ RULE_KEY = "promises_zero"
 _PROMISES_ZERO = np.array([rule in ZERO_PROMISES for rule in FIRST_CLICKS], np.uint8)
 
 
-class Kind(NamedTuple):
+class BoardKind(NamedTuple):
     single: Boards  # One board of the kind, which lends its class, its size and its tables.
     settings: np.ndarray
 
@@ -68,10 +68,10 @@ class VariedBoards(Boards):
         self.places = np.zeros(count, np.int64)
         self._slot_kinds = np.zeros(count, np.int64)
         self.kept_places = np.empty(0, np.int64)
-        self._kinds: list[Kind] = []
+        self._kinds: list[BoardKind] = []
         self.seed(consecutive_seeds(secrets.randbits(64), count))
 
-    def set_list(self, listed: list[Kind], thresholds: np.ndarray) -> None:
+    def set_list(self, listed: list[BoardKind], thresholds: np.ndarray) -> None:
         running = [self._kinds[kind] for kind in self._slot_kinds] if self._kinds else listed[:1]
         self._kinds = list({id(kind): kind for kind in [*listed, *running]}.values())
         numbers = {id(kind): number for number, kind in enumerate(self._kinds)}
@@ -111,7 +111,7 @@ class VariedBoards(Boards):
             self.games[field][slot] = self.tables.blanks[field][self._slot_kinds[slot]]
         return self.view_of(slot)
 
-    def kind_of(self, slot: int) -> Kind:
+    def kind_of(self, slot: int) -> BoardKind:
         return self._kinds[self._slot_kinds[slot]]
 
     def view_of(self, slot: int) -> Boards:

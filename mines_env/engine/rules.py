@@ -11,9 +11,9 @@ import numpy as np
 
 from mines_env.config import FIRST_CLICKS, LOST, OPENED_0, OPENED_MINE, PLAYING, UNOPENED, WON
 from mines_env.engine.cascade import cascade
-from mines_env.engine.lanes import LANES, all_lanes, bits_where, choose, load, store_window
 from mines_env.engine.randomness import STREAM_STEP, layout_key, scramble, stream_start
 from mines_env.engine.scratch import HAS_LEFT, HAS_RIGHT, MINES
+from mines_env.engine.simd import LANES, all_lanes, bits_where, choose, load, store_window
 from mines_env.plumbing.compiling import at, inlined, int64, kernel
 
 _FIELDS = np.dtype(

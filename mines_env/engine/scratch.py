@@ -7,9 +7,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from mines_env.engine.lanes import LANES
+from mines_env.engine.simd import LANES
 from mines_env.plumbing.compiling import at, inlined, int64
-from mines_env.plumbing.instructions import instruction
+from mines_env.plumbing.intrinsics import instruction
 
 # The array's rows. The mines have a margin of width + 1 cells at each end. The next two are 255 where a cell
 # has a neighbour on that side.

@@ -10,11 +10,10 @@ import numpy as np
 
 from mines_env.config import MAX_SIDE, OPENED_MINE
 from mines_env.files import grids, mbf, positions
-from mines_env.files.decoding import decode_text
 from mines_env.files.lines import Line, numbered_lines
-from mines_env.plumbing.atomic import FilePath, write_atomically
+from mines_env.files.text import decode_text
 from mines_env.plumbing.checks import InputError, check_grid, check_layout
-from mines_env.plumbing.outputs import Kind, check_output, opened_by
+from mines_env.plumbing.files import FilePath, FileType, check_output, opened_by, write_atomically
 
 _MOST_BYTES = 16 * 2**20
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -95,7 +94,7 @@ def _is_a_board(path: Path) -> bool:
     return any(opened_by(load)(path) for load in loaders)
 
 
-_BOARD = Kind("a board", _is_a_board)
+_BOARD = FileType("a board", _is_a_board)
 
 
 def _read(path: FilePath) -> bytes:

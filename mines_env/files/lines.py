@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mines_env.config import MAX_SIDE
-from mines_env.files.tables import SEPARATOR_HINT, split_row
+from mines_env.files.text import SEPARATOR_HINT, split_row
 from mines_env.plumbing.checks import InputError
 
 # Past these a file is refused before its cells are looked at, so that junk costs little.
@@ -25,7 +25,7 @@ _SYMBOLS_SIDE_BY_SIDE = re.compile(r"(?!\d+\.?\d*$|\d+x\d+x\d+$)[\d.*xXmM]{2,}")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])\d,0+(?![\d,])")
 _WORDS = {"true": "1", "false": "0", "nan": ""}
 _PROSE = re.compile(r"[a-dg-ln-wyz=:#]|[a-z]e", re.IGNORECASE)  # No cell has these, once the words above are gone.
-_HARMLESS = re.compile(r"true|false|nan|h", re.IGNORECASE)
+_WORDS_OF_CELLS = re.compile(r"true|false|nan|h", re.IGNORECASE)
 _RULINGS = str.maketrans("[]|", "   ")  # Around NumPy's printed rows, and after the row numbers of ours.
 
 
@@ -67,7 +67,7 @@ def check_size(lines: list[Line]) -> None:
 def sample_rows(lines: list[Line]) -> list[str]:
     """The starts of some lines that hold no words, and so show how cells are separated."""
     starts = (line.text[:256] for line in lines if not line.text.isspace())
-    return list(islice((text for text in starts if not _PROSE.search(_HARMLESS.sub("", text))), 64))
+    return list(islice((text for text in starts if not _PROSE.search(_WORDS_OF_CELLS.sub("", text))), 64))
 
 
 def find_separator(lines: list[Line]) -> str:

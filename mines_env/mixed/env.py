@@ -1,4 +1,4 @@
-"""The environments whose board changes from one episode to the next: one, and a native batch."""
+"""The environments whose board is drawn from a list for each episode: one, and a native batch."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,17 +7,93 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mines_env.config import LEVELS, Configuration
-from mines_env.engine.mixed_batch import RULE_KEY, Kind, MixedBatch, VariedBoards, to_own_cells
+from mines_env.config import LEVELS, OPENED_MINE, Configuration, config_of
+from mines_env.engine.mixed_batch import RULE_KEY, BoardKind, MixedBatch, VariedBoards, pick_board, to_own_cells
+from mines_env.engine.observations import PLANES, is_scaled, states_in
 from mines_env.game import new_boards
-from mines_env.mixed.board_list import BoardList
-from mines_env.plumbing.checks import InputError
+from mines_env.mixed.padding import Padding
+from mines_env.plumbing.checks import InputError, check_finite, check_grid
 from mines_env.starts import Start
 from mines_env.task.base import BaseEnv
 from mines_env.task.batch_env import BatchEnv
 from mines_env.task.keywords import step_settings
 from mines_env.task.single_env import SingleEnv
 from mines_env.vector import MinesweeperVectorEnv
+
+
+class BoardList:
+    """Checked boards, their weights or None, and the padding that they fit."""
+
+    def __init__(self, boards: Any, weights: Any = None, padding: Padding | None = None) -> None:
+        if not isinstance(boards, list | tuple):
+            raise TypeError(f"boards must be a list of Configuration or of levels' names, got {boards!r}")
+        if not boards:
+            raise InputError("boards must hold at least one Configuration, got none")
+        self.boards = [config_of(board, "each of boards") for board in boards]
+        self.padding = padding or Padding.around(self.boards)
+        for board in self.boards:
+            self.padding.require_fit(board)
+        self._weights = None if weights is None else _checked_weights(weights, len(boards))
+
+    def thresholds(self, places: Sequence[int] | None = None) -> np.ndarray:
+        """For `pick_board`, among the boards at those places; all by default."""
+        if self._weights is None:
+            return np.empty(0)
+        own = self._weights if places is None else self._weights[places]
+        if not own.any():
+            return np.empty(0)
+        sums = np.cumsum(own / own.max())
+        return sums / sums[-1]
+
+    def pick(self, places: list[int], game: Any) -> int:
+        """Which of those places the game after this `GAME` record draws."""
+        key = game.seed, game.number + 1, game.first_layout, game.num_layouts
+        return places[pick_board(*key, len(places), self.thresholds(places))]
+
+    def fitting(self, options: Any, among: list[int]) -> tuple[list[int], Any]:
+        """The places of the boards that fit the options of a reset, and those options without padding."""
+        places = among
+        if not isinstance(options, dict):
+            return places, options
+        state: Any = options.get("state")
+        layout = options.get("layout")
+        if isinstance(state, dict) and state.keys() == {"observation", "mines"}:
+            mines = np.ravel(state["mines"])[0]
+            state = state["observation"]
+            if layout is None:
+                places = [place for place in places if self.boards[place].mines == mines]
+            if not places:
+                raise InputError(f"state has {mines} mines, and none of boards has that many")
+        if np.shape(state) == (PLANES, *self.padding):
+            state = states_in(np.asarray(state), "one_hot")
+        if np.shape(state) == (1, *self.padding) and is_scaled(np.asarray(state)):
+            state = states_in(np.asarray(state), "scaled")
+        if np.shape(state) == self.padding:
+            state, layout = self._without_padding(check_grid("state", state, OPENED_MINE), layout)
+        shapes = {np.shape(grid) for grid in (state, layout) if grid is not None}
+        fitting = [place for place in places if shapes <= {self.boards[place].shape}]
+        return fitting or places, options | {"state": state, "layout": layout}
+
+    def _without_padding(self, state: np.ndarray, layout: Any) -> tuple[np.ndarray, Any]:
+        """A running game has no opened mine, so its board is the smallest that holds all the other cells."""
+        height, width = np.argwhere(state != OPENED_MINE).max(axis=0, initial=0) + 1
+        if np.shape(layout) == self.padding:
+            padded = check_grid("layout", layout, 1)
+            layout = padded[:height, :width]
+            if layout.sum() != padded.sum():
+                raise InputError("layout has mines on the padding of state")
+        return state[:height, :width], layout
+
+
+def _checked_weights(weights: Any, count: int) -> np.ndarray:
+    if not isinstance(weights, list | tuple | np.ndarray):
+        raise TypeError(f"weights must be a list with a number for each board, got {weights!r}")
+    if len(weights) != count:
+        raise InputError(f"weights must have a number for each of the {count} boards, got {len(weights)}")
+    checked = np.array([check_finite("each of weights", weight) for weight in weights])
+    if checked.min() < 0 or not checked.any():
+        raise InputError(f"weights must be at least 0, and not all 0, got {checked.tolist()}")
+    return checked
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,7 +129,7 @@ class _SeveralBoards(BaseEnv):
         board_list = BoardList(list(LEVELS) if self.boards is None else self.boards, self.weights)
         self._slots = VariedBoards(board_list.padding, size)
         self._step_limit = max_episode_steps
-        self._kinds: dict[Configuration, Kind] = {}
+        self._kinds: dict[Configuration, BoardKind] = {}
         self._draw_from(board_list, self.weights)
         return MixedBatch(self._slots, self.observation)
 
@@ -66,8 +142,8 @@ class _SeveralBoards(BaseEnv):
         self._board_list = board_list
         vars(self).update(boards=list(board_list.boards), weights=weights)
 
-    def _new_kind(self, board: Configuration) -> Kind:
-        return Kind(new_boards(board), step_settings(self, board, self._step_limit))
+    def _new_kind(self, board: Configuration) -> BoardKind:
+        return BoardKind(new_boards(board), step_settings(self, board, self._step_limit))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -112,7 +188,7 @@ class MixedVectorEnv(_SeveralBoards, BatchEnv):
         """Before the first reset, give each slot for good the board and the settings of that slot of `parts`."""
         self._draw_from(BoardList([part.config for part in parts], padding=self._board_list.padding), None)
         self._slots.kept_places = np.repeat(np.arange(len(parts), dtype=np.int64), [part.num_envs for part in parts])
-        self._slots.set_list([Kind(new_boards(part.config), part.batch.settings) for part in parts], np.empty(0))
+        self._slots.set_list([BoardKind(new_boards(part.config), part.batch.settings) for part in parts], np.empty(0))
         if tell_rule:
             self.batch.tells_rule = True  # type: ignore[attr-defined]
             self.single_observation_space[RULE_KEY] = spaces.Box(0, 1, (1,), np.uint8)  # type: ignore[index]

@@ -1,9 +1,10 @@
-"""Checks on arguments. Each message names the argument, its value and what is allowed."""
+"""Checks on arguments and on optional dependencies. Each message names what is wrong and what is allowed."""
 
 import math
 import numbers
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -78,3 +79,19 @@ def check_layout(layout: Any) -> np.ndarray:
     if np.count_nonzero(mines) == mines.size:
         raise InputError(f"layout must leave a safe cell, got mines in all {mines.size} cells")
     return mines
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Turn a failed import into advice on what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{feature} needs {error.name}, which comes with the extra {extra!r}: "
+            f'run pip install ".[{extra}]" in a clone of mines-env'
+        ) from error

@@ -1,7 +1,7 @@
 from . import heat as heat
 from . import image as image
 from . import text as text
+from .display import board_text as board_text
 from .heat import heat_map as heat_map
 from .image import board_image as board_image
 from .image import contact_sheet as contact_sheet
-from .text import board_text as board_text

@@ -1,4 +1,4 @@
-"""Gymnasium's render modes, for one board or a batch."""
+"""A board as text, and Gymnasium's render modes for one board or a batch."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,16 +8,37 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mines_env.plumbing.checks import check_choice
-from mines_env.plumbing.extras import needs_extra
-from mines_env.rendering.text import board_text
+from mines_env.plumbing.checks import check_choice, needs_extra
 
 if TYPE_CHECKING:
     from mines_env.rendering.window import Window
 
+
+# Indexed by FieldState.
+SYMBOLS = ".012345678F*"
+
+
 Layers = np.ndarray | Sequence[np.ndarray]
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
+RENDER_FPS = 4
+LIST_MODES = ("ansi_list", "rgb_array_list")
+
+
+def board_text(state: np.ndarray) -> str:
+    """One row a line: `.` is unopened, a digit is a count, `F` a flag and `*` the mine that was hit."""
+    return "\n".join(" ".join(SYMBOLS[code] for code in row) for row in state.tolist())
+
+
+def labelled_board_text(state: np.ndarray) -> str:
+    """As `board_text`, with each column's number above it and each row's number to its left."""
+    height, width = state.shape
+    cell = len(str(width - 1))
+    margin = len(str(height - 1))
+    lines = [" " * (margin + 3) + " ".join(f"{x:>{cell}}" for x in range(width))]
+    for y, row in enumerate(state.tolist()):
+        lines.append(f"{y:>{margin}} | " + " ".join(f"{SYMBOLS[code]:>{cell}}" for code in row))
+    return "\n".join(lines)
 
 
 class _Offered(list[str]):
@@ -31,8 +52,6 @@ class _Offered(list[str]):
 
 
 OFFERED_MODES = _Offered(mode for mode in RENDER_MODES if mode != "human" or find_spec("pygame"))
-RENDER_FPS = 4
-LIST_MODES = ("ansi_list", "rgb_array_list")
 
 
 class Display:

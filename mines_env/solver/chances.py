@@ -9,11 +9,11 @@ from mines_env.solver.counting import FULL_BUDGET, count_layouts
 SAME_CHANCE = 1e-9
 HEIGHT, WIDTH, MINES = range(3)  # Columns of `boards`.
 
-_MEMO_HEAD = 2  # A memo holds a settled position's stride and mines, and then its clues.
+_CACHE_HEAD = 2  # A cache holds a settled position's stride and mines, and then its clues.
 
 
-def new_memos(count: int, shape: tuple[int, ...]) -> np.ndarray:
-    return np.zeros((count, _MEMO_HEAD + (shape[0] + 2) * (shape[1] + 2)), np.int32)
+def new_caches(count: int, shape: tuple[int, ...]) -> np.ndarray:
+    return np.zeros((count, _CACHE_HEAD + (shape[0] + 2) * (shape[1] + 2)), np.int32)
 
 
 def chances_of(states: np.ndarray, mines: np.ndarray | int, budget: int = FULL_BUDGET) -> tuple[np.ndarray, np.ndarray]:
@@ -25,9 +25,9 @@ def chances_of(states: np.ndarray, mines: np.ndarray | int, budget: int = FULL_B
     boards[:, :MINES] = shape
     boards[:, MINES] = mines
     rows = (count, shape[0] * shape[1])
-    memos = new_memos(1, tuple(shape))
+    caches = new_caches(1, tuple(shape))
     chosen = np.arange(count, dtype=np.int64)
-    fill_rows(states.reshape(rows), boards, chosen, budget, memos, chances.reshape(rows), log_layouts)
+    fill_rows(states.reshape(rows), boards, chosen, budget, caches, chances.reshape(rows), log_layouts)
     return chances, log_layouts
 
 
@@ -37,22 +37,22 @@ def fill_rows(
     boards: np.ndarray,
     chosen: np.ndarray,
     budget: int,
-    memos: np.ndarray,
+    caches: np.ndarray,
     chances: np.ndarray,
     log_layouts: np.ndarray,
 ) -> None:
     """Write the `chosen` rows of `chances`, NaN where there are none, and of `log_layouts`.
 
-    With a memo for each row, a position is compared with the last one in that row, whose results are still there.
-    With one memo, it is compared with the row before.
+    With a cache for each row, a position is compared with the last one in that row, whose results are still there.
+    With one cache, it is compared with the row before.
     """
     for row in chosen:
         height, width = boards[row, HEIGHT], boards[row, WIDTH]
         state = states[row, : height * width].reshape(height, width)
         own = chances[row]
         position = settle_fully(read_position(state, boards[row, MINES]))
-        if not _is_news(position, memos[row % len(memos)]):
-            if len(memos) <= row:
+        if not _is_news(position, caches[row % len(caches)]):
+            if len(caches) <= row:
                 log_layouts[row] = log_layouts[row - 1]
                 for cell in range(len(own)):
                     own[cell] = chances[row - 1, cell]
@@ -68,16 +68,16 @@ def fill_rows(
 
 
 @kernel
-def _is_news(position: Position, memo: np.ndarray) -> bool:
-    """Whether counting would see another position than the memo's, which then becomes this one.
+def _is_news(position: Position, cache: np.ndarray) -> bool:
+    """Whether counting would see another position than the cache's, which then becomes this one.
 
     A safe cell is the same to it as a number that needs no more mines, so the results are equal to the last bit.
     """
     clues = position.clues
-    kept = memo[_MEMO_HEAD:]
-    differences = int64(memo[0] != position.stride) + int64(memo[1] != position.mines)
-    memo[0] = position.stride
-    memo[1] = position.mines
+    kept = cache[_CACHE_HEAD:]
+    differences = int64(cache[0] != position.stride) + int64(cache[1] != position.mines)
+    cache[0] = position.stride
+    cache[1] = position.mines
     for spot in range(len(clues)):
         clue = np.int32(0 if clues[spot] == SAFE else clues[spot])
         differences += kept[spot] != clue

@@ -1,5 +1,8 @@
 """Count the layouts that fit a position, and with them each hidden cell's chance of a mine.
 
+Up to 1,000 hidden cells, no count passes 2**1000 and weights are plain floats. Beyond that they are
+logarithms (`logs` is true). Either way a weight is zero only if no layout is behind it.
+
 A forward pass over the graph of `paths` counts the ways to reach each node, by mines used. The parts
 are then joined through the total mine count, and a backward pass counts the ways to finish from each
 node. An edge's share of the layouts is the product of the two.
@@ -10,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_env.plumbing.compiling import compiled, int64, kernel
+from mines_env.plumbing.compiling import compiled, inlined, int64, kernel
 from mines_env.solver.clues import MINE, Position
 from mines_env.solver.frontier import INTERIOR, Frontier, count_interior, find_frontier, order_groups
 from mines_env.solver.paths import (
@@ -27,7 +30,12 @@ from mines_env.solver.paths import (
     Paths,
     build_paths,
 )
-from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, chance, nothing, plus, times, weight
+
+MOST_CELLS_WITHOUT_LOGS = 1000
+
+_ABOVE_ZERO = float(np.finfo(np.float64).tiny)
+_BELOW_ONE = float(np.nextafter(1.0, 0.0))
+
 
 # Budgets count the graph's edges. Adding up the weights may take this many operations for each.
 FULL_BUDGET = 2**21
@@ -38,6 +46,41 @@ NO_LAYOUT = -math.inf
 PAST_BUDGET = math.inf
 
 CHOOSE = np.array([[math.comb(size, mines) for mines in range(9)] for size in range(9)], np.float64)
+
+
+@inlined
+def weight(value: float, logs: bool) -> float:
+    return np.log(value) if logs else value
+
+
+@inlined
+def nothing(logs: bool) -> float:
+    return -math.inf if logs else 0.0
+
+
+@inlined
+def times(a: float, b: float, logs: bool) -> float:
+    return a + b if logs else a * b
+
+
+@inlined
+def plus(a: float, b: float, logs: bool) -> float:
+    if not logs:
+        return a + b
+    if min(a, b) == -math.inf:
+        return max(a, b)
+    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
+
+
+@inlined
+def chance(mined: float, safe: float, logs: bool) -> float:
+    """`mined / (mined + safe)`, never rounded to 0 or 1."""
+    if mined == nothing(logs):
+        return 0.0
+    if safe == nothing(logs):
+        return 1.0
+    share = 1 / (1 + math.exp(safe - mined)) if logs else mined / (mined + safe)
+    return min(max(share, _ABOVE_ZERO), _BELOW_ONE)
 
 
 class Odds(NamedTuple):

@@ -10,7 +10,7 @@ from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.randomness import derive_seeds
 from mines_env.engine.rules import open_cell, start_game
 from mines_env.plumbing.compiling import compiled, int64
-from mines_env.solver.certain import certain_cells
+from mines_env.solver.deduction import certain_cells
 
 # For one layout: each look at the board costs its cells, plus a fixed part.
 BUDGET = 10**9

@@ -10,7 +10,7 @@ from mines_env.engine.boards import NO_MOVE, Boards
 from mines_env.engine.rules import ANY
 from mines_env.plumbing.checks import check_integer
 from mines_env.plumbing.compiling import fixed_types, int64, kernel
-from mines_env.solver.chances import HEIGHT, MINES, SAME_CHANCE, WIDTH, fill_rows, new_memos
+from mines_env.solver.chances import HEIGHT, MINES, SAME_CHANCE, WIDTH, fill_rows, new_caches
 from mines_env.solver.counting import FULL_BUDGET
 
 _MOST_CELLS = 2**27  # Each takes about 20 bytes.
@@ -28,7 +28,7 @@ class Risks(StepHook):
         self._reward = reward
         self._seen = np.zeros((count, cells), np.uint8)
         self._sizes = np.zeros((count, 3), np.int64)
-        self._memos = new_memos(count, boards.shape)
+        self._caches = new_caches(count, boards.shape)
         self._chances = np.zeros((count, cells))
         self._log_layouts = np.zeros(count)
         self._are_protected = np.zeros(count, bool)
@@ -62,7 +62,7 @@ class Risks(StepHook):
         count = _note(boards.games, boards.states, also_finished, self._seen, self._sizes, self._are_protected, changed)
         if count:
             results = self._chances, self._log_layouts
-            fill_rows(boards.states, self._sizes, changed[:count], FULL_BUDGET, self._memos, *results)
+            fill_rows(boards.states, self._sizes, changed[:count], FULL_BUDGET, self._caches, *results)
 
 
 @fixed_types

@@ -18,12 +18,17 @@ from mines_env.solver.clues import MINE, cell_of, read_position, settle_fully
 from mines_env.solver.counting import (
     CHOOSE,
     FULL_BUDGET,
+    MOST_CELLS_WITHOUT_LOGS,
     NO_LAYOUT,
     PAST_BUDGET,
     count_forward,
     count_prefixes,
     fill_interior,
     frontier_paths,
+    nothing,
+    plus,
+    times,
+    weight,
 )
 from mines_env.solver.frontier import INTERIOR, count_interior, find_frontier
 from mines_env.solver.paths import BUILT, END, FEWEST, IMPOSSIBLE, MINES, MOST, ROOT, SOURCE, TARGET, Paths
@@ -36,7 +41,6 @@ from mines_env.solver.positions import (
     padded_with,
     require_odds,
 )
-from mines_env.solver.weights import MOST_CELLS_WITHOUT_LOGS, nothing, plus, times, weight
 
 _MOST_CELLS = 2**30
 _SAMPLE_STREAM = 2**61  # Far from the game numbers, or the samples of a seed would show the mines of its games.

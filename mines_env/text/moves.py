@@ -1,4 +1,4 @@
-"""`read_move`: the cell that a reply declares as its answer, or nothing. Prose is never read."""
+"""`read_move`: the cell that a reply declares as its answer, or nothing. Thoughts and prose are never read."""
 
 import json
 import re
@@ -7,9 +7,19 @@ from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from mines_env.text.cells import FLAG_WORDS, LONGEST_TEXT, Cell, move_in, plain
-from mines_env.text.objects import cell_of_object
-from mines_env.text.thoughts import spoken_parts
+from mines_env.text.cells import FLAG_WORDS, LONGEST_TEXT, Cell, cell_of_object, move_in, plain
+
+_NAMES = r"(?:seed:)?(?:think(?:ing)?|thought|reasoning)"
+_MARK = re.compile(
+    # Tags; the channels of gpt-oss and of Gemma; and what is left of the former once a server strips its tokens.
+    rf"(?P<opens>(?i:<{_NAMES}>|\[think\])|<\|channel\|>analysis|<\|channel>thought|\Aanalysis(?=[A-Z(]))"
+    rf"|(?P<closes>(?i:</{_NAMES}>|\[/think\])|<channel\|>)"
+    r"|(?P<speaks><\|channel\|>(?:final|commentary)|assistant(?:final|commentary))"
+)
+_SPECIAL_TOKEN = re.compile(
+    r"<[|\uff5c](?!(?:begin|end)_of_box)[^<>\s]{1,30}[|\uff5c]>|<(?:/s|eos|pad|end_of_turn|turn\||seed:eos)>"
+)
+
 
 Reader = Callable[[str], Any]  # From a reply without its thoughts to (row, column), or None.
 
@@ -34,6 +44,29 @@ _FLAGS_WHAT_FOLLOWS = re.compile(
     r"(?:(?!\b(?:open|reveal|click|safe|so|but|because|since))(?::\s*+|[^.!?;\n\d]))*+"
     r"(?:(?P<first>\d++)\D{1,12}+(?P<second>\d++)|\Z)"
 )
+
+
+def spoken_parts(reply: str) -> list[str]:
+    """The text before, between and after the thoughts. There is none if a thought never closes."""
+    parts: list[str] = []
+    depth = 0
+    start = 0
+    for mark in _MARK.finditer(reply):
+        if mark.lastgroup == "opens":
+            if depth == 0:
+                parts.append(reply[start : mark.start()])
+            depth += 1
+        elif mark.lastgroup == "closes" and depth:
+            depth -= 1
+        else:
+            # Some chat templates open the thought in the prompt.
+            parts = []
+            depth = 0
+        start = mark.end()
+    if depth:
+        return []
+    parts.append(reply[start:])
+    return [_SPECIAL_TOKEN.sub(" ", part) for part in parts]
 
 
 class _Answer(NamedTuple):

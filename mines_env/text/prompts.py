@@ -9,7 +9,7 @@ from mines_env.config import FIRST_CLICKS, FLAG, OPENED_MINE, UNOPENED, GameStat
 from mines_env.engine.counts import refuse_padding
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import check_choice, check_grid, check_integer
-from mines_env.rendering.text import labelled_board_text
+from mines_env.rendering.display import labelled_board_text
 
 _RULES = """You are playing Minesweeper on a board of {height} rows and {width} columns with {mines} hidden mines.
 A digit is an opened cell, and says how many of its eight neighbours are mines. {symbols}

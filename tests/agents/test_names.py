@@ -28,7 +28,7 @@ def test_a_levels_name(level):
 
 def test_an_agents_name_or_folder(tmp_path):
     recipe = train(tmp_path, "beginner", steps=1, boards=["beginner"])
-    assert recipe.board == recipe.curriculum[0].boards[0] == Configuration.from_level("beginner")
+    assert recipe.board == recipe.curriculum[0] == Configuration.from_level("beginner")
     for name in ("greedy", "ppo", tmp_path):
         named, loaded = (evaluate(agent, "beginner", 5) for agent in (name, load_agent(name)))
         assert named.setup == loaded.setup and np.array_equal(named.cleared, loaded.cleared)
@@ -36,7 +36,7 @@ def test_an_agents_name_or_folder(tmp_path):
     assert evaluate(to_sb3("ppo", make_vec_env(n_envs=32)), "beginner", 20).wins > 10
     trial = Trial(Task("tiny", "beginner", 10, games=5), seed=0)
     trial.follow("greedy")
-    assert trial._referee._results(5)[0].agent == "greedy"
+    assert trial._scorer._results(5)[0].agent == "greedy"
 
 
 def test_a_wrong_name_lists_the_right_ones():

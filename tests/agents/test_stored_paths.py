@@ -9,7 +9,7 @@ from stable_baselines3 import PPO
 
 from examples import ROOT
 from mines_agents import MaskedDQN, MinesweeperPolicy, MinesweeperPPO, evaluate, make_practice_env, make_vec_env
-from mines_agents.network.optimizer import Soap
+from mines_agents.networks.optimizer import Soap
 from mines_env import Configuration
 from mines_env.vector import MinesweeperVectorEnv
 

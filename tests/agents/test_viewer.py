@@ -13,8 +13,8 @@ import pytest
 
 from examples import ROOT
 from mines_agents import evaluate, load_agent, replay, save_records, show
-from mines_agents.players.names import SHIPPED
-from mines_agents.viewer.captions import caption_of_move
+from mines_agents.baselines.names import SHIPPED
+from mines_agents.viewer.scenes import caption_of_move
 from mines_env import Configuration, GameStatus, Minesweeper
 from mines_env.rendering import heat_map
 from references import layout

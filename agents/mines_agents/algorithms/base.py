@@ -17,7 +17,6 @@ from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from mines_agents.algorithms.boards import batch_for, names_a_board
 from mines_agents.algorithms.callbacks import CurveCallback, ProgressCallback, RolloutWatch, require_firing
 from mines_agents.algorithms.fitting import (
     AFTER_THE_FIT,
@@ -27,22 +26,21 @@ from mines_agents.algorithms.fitting import (
     require_rewards,
 )
 from mines_agents.algorithms.policies import completed, has_graph, policy_for, tell_of
-from mines_agents.network.base import Network
-from mines_agents.network.devices import torch_threads
-from mines_agents.network.making import as_network, load_into
-from mines_agents.network.names import is_bare_module
-from mines_agents.network.optimizer import descend, updates_of
+from mines_agents.baselines.network_agent import NetworkAgent
+from mines_agents.envs.board_info import board_of, boards_of, rewards_of
+from mines_agents.envs.curriculum import ONLY_THE_PENALTY, batch_for, names_a_board
+from mines_agents.envs.observations import require_plain_observations
+from mines_agents.networks.base import Network, torch_threads
+from mines_agents.networks.factory import as_network, load_into
+from mines_agents.networks.names import is_bare_module
+from mines_agents.networks.optimizer import descend, updates_of
 from mines_agents.old_files.models import upgrades_of
-from mines_agents.players.network_agent import NetworkAgent
+from mines_agents.plumbing.progress import progress_bar
+from mines_agents.policies.base import NetworkPolicy
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import CurvePoint
-from mines_agents.sb3.env_facts import board_of, boards_of, rewards_of
-from mines_agents.sb3.network_policy import NetworkPolicy
-from mines_agents.sb3.observations import require_plain_observations
-from mines_agents.sb3.practice_env import ONLY_THE_PENALTY
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
-from mines_env.plumbing.progress import progress_bar
 
 _LOWEST_SHARE_OF_THE_RATE = 0.05
 

@@ -1,16 +1,69 @@
-"""The callbacks that `learn` adds, and the check of a user's own."""
+"""The callbacks that `learn` adds, with the games of a learning curve, and the check of a user's own callbacks."""
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList, CheckpointCallback, EvalCallback
 
-from mines_agents.algorithms.validation import POINTS, Validation, is_point_due
+from mines_agents.baselines.network_agent import NetworkAgent
+from mines_agents.envs.curriculum import trainable
+from mines_agents.evaluation.evaluate import evaluate
+from mines_agents.networks.base import Network
+from mines_agents.networks.graph.module import MinesweeperNetwork
+from mines_agents.policies.base import network_that_plays
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.run_folders.recipe import status_of
-from mines_agents.sb3.networks import network_that_plays
+from mines_agents.run_folders.recipe import CurvePoint, status_of
+from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError
+
+VALIDATION_SEED = 5 * 10**8
+POINTS = 10  # After the one at step 0.
+
+_SHARE_OF_THE_BUDGET = 0.05
+_FEWEST_GAMES = 20
+_MOST_GAMES = 4000
+_LARGEST_BOARD = 1024  # Cells. For a larger board, a network is scored on a smaller one of its density.
+_EXPERT_CELLS = 480
+
+# A nominal cost, not a measured one, so that a budget in steps gives the same curve on any machine.
+_SECONDS_AN_EXPERT_GAME = 0.025  # With 32 channels and 6 rounds.
+_SIZE_OF_ANOTHER_NETWORK = 10.0  # As a multiple of that.
+
+
+class Validation(NamedTuple):
+    board: Configuration
+    games: int
+
+    @classmethod
+    def plan(cls, board: Configuration, player: Any, seconds: float) -> Self:
+        """For a `Network`, or a model with a stock policy, that trains for this long."""
+        if isinstance(player, Network) and board.cells > _LARGEST_BOARD:
+            board = trainable(board)
+        size = _SIZE_OF_ANOTHER_NETWORK
+        if isinstance(player, MinesweeperNetwork):
+            size = player.architecture.channels**2 * player.architecture.rounds / (32**2 * 6)
+        area = (board.cells / _EXPERT_CELLS) ** 2  # A larger board has more moves, and each costs more.
+        affordable = _SHARE_OF_THE_BUDGET * seconds / (_SECONDS_AN_EXPERT_GAME * size * area)
+        games = int(affordable / (POINTS + 1)) // 10 * 10
+        return cls(board=board, games=min(max(games, _FEWEST_GAMES), _MOST_GAMES))
+
+    def score(self, player: Any, steps: int, episodes: int | None, seconds: float) -> CurvePoint:
+        if isinstance(player, Network):
+            player = NetworkAgent(player.weights() if player.is_plain else player)  # Compiled code suits any device.
+        result = evaluate(player, self.board, games=self.games, seed=VALIDATION_SEED)
+        return CurvePoint(
+            steps=steps,
+            seconds=round(seconds, 1),
+            games=self.games,
+            win_rate=round(result.win_rate, 4),
+            episodes=episodes,
+        )
+
+
+def is_point_due(earlier_progress: float, progress: float) -> bool:
+    """Whether a further tenth of the budget has been completed between these two shares of it."""
+    return int(POINTS * progress) > int(POINTS * earlier_progress)
 
 
 class BetweenUpdates(BaseCallback):

@@ -22,23 +22,23 @@ from stable_baselines3.common.utils import obs_as_tensor
 from torch import Tensor
 from torch.nn import functional
 
-from mines_agents.algorithms import first_clicks
 from mines_agents.algorithms.base import Algorithm
-from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
-from mines_agents.algorithms.replay_buffer import (
+from mines_agents.algorithms.buffers import (
     Drawn,
     PrioritizedDictReplayBuffer,
     PrioritizedReplayBuffer,
     cut_off_games,
     require_memory,
 )
-from mines_agents.network.architecture import LOGITS_A_VALUE, MASKED
-from mines_agents.network.base import as_arrays
+from mines_agents.algorithms.first_clicks import FirstClickLevels
+from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
+from mines_agents.envs.observations import was_normalised
+from mines_agents.networks.base import as_arrays
+from mines_agents.networks.graph.architecture import LOGITS_A_VALUE, MASKED
 from mines_agents.old_files.models import upgrade_replay_buffer
-from mines_agents.sb3.network_policy import best_cells, only_allowed
-from mines_agents.sb3.observations import was_normalised
-from mines_agents.sb3.plain_observations import is_plain, predict_plain
-from mines_agents.sb3.q_policy import MinesweeperQPolicy
+from mines_agents.policies.base import best_cells, only_allowed
+from mines_agents.policies.dqn import MinesweeperQPolicy
+from mines_agents.policies.plain_observations import is_plain, predict_plain
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
@@ -146,7 +146,7 @@ class MaskedDQN(Algorithm, DQN):
         self.first_click_weight: Any = first_click_weight
         self.find_masks = find_masks
         self._samples_owed = 0.0
-        self._first_click_levels = first_clicks.FirstClickLevels()
+        self._first_click_levels = FirstClickLevels()
         super().__init__(
             policy,
             env,

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mines_agents.network.base import Network
-from mines_agents.network.module import MinesweeperNetwork
-from mines_agents.network.optimizer import Soap, descend
-from mines_agents.network.outputs import Outputs
-from mines_agents.players.network_agent import NetworkAgent
-from mines_agents.sb3.network_policy import best_cells
-from mines_agents.sb3.practice_env import ONLY_THE_PENALTY, PracticeEnv
-from mines_agents.scoring.evaluate import evaluate
+from mines_agents.baselines.network_agent import NetworkAgent
+from mines_agents.envs.curriculum import ONLY_THE_PENALTY, PracticeEnv
+from mines_agents.evaluation.evaluate import evaluate
+from mines_agents.networks.base import Network
+from mines_agents.networks.graph.module import MinesweeperNetwork
+from mines_agents.networks.optimizer import Soap, descend
+from mines_agents.networks.outputs import Outputs
+from mines_agents.policies.base import best_cells
 from mines_env.config import UNOPENED, Configuration
 from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.plumbing.checks import InputError

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 
-from mines_agents.sb3.observations import have_same_values
+from mines_agents.envs.observations import have_same_values
 from mines_env.config import UNOPENED
 from mines_env.engine.observations import SCALED_CODES, space_of_board
 from mines_env.plumbing.checks import InputError

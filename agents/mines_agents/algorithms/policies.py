@@ -6,12 +6,12 @@ from typing import Any
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 
-from mines_agents.network.base import Network
-from mines_agents.network.names import GRAPH
+from mines_agents.envs.board_info import board_of, first_click_of
+from mines_agents.networks.base import Network
+from mines_agents.networks.names import GRAPH
+from mines_agents.policies.base import OPTIMIZER_SETTINGS, BoardReader, NetworkPolicy
+from mines_agents.policies.plain_observations import has_mine_count
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.sb3.env_facts import board_of, first_click_of
-from mines_agents.sb3.network_policy import OPTIMIZER_SETTINGS, BoardReader, NetworkPolicy
-from mines_agents.sb3.plain_observations import has_mine_count
 from mines_env.plumbing.checks import InputError
 
 

@@ -15,9 +15,9 @@ from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
 from mines_agents.algorithms.base import Algorithm
-from mines_agents.algorithms.rollout_buffer import PrioritizedDictRolloutBuffer, PrioritizedRolloutBuffer
-from mines_agents.sb3.plain_observations import is_plain, predict_plain
-from mines_agents.sb3.ppo_policy import MinesweeperPolicy
+from mines_agents.algorithms.buffers import PrioritizedDictRolloutBuffer, PrioritizedRolloutBuffer
+from mines_agents.policies.plain_observations import is_plain, predict_plain
+from mines_agents.policies.ppo import MinesweeperPolicy
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 

@@ -5,8 +5,8 @@ from typing import Any
 from mines_agents.algorithms.base import Algorithm
 from mines_agents.algorithms.dqn import MaskedDQN
 from mines_agents.algorithms.ppo import ROLLOUT_SIZE, MinesweeperPPO
+from mines_agents.envs.curriculum import N_ENVS
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.sb3.practice_env import N_ENVS
 
 
 def defaults_of(algorithm: type[Algorithm], *names: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A score card: its figures, and its folder."""
+"""A score card: its metrics, and its folder."""
 
 import io
 import json
@@ -9,24 +9,24 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from mines_agents.benchmark.figures import Played, difference, overall_interval
-from mines_agents.benchmark.outcomes import Outcome, check_outcome, wins_of
-from mines_agents.benchmark.tables import card_text
-from mines_agents.benchmark.tasks import SEEDS, TASKS, TASKS_OF_VERSION_1, VERSION, Task
+from mines_agents.benchmark.outcomes import Outcome, TaskGames, check_outcome, difference, overall_interval, wins_of
+from mines_agents.benchmark.ranking import markdown_table
+from mines_agents.benchmark.tasks import SEEDS, TASKS, VERSION, Task
 from mines_agents.evaluation.intervals import Interval
-from mines_agents.evaluation.scores import Curve, ScoreCard, ScoreDifference, TaskScore
-from mines_env.files.decoding import decode_text
-from mines_env.plumbing.atomic import write_atomically
-from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.json_checks import checked
-from mines_env.plumbing.outputs import Kind, check_output, opened_by
+from mines_agents.evaluation.scores import Curve, ScoreDifference, TaskScore, score_text
+from mines_agents.plumbing.json_checks import checked
+from mines_agents.plumbing.progress import printable
+from mines_env.files.text import decode_text
+from mines_env.plumbing.checks import InputError, check_choice, check_integer
+from mines_env.plumbing.files import FileType, check_output, opened_by, write_atomically
 
 CARD_FILE = "card.json"
 SHIPPED = Path(__file__).with_name("shipped")
+_HEADINGS = ["Task", "Score (95% interval)", "Won", "Cleared", "CPU seconds", "Seeds", "Notes"]
 
 
 @dataclass(repr=False)
-class Card(ScoreCard):
+class Card:
     """What `run` returns. `card.json` holds the same fields.
 
     Attributes:
@@ -55,6 +55,8 @@ class Card(ScoreCard):
     config: dict[str, Any] | None = None
     was_resumed: bool = False
 
+    _standard_names = tuple(TASKS)
+
     @property
     def task_names(self) -> list[str]:
         """The names of `tasks`."""
@@ -78,7 +80,7 @@ class Card(ScoreCard):
     def interval(self) -> Interval | None:
         """The 95% interval of `score`, over both seeds and games. It is None for one seed, and in version 1."""
         played = self._all_played()
-        return overall_interval(played) if played and self.benchmark_version > 1 else None
+        return overall_interval(played) if played else None
 
     @property
     def curves(self) -> dict[str, list[Curve]]:
@@ -104,7 +106,7 @@ class Card(ScoreCard):
 
     @property
     def notes(self) -> dict[str, list[str]]:
-        """For each task, what a reader of its figures must know."""
+        """For each task, what a reader of its metrics must know."""
         return {task.name: self._notes(task) for task in self.tasks}
 
     @property
@@ -119,12 +121,26 @@ class Card(ScoreCard):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `card.json` into a folder that exists, atomically. It never replaces another learner's card."""
-        ours = Kind(f"the card of {self.name!r}", opened_by(self._require_same_learner))
+        ours = FileType(f"the card of {self.name!r}", opened_by(self._require_same_learner))
         check_output(Path(folder) / CARD_FILE, ours)
         write_atomically(Path(folder) / CARD_FILE, json.dumps(asdict(self), separators=(",", ":")).encode() + b"\n")
 
     def __repr__(self) -> str:
-        return card_text(self)
+        scores = self.scores
+        rows = [[name, *_metrics(scores.get(name)), "; ".join(notes)] for name, notes in self.notes.items()]
+        title = f"{printable(self.name)}, benchmark version {self.benchmark_version}"
+        if self.tuning:
+            title += ", on the games for tuning"
+        if self.was_resumed:
+            title += ", resumed"
+        return f"{title}: {self._overall_text()}\n{markdown_table(_HEADINGS, rows)}"
+
+    def _overall_text(self) -> str:
+        score = self.score
+        if score is None:
+            return "no overall score, which needs every trial of every task"
+        text = f"score {score_text(score, self.interval)}"
+        return text if self.is_standard else f"{text}, outside the standard"
 
     def _repr_png_(self) -> bytes | None:
         """How a notebook shows the card: each task's curves, under its score."""
@@ -138,18 +154,8 @@ class Card(ScoreCard):
         plot_card_curves(self, Figure(layout="constrained")).savefig(file, format="png")
         return file.getvalue()
 
-    def _require_same_games(self, other: Self) -> None:
-        both = f"{self.name!r} and {other.name!r}"
-        if self.benchmark_version != other.benchmark_version:
-            versions = f"{self.benchmark_version} and {other.benchmark_version}"
-            raise InputError(f"{both} are of the benchmark's versions {versions}, whose scores do not compare")
-        if self.tuning != other.tuning:
-            raise InputError(f"{both} were scored on different games, since only one was run with tuning=True")
-        for task in self.tasks:
-            if task.name in other.task_names and task not in other.tasks:
-                raise InputError(f"{both} have different tasks under the name {task.name!r}")
-
-    def _minus(self, other: Self) -> dict[str, ScoreDifference]:
+    def minus(self, other: Self) -> dict[str, ScoreDifference]:
+        """What `compare` returns, once it has checked that the two have the same games."""
         differences = {}
         for task in self.tasks:
             if self._finished(task) and other._finished(task):
@@ -171,35 +177,36 @@ class Card(ScoreCard):
 
     def _counted(self, task: Task) -> list[Outcome]:
         """A trial that was given up counts too, or a learner could drop its bad seeds."""
-        if self.benchmark_version == 1:
-            return self._finished(task)
         return [one for one in self._outcomes(task) if not one.failure]
 
     def _is_whole(self, task: Task) -> bool:
         return len(self._counted(task)) >= max(self.seeds, len(self._outcomes(task)), 1)
 
-    def _played(self, task: Task) -> Played:
-        won = np.array([wins_of(one, task) for one in self._counted(task)])
-        return Played(task, won, fewest_for_interval=1 if self.benchmark_version == 1 else 2)
+    def _played(self, task: Task) -> TaskGames:
+        return TaskGames(task, np.array([wins_of(one, task) for one in self._counted(task)]))
 
-    def _all_played(self) -> list[Played]:
+    def _all_played(self) -> list[TaskGames]:
         """The games of each of the benchmark's tasks, or nothing if any trial of the card has no outcome."""
         tasks = [task for task in self.tasks if task.name in self._standard_names]
         if self.failures or len(tasks) < len(self._standard_names) or not all(map(self._is_whole, tasks)):
             return []
         return [self._played(task) for task in tasks]
 
-    @property
-    def _standard_names(self) -> tuple[str, ...]:
-        return TASKS_OF_VERSION_1 if self.benchmark_version == 1 else tuple(TASKS)
+    def _is_ours(self, task: Task) -> bool:
+        return task.is_standard
+
+    def _cleared_and_seconds(self, task: Task) -> tuple[float | None, float | None]:
+        cleared = np.mean([one.cleared or 0 for one in self._counted(task)])
+        return float(cleared), float(np.mean([one.seconds or 0 for one in self._finished(task)]))
+
+    def _check_trial(self, seed: int, outcome: Outcome) -> None:
+        check_integer("its seed", seed, 0, self.seeds - 1)
+        if outcome.won and (outcome.cleared is None or outcome.seconds is None):
+            raise InputError("it lacks cleared or seconds")
 
     def _score(self, task: Task) -> TaskScore:
         played = self._played(task)
-        cleared = None
-        seconds = None
-        if self.benchmark_version > 1:
-            cleared = float(np.mean([one.cleared or 0 for one in self._counted(task)]))
-            seconds = float(np.mean([one.seconds or 0 for one in self._finished(task)]))
+        cleared, seconds = self._cleared_and_seconds(task)
         return TaskScore(
             score=played.score,
             interval=played.interval,
@@ -221,14 +228,13 @@ class Card(ScoreCard):
         return "cannot" if outcomes else "not run"
 
     def _departures(self, task: Task) -> list[str]:
-        """Why the task's figures are outside the standard."""
+        """Why the task's metrics are outside the standard."""
         outcomes = self._outcomes(task)
         asked = max(self.seeds, len(outcomes))
         failed = sum(bool(one.failure) for one in outcomes)
-        is_ours = task.name in TASKS_OF_VERSION_1 if self.benchmark_version == 1 else task.is_standard
         reasons = {
             "scored on the games for tuning": self.tuning,
-            "a task of your own": not is_ours and not self.tuning,
+            "a task of your own": not self._is_ours(task) and not self.tuning,
             f"{failed} of {asked} trials failed": failed > 0,
             f"{asked - len(outcomes)} of {asked} trials are missing": len(outcomes) < asked,
             f"fewer than {SEEDS} seeds": asked < SEEDS,
@@ -256,6 +262,39 @@ class Card(ScoreCard):
         return notes
 
 
+class _CardOfVersion1(Card):
+    """The benchmark's first version had other tasks and rules, and its cards keep the scores that they had."""
+
+    _standard_names = ("beginner", "expert", "transfer", "layouts", "memory")
+
+    @property
+    def interval(self) -> None:
+        return None
+
+    def _counted(self, task: Task) -> list[Outcome]:
+        return self._finished(task)
+
+    def _played(self, task: Task) -> TaskGames:
+        return super()._played(task)._replace(fewest_for_interval=1)
+
+    def _is_ours(self, task: Task) -> bool:
+        return task.name in self._standard_names
+
+    def _cleared_and_seconds(self, task: Task) -> tuple[None, None]:
+        return None, None
+
+    def _check_trial(self, seed: int, outcome: Outcome) -> None:
+        """It kept none of what is checked."""
+
+
+def _metrics(score: TaskScore | None) -> list[str]:
+    if score is None:
+        return [""] * 5
+    cleared = "" if score.cleared is None else f"{score.cleared:.1%}"
+    seconds = "" if score.seconds is None else f"{score.seconds:,.0f}"
+    return [score_text(score.score, score.interval), f"{score.win_rate:.1%}", cleared, seconds, str(score.seeds)]
+
+
 def load_card(folder: str | os.PathLike[str]) -> Card:
     """The card in a folder that `run` wrote."""
     path = Path(folder) / CARD_FILE
@@ -263,6 +302,8 @@ def load_card(folder: str | os.PathLike[str]) -> Card:
         raise InputError(f"{folder} is not a card's folder: it has no {CARD_FILE}")
     try:
         card = checked(Card, json.loads(decode_text(path.read_bytes())))
+        if card.benchmark_version == 1:
+            card = _CardOfVersion1(**vars(card))
         _check_parts(card)
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged, or from a newer release: {error}") from None
@@ -278,17 +319,10 @@ def _check_parts(card: Card) -> None:
     for name, outcomes in card.trials.items():
         for seed, outcome in outcomes.items():
             try:
-                _check_trial(card, tasks.get(name), seed, outcome)
+                check_outcome(outcome, tasks[check_choice("its task", name, tasks)])
+                card._check_trial(seed, outcome)
             except ValueError as error:
                 raise InputError(f"the trial of {name} with seed {seed}: {error}") from None
-
-
-def _check_trial(card: Card, task: Task | None, seed: int, outcome: Outcome) -> None:
-    if task is None:
-        raise InputError("the card has no such task")
-    if card.benchmark_version > 1 and seed not in range(card.seeds):
-        raise InputError(f"the card has {card.seeds} seeds")
-    check_outcome(outcome, task, card.benchmark_version)
 
 
 def baselines() -> dict[str, Card]:

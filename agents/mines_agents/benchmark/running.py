@@ -4,7 +4,6 @@ import functools
 import itertools
 import json
 import os
-import pickle
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Sequence
@@ -21,11 +20,11 @@ from mines_agents.benchmark.outcomes import Outcome
 from mines_agents.benchmark.sources import is_plain_function, learner_hash
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
 from mines_agents.benchmark.trial import Trial, trial_folder
-from mines_agents.scoring.shipping import Parcel, pack
-from mines_env.plumbing.atomic import lock_beside
+from mines_agents.plumbing.processes import new_pool
+from mines_agents.plumbing.progress import progress_bar
+from mines_agents.plumbing.serialization import Serialized, deserialize, serialize
 from mines_env.plumbing.checks import InputError, check_boolean, check_integer
-from mines_env.plumbing.processes import new_pool
-from mines_env.plumbing.progress import progress_bar
+from mines_env.plumbing.files import lock_beside
 from mines_env.version import __version__
 
 Learn = Callable[[Trial], Any]
@@ -212,7 +211,7 @@ def _in_turn(learn: Learn, jobs: list[_Job], show: Callable[[_Job, float], None]
 
 def _at_once(learn: Learn, jobs: list[_Job], workers: int) -> Outcomes:
     """Each trial has a process of its own, so one that crashes takes no other with it."""
-    parcel = pack(learn)  # type: ignore[arg-type]
+    serialized = serialize(learn, "learn")
     waiting = jobs[::-1]
     running: dict[Any, tuple[Any, _Job]] = {}
     try:
@@ -220,7 +219,7 @@ def _at_once(learn: Learn, jobs: list[_Job], workers: int) -> Outcomes:
             while waiting and len(running) < workers:
                 pool = new_pool(1, sharing=workers)
                 job = waiting.pop()
-                running[pool.submit(_in_a_worker, parcel, job)] = (pool, job)
+                running[pool.submit(_in_a_worker, serialized, job)] = (pool, job)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 pool, job = running.pop(future)
                 pool.shutdown()
@@ -232,8 +231,8 @@ def _at_once(learn: Learn, jobs: list[_Job], workers: int) -> Outcomes:
             pool.shutdown(kill_workers=True)
 
 
-def _in_a_worker(parcel: Parcel, job: _Job) -> Outcome:
-    return _outcome_of(pickle.loads(parcel.by_value or parcel.by_name), job)
+def _in_a_worker(serialized: Serialized, job: _Job) -> Outcome:
+    return _outcome_of(deserialize(serialized), job)
 
 
 def _outcome_of(learn: Learn, job: _Job, progress: Callable[[float], None] | None = None) -> Outcome:

@@ -7,7 +7,7 @@ from typing import Any
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.type_aliases import RolloutReturn
 
-from mines_agents.benchmark.budget import BudgetSpent
+from mines_agents.benchmark.envs import BudgetSpent
 
 _MOST_QUIET_ENDS = 100  # After these the error goes through, to end a learner that calls `learn` in an endless loop.
 

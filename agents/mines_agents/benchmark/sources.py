@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mines_agents.scoring.shipping import is_users_file
+from mines_agents.plumbing.serialization import is_users_file
 
 
 def is_plain_function(learn: Any) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from mines_agents.run_folders.recipe import Board
-from mines_agents.scoring.evaluate import evaluate
+from mines_agents.evaluation.evaluate import evaluate
+from mines_agents.run_folders.recipe import StoredBoard
 from mines_agents.search.agents import SolverAgent
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
@@ -18,7 +18,6 @@ CURVE_POINTS = 10  # After the one at step 0.
 # Far from the default seed of `evaluate`, on which everybody tunes.
 FIRST_SCORED_SEED = 10**11
 FIRST_TUNING_SEED = 2 * 10**11
-TASKS_OF_VERSION_1 = ("beginner", "expert", "transfer", "layouts", "memory")
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,10 @@ class Task:
     """
 
     name: str
-    boards: Sequence[Board]
+    boards: Sequence[StoredBoard]
     steps: int
     _: KW_ONLY
-    scored_on: Sequence[Board] = ()
+    scored_on: Sequence[StoredBoard] = ()
     games: int = 1000
     num_layouts: int | None = None
     is_memory: bool = False

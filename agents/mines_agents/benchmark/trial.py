@@ -11,14 +11,12 @@ from typing import Any
 import gymnasium
 
 from mines_agents.agent import is_sb3
-from mines_agents.benchmark.budget import Budget, BudgetSpent
-from mines_agents.benchmark.envs import KINDS, board_keywords, kind_of
+from mines_agents.baselines.loading import agent_of
+from mines_agents.benchmark.envs import KINDS, Budget, BudgetSpent, board_keywords, kind_of
 from mines_agents.benchmark.outcomes import Outcome
-from mines_agents.benchmark.referee import Followed, Referee
+from mines_agents.benchmark.scorer import Followed, Scorer
 from mines_agents.benchmark.tasks import Task, first_seed
-from mines_agents.models.loading import agent_of
-from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.extras import needs_extra
+from mines_env.plumbing.checks import InputError, needs_extra
 from mines_env.task.keywords import REWARDS
 
 _FREE_KEYWORDS = ("observation", *REWARDS)
@@ -61,7 +59,7 @@ class Trial:
         self._card_folder = card_folder
         self._progress = progress
         self._budget = Budget(task.steps, seed, tuning, self._score_if_due)
-        self._referee = Referee(task, first_seed(tuning))
+        self._scorer = Scorer(task, first_seed(tuning))
         self._kind = kind_of(task)
         self._at_the_end = ExitStack()
         self._models: list[Any] = []
@@ -92,7 +90,7 @@ class Trial:
     def make_vec_env(self, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> Any:
         """A `VecEnv` of Stable-Baselines3."""
         with needs_extra("train", "make_vec_env"):
-            from mines_agents.sb3.vec_env import MinesweeperVecEnv
+            from mines_agents.envs.vec_env import MinesweeperVecEnv
         batch = KINDS[self._kind].batch(self._budget, n_envs, **self._keywords(keywords))
         envs = MinesweeperVecEnv(batch, self._budget.own_seed)
         envs.seed(seed)
@@ -119,7 +117,7 @@ class Trial:
         """
         self._budget.require_open()
         player = agent_of(player)
-        self._referee.follow(Followed(player, wrap, observation, mask))
+        self._scorer.follow(Followed(player, wrap, observation, mask))
         if _is_sb3_model(player) and player not in self._models:
             self._watch(player)
 
@@ -138,14 +136,14 @@ class Trial:
                 f"{refused[0]} is refused in a trial, which takes nothing that changes the task or gives the solver's "
                 f"help. It takes {', '.join(_FREE_KEYWORDS + further)}"
             )
-        self._referee.observations.add(given.get("observation", "state"))
+        self._scorer.observations.add(given.get("observation", "state"))
         if self.task.num_layouts:
             first = _FIRST_TUNING_LAYOUT if self._tuning else _FIRST_TRAINING_LAYOUT
             given = given | {"num_layouts": self.task.num_layouts, "first_layout": first + self.seed * _LAYOUTS_APART}
         return given | board_keywords(self._kind, self.task.boards)
 
     def _score_if_due(self) -> None:
-        if self._referee.score_if_due(self.steps_done) and self._progress:
+        if self._scorer.score_if_due(self.steps_done) and self._progress:
             self._progress(self.steps_done / self.steps)
 
     def _outcome_of(self, learn: Callable[["Trial"], Any]) -> Outcome:
@@ -157,9 +155,9 @@ class Trial:
             return Outcome(cannot_do=str(reason) or "it gave no reason")
         finally:
             self._budget.is_closed = True
-        seconds = time.process_time() - started - self._referee.seconds
+        seconds = time.process_time() - started - self._scorer.seconds
         return replace(
-            self._referee.outcome(self.steps_done),
+            self._scorer.outcome(self.steps_done),
             seconds=round(max(seconds, 0), 3),
             never_updated=bool(self._models) and not any(model._n_updates for model in self._models),
             was_pretrained=self._was_pretrained,

@@ -10,19 +10,15 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from mines_agents.cli.analyze import analyze
+from mines_agents.cli.analysis import analyze, explain
 from mines_agents.cli.benchmark import benchmark
-from mines_agents.cli.collect import collect
 from mines_agents.cli.compile import compile
 from mines_agents.cli.eval.command import evaluate
-from mines_agents.cli.explain import explain
-from mines_agents.cli.export import export
+from mines_agents.cli.exporting import collect, export
+from mines_agents.cli.language import puzzles, serve
 from mines_agents.cli.options import Invocation, warn
-from mines_agents.cli.play import play
-from mines_agents.cli.puzzles import puzzles
-from mines_agents.cli.serve import serve
 from mines_agents.cli.train import train
-from mines_agents.cli.watch import watch
+from mines_agents.cli.viewing import play, watch
 from mines_agents.cli.watchdog import INTERRUPTED, Watchdog
 
 MISTAKE = 2
@@ -82,7 +78,6 @@ def _mistake(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     from mines_env.config import SolverLimitError
-    from mines_env.plumbing.checks import InputError
-    from mines_env.plumbing.extras import MissingExtraError
+    from mines_env.plumbing.checks import InputError, MissingExtraError
 
     return str(error) if isinstance(error, InputError | OSError | SolverLimitError | MissingExtraError) else None

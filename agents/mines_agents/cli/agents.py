@@ -3,13 +3,13 @@
 from typing import Any
 
 from mines_agents.agent import FunctionAgent, has_method, is_sb3
-from mines_agents.models.loading import acting_agent_of, agent_of, load_agent
-from mines_agents.network.names import BUILT_IN_NETWORKS
-from mines_agents.players.names import is_saved_model, network_folder
-from mines_agents.players.trained import load_trained
+from mines_agents.baselines.loading import acting_agent_of, agent_of, load_agent
+from mines_agents.baselines.names import is_saved_model, network_folder
+from mines_agents.baselines.trained import load_trained
+from mines_agents.networks.names import BUILT_IN_NETWORKS
+from mines_agents.plumbing.importing import is_reference
 from mines_agents.run_folders.recipe import load_recipe
 from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.importing import is_reference
 
 
 def load_player(name: str, effort: int | None, device: str, quick: bool = False, network: str | None = None) -> Any:

@@ -24,7 +24,7 @@ def benchmark(
 ) -> None:
     """Train and score a learner by the standard protocol, and write its score card."""
     from mines_agents import benchmark as protocol
-    from mines_env.plumbing.importing import import_reference, is_reference
+    from mines_agents.plumbing.importing import import_reference, is_reference
 
     if out is None and (learner or not baselines):
         raise options.mistake("give --learner and --out, or --baselines")
@@ -44,11 +44,11 @@ def benchmark(
         )
         cards.append(card)
     for card in cards:
-        _print(repr(card))
+        print(card)
     if cards and baselines:
         print()
     if baselines:
-        _print(protocol.scoreboard([*protocol.baselines().values(), *cards]))
+        print(protocol.scoreboard([*protocol.baselines().values(), *cards]))
     if learner and cards[0].failures:
         raise Exit(1)
 
@@ -59,10 +59,3 @@ def _parsed(config: str) -> dict[str, Any]:
         if isinstance(settings, dict):
             return settings
     raise options.mistake(f'--config must be a JSON object, such as {{"rate": 0.003}}, got {config}')
-
-
-def _print(table: str) -> None:
-    from mines_env.plumbing.progress import printable
-
-    for line in table.split("\n"):
-        print(printable(line))

@@ -10,10 +10,10 @@ def compile(workers: Annotated[int, Option(min=1, help="Processes that compile s
     from concurrent.futures import as_completed
 
     from mines_agents.cli import options
-    from mines_agents.cli.warming import PARTS, warm
+    from mines_agents.cli.precompile import PARTS, warm
+    from mines_agents.plumbing.processes import new_pool
+    from mines_agents.plumbing.progress import progress_bar, tell
     from mines_env.engine.observations import observe
-    from mines_env.plumbing.processes import new_pool
-    from mines_env.plumbing.progress import progress_bar, tell
 
     if hasattr(observe, "stats") and observe.stats.cache_path is None:
         raise options.mistake("no folder for compiled code can be written: set NUMBA_CACHE_DIR to one that can")

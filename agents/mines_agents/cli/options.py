@@ -19,9 +19,11 @@ AGENT_HELP = "random, greedy, solver, ppo, dqn, imitation, a run folder, or your
 NETWORK_HELP = "For the run folder of a network of your own: the class or function that makes it."
 
 FirstClick = Annotated[str | None, Option(help="any, safe (the default), opening or no_guess.")]
-Agent = Annotated[str, Option(help=AGENT_HELP)]
-Network = Annotated[str | None, Option(metavar="MODULE:NAME", help=NETWORK_HELP)]
-Effort = Annotated[int | None, Option(help="The solver's effort: 1 (fastest) to 4 (widest search); 2 by default.")]
+AgentOption = Annotated[str, Option(help=AGENT_HELP)]
+NetworkOption = Annotated[str | None, Option(metavar="MODULE:NAME", help=NETWORK_HELP)]
+EffortOption = Annotated[
+    int | None, Option(help="The solver's effort: 1 (fastest) to 4 (widest search); 2 by default.")
+]
 Device = Annotated[str, Option(help="The PyTorch device for networks.")]
 Quick = Annotated[bool, Option("--quick", help="Let a network open all that it is sure of before it looks again.")]
 Workers = Annotated[int, Option(help="Processes to play in. The result does not depend on it.")]
@@ -35,7 +37,7 @@ class Invocation(NamedTuple):
     watchdog: Watchdog
 
 
-class Board(NamedTuple):
+class BoardOptions(NamedTuple):
     """The options that name a board. `with_board` gives them to a command."""
 
     level: Annotated[str | None, Option(help="beginner (the default), intermediate or expert.")] = None
@@ -47,10 +49,10 @@ class Board(NamedTuple):
 
     @property
     def is_given(self) -> bool:
-        return self != Board()
+        return self != BoardOptions()
 
     @classmethod
-    def naming(cls, config: "Configuration") -> "Board":
+    def naming(cls, config: "Configuration") -> "BoardOptions":
         """The fewest options that give this board."""
         from mines_env.config import LEVELS
 
@@ -94,7 +96,7 @@ def grouping(name: str, group: Any) -> Callable[[Command], Command]:
     return decorate
 
 
-with_board = grouping("board", Board)
+with_board = grouping("board", BoardOptions)
 
 
 def mistake(message: str) -> Exception:

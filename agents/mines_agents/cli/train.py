@@ -20,7 +20,7 @@ _METHODS = " or ".join(f"{name} ({method.learns_from})" for name, method in METH
 @options.with_board
 def train(
     context: Context,
-    board: options.Board,
+    board: options.BoardOptions,
     out: Annotated[Path, Option(help="The run folder to write.")],
     minutes: Annotated[float | None, Option(help="The budget in time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The budget in moves, which makes a run repeatable.")] = None,
@@ -49,7 +49,7 @@ def train(
 ) -> None:
     """Train a network, and write a run folder. Ctrl-C saves."""
     import mines_agents
-    from mines_env.plumbing.progress import progress_bar, tell
+    from mines_agents.plumbing.progress import progress_bar, tell
 
     if resume and overwrite:
         raise options.mistake("give --resume or --overwrite, not both")
@@ -103,12 +103,12 @@ def _naming(network: str | None) -> list[str]:
 
 
 def _scoring_command(out: Path, recipe: "Recipe", network: str | None) -> str:
-    from mines_agents.players.names import AGENT_NAMES
+    from mines_agents.baselines.names import AGENT_NAMES
 
-    trained_on = recipe.curriculum[-1].boards
-    board = options.Board.naming(recipe.board or trained_on[-1])
+    trained_on = recipe.curriculum
+    board = options.BoardOptions.naming(recipe.board or trained_on[-1])
     if recipe.board not in trained_on and not board._replace(first_click=None).is_given:
-        board = options.Board.naming(trained_on[-1])  # Only --boards named any.
+        board = options.BoardOptions.naming(trained_on[-1])  # Only --boards named any.
     agent = f"./{out}" if str(out) in AGENT_NAMES else str(out)
     return shlex.join(["mines", "eval", "--agent", agent, *_naming(network), *board.words()])
 
@@ -150,9 +150,9 @@ def _boards(text: str | None, first_click: str | None) -> "list[Configuration] |
 
 def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) -> None:
     """Repeating a run's own options with --resume is fine. Changing them is not."""
-    from mines_agents.players.names import network_folder
+    from mines_agents.baselines.names import network_folder
     from mines_agents.run_folders.recipe import load_recipe
-    from mines_env.plumbing.extras import needs_extra
+    from mines_env.plumbing.checks import needs_extra
 
     with needs_extra("train", "mines train"):
         from mines_agents.run_folders.checkpoints import load_checkpoint
@@ -169,7 +169,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
         | recipe.settings
         | recipe.settings.get("rewards", {})
         | recipe.architecture
-        | {"boards": recipe.curriculum[-1].boards}
+        | {"boards": recipe.curriculum}
     )
     for name, value in (asked | asked.get("settings", {})).items():
         if name != "settings" and value != stored.get(name):
@@ -180,7 +180,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
 
 def _plan_lines(recipe: "Recipe") -> list[str]:
     budget = f"{recipe.steps:,} steps" if recipe.steps else f"{recipe.minutes:g} minutes"
-    boards = ", ".join(map(_board_name, recipe.curriculum[-1].boards))
+    boards = ", ".join(map(_board_name, recipe.curriculum))
     return [
         f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}.",
         f"Curriculum: {boards}",

@@ -38,7 +38,7 @@ class Watchdog:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        from mines_env.plumbing.stopping import handled_by  # Late, so that `mines --help` does not wait for it.
+        from mines_agents.plumbing.signals import handled_by  # Late, so that `mines --help` does not wait for it.
 
         if threading.current_thread() is not threading.main_thread():
             yield
@@ -84,7 +84,7 @@ class Watchdog:
                 rescue()
 
     def _watch(self, heard: socket.socket) -> None:
-        from mines_env.plumbing.stopping import is_holding
+        from mines_agents.plumbing.signals import is_holding
 
         with heard:
             if not _next_stop(heard) or self._ended.wait(_SECONDS_OF_GRACE):

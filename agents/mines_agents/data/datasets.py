@@ -18,12 +18,12 @@ from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
 from mines_agents.agent import Agent, agent_name
+from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.scoring.evaluate import evaluate
 from mines_env.config import Configuration
-from mines_env.plumbing.atomic import PARTIAL_SUFFIX
 from mines_env.plumbing.checks import MAX_SEED, InputError
-from mines_env.plumbing.variables import with_variable
+from mines_env.plumbing.files import PARTIAL_SUFFIX
+from mines_env.plumbing.process import with_variable
 
 _DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
 _EPISODES_AT_ONCE = 64

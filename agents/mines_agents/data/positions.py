@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mines_agents.baselines.loading import agent_of
+from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.models.loading import agent_of
-from mines_agents.scoring.evaluate import evaluate
+from mines_agents.plumbing.progress import progress_bar
 from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE
 from mines_env.engine.randomness import derive_seeds
 from mines_env.game import new_boards
 from mines_env.plumbing.checks import InputError, check_integer, check_seed
-from mines_env.plumbing.progress import progress_bar
 from mines_env.solver.chances import chances_of
-from mines_env.solver.grades import grade_positions
+from mines_env.solver.deduction import grade_positions
 
 MOST_CELLS = 64 * 64
 

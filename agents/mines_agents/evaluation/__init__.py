@@ -1,1 +1,1 @@
-"""The `Evaluation` that `evaluate` returns, and its statistics."""
+"""`evaluate`, its results, their statistics and their files."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
 from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
+from mines_agents.plumbing.progress import printable
 from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
@@ -308,8 +309,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         low, high = self.interval
-        board = self.board_name
-        summary = f"{self.agent} on {board}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
+        who = f"{printable(self.agent)} on {self.board_name}"
+        summary = f"{who}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
         return f"{summary}. {self.truncation_note}".strip()
 
     def _require_diagnosis(self) -> None:

@@ -1,17 +1,17 @@
 """What comparisons, tables and plots know of the benchmark's cards."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple
 
 from mines_agents.evaluation.intervals import Interval
+from mines_env.plumbing.checks import InputError
 
 Curve = list[tuple[int, float]]
 
 
 class TaskScore(NamedTuple):
-    """A learner's figures on one task.
+    """A learner's metrics on one task.
 
     Attributes:
         score: The win rate divided by the solver's on the same games, averaged over the boards and the seeds.
@@ -58,68 +58,40 @@ class ScoreDifference(NamedTuple):
         return f"{self.difference:+.3f} ({low:+.3f} to {high:+.3f})"
 
 
-class ScoreCard(ABC):
-    """`benchmark.Card` is the only one. It lies in a higher layer, since the benchmark trains and scores."""
-
-    name: str
-
-    @property
-    @abstractmethod
-    def task_names(self) -> list[str]: ...
-
-    @property
-    @abstractmethod
-    def scores(self) -> dict[str, TaskScore]: ...
-
-    @property
-    @abstractmethod
-    def score(self) -> float | None: ...
-
-    @property
-    @abstractmethod
-    def interval(self) -> Interval | None: ...
-
-    @property
-    @abstractmethod
-    def curves(self) -> dict[str, list[Curve]]: ...
-
-    @property
-    @abstractmethod
-    def curve_games(self) -> dict[str, int]: ...
-
-    @property
-    @abstractmethod
-    def gaps(self) -> dict[str, str]: ...
-
-    @abstractmethod
-    def _require_same_games(self, other: Self) -> None: ...
-
-    @abstractmethod
-    def _minus(self, other: Self) -> dict[str, ScoreDifference]: ...
+AnyCard = Any  # `benchmark.Card` lies in a higher layer, since the benchmark trains and scores.
 
 
-AnyCard = TypeVar("AnyCard", bound=ScoreCard)
+def is_card(candidate: object) -> bool:
+    return hasattr(candidate, "benchmark_version")
 
 
 def named_cards(cards: AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]) -> list[tuple[str, AnyCard]]:
     """Cards that may stand side by side, each with its key in a mapping or else its own name."""
-    given: Any = [cards] if isinstance(cards, ScoreCard) else cards
+    given: Any = [cards] if is_card(cards) else cards
     listed = list(given.values() if isinstance(given, Mapping) else given)
     require_same_games(listed)
     names = list(given) if isinstance(given, Mapping) else [card.name for card in listed]
     return list(zip(names, listed, strict=True))
 
 
-def require_same_games(cards: Sequence[ScoreCard]) -> None:
+def require_same_games(cards: Sequence[AnyCard]) -> None:
     """Refuse what is no card, and cards whose scores do not compare."""
     for card in cards:
-        if not isinstance(card, ScoreCard):
+        if not is_card(card):
             raise TypeError(f"expected a card of the benchmark, got {card!r}")
     for card, other in combinations(cards, 2):
-        card._require_same_games(other)
+        both = f"{card.name!r} and {other.name!r}"
+        if card.benchmark_version != other.benchmark_version:
+            versions = f"{card.benchmark_version} and {other.benchmark_version}"
+            raise InputError(f"{both} are of the benchmark's versions {versions}, whose scores do not compare")
+        if card.tuning != other.tuning:
+            raise InputError(f"{both} were scored on different games, since only one was run with tuning=True")
+        for task in card.tasks:
+            if task.name in other.task_names and task not in other.tasks:
+                raise InputError(f"{both} have different tasks under the name {task.name!r}")
 
 
-def task_names(cards: Iterable[ScoreCard]) -> list[str]:
+def task_names(cards: Iterable[AnyCard]) -> list[str]:
     """The tasks that any of the cards was run on, in the order of the card that has the most."""
     by_card = sorted((card.task_names for card in cards), key=len, reverse=True)
     return list(dict.fromkeys(name for names in by_card for name in names))

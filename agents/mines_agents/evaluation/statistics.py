@@ -1,14 +1,17 @@
-"""Comparing two evaluations, and summing up several."""
+"""Comparing results, summing up several, and their metrics as plain dicts for JSON and pandas."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, overload
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, Run, arms_radius, paired_interval, runs_interval, scores_radius
 from mines_agents.evaluation.results import Evaluation, check_result
-from mines_agents.evaluation.scores import ScoreCard, ScoreDifference, require_same_games
+from mines_agents.evaluation.scores import AnyCard, ScoreDifference, TaskScore, is_card, require_same_games
 from mines_env.plumbing.checks import InputError
+
+_GIVEN_LAYOUTS = {"width": None, "height": None, "mines": None, "first_click": "any"}
 
 
 class Comparison(NamedTuple):
@@ -41,14 +44,8 @@ class Aggregate(NamedTuple):
     runs: int
 
 
-@overload
-def compare(
-    result: Evaluation | Iterable[Evaluation], other: Evaluation | Iterable[Evaluation], *, adjusted: bool = False
-) -> Comparison: ...
-@overload
-def compare(result: ScoreCard, other: ScoreCard) -> dict[str, ScoreDifference]: ...
-def compare(result: Any, other: Any, *, adjusted: bool = False) -> Comparison | dict[str, ScoreDifference]:
-    """The win rate of `result` minus that of `other`, with a 95% interval.
+def compare(result: Any, other: Any, *, adjusted: bool = False) -> Any:
+    """The win rate of `result` minus that of `other`, with a 95% interval, as a `Comparison`.
 
     Two evaluations are paired game by game. Either side may instead be an arm: a list of two or more results,
     one for each training run. The interval is then over both runs and games, as that of `aggregate` is.
@@ -57,7 +54,7 @@ def compare(result: Any, other: Any, *, adjusted: bool = False) -> Comparison | 
 
     Two cards of the benchmark give a dict: the paired difference of their scores, for each task that both have one for.
     """
-    if isinstance(result, ScoreCard) or isinstance(other, ScoreCard):
+    if is_card(result) or is_card(other):
         return _compare_cards(result, other, adjusted)
     if not (isinstance(result, Evaluation) and isinstance(other, Evaluation)):
         return _compare_arms(_arm("result", result), _arm("other", other), adjusted)
@@ -73,11 +70,11 @@ def compare(result: Any, other: Any, *, adjusted: bool = False) -> Comparison | 
     return Comparison((only_first - only_second) / result.games, paired_interval(only_first, only_second, result.games))
 
 
-def _compare_cards(card: ScoreCard, other: ScoreCard, adjusted: bool) -> dict[str, ScoreDifference]:
+def _compare_cards(card: AnyCard, other: AnyCard, adjusted: bool) -> dict[str, ScoreDifference]:
     require_same_games([card, other])
     if adjusted:
         raise InputError("adjusted needs results of evaluate(): a card does not keep the risks of its games")
-    return card._minus(other)
+    return card.minus(other)
 
 
 def _adjusted_scores(results: list[Evaluation]) -> list[np.ndarray]:
@@ -152,3 +149,96 @@ def _require_same(results: list[Evaluation], aspects: tuple[str, ...]) -> None:
 def _aspects(result: Evaluation) -> dict[str, Any]:
     board = (result.config, result.setup.start) if result.setup.start else result.config
     return {"boards": result.setup.layouts_hash or board, "seeds": result.seed, "numbers of games": result.games}
+
+
+Result = Evaluation | Aggregate | TaskScore | AnyCard
+
+
+def results_table(results: Result | Iterable[Result] | Mapping[str, Result | Iterable[Result]]) -> list[dict[str, Any]]:
+    """Flat rows, which `pandas.DataFrame` takes.
+
+    An evaluation or an aggregate gives one row. A card of the benchmark gives one for each task that it has a score
+    for. From a mapping, each row has its key as `"arm"` too. The row of a trained agent also has its `method`,
+    `network`, `steps` and `training_seed`.
+    """
+    if isinstance(results, Mapping):
+        arms = {arm: _listed(own) for arm, own in results.items()}
+        _require_comparable_cards([result for own in arms.values() for result in own])
+        return [{"arm": arm} | row for arm, own in arms.items() for row in results_table(own)]
+    listed = _listed(results)
+    _require_comparable_cards(listed)
+    return [row for result in listed for row in _rows(result)]
+
+
+def _listed(results: Any) -> list[Result]:
+    return [results] if isinstance(results, Evaluation | Aggregate | TaskScore) or is_card(results) else list(results)
+
+
+def _require_comparable_cards(results: list[Result]) -> None:
+    require_same_games([result for result in results if is_card(result)])
+
+
+def _rows(result: Any) -> list[dict[str, Any]]:
+    if is_card(result):
+        overall = {"overall": result.score} | _ends(result.interval, "overall_")
+        return [_task_row(score) | overall for score in result.scores.values()]
+    if isinstance(result, TaskScore):
+        return [_task_row(result)]
+    if isinstance(result, Aggregate):
+        return [{"runs": result.runs, "win_rate": result.win_rate} | _ends(result.interval)]
+    return [_flat_row(check_result(result))]
+
+
+def _task_row(score: TaskScore) -> dict[str, Any]:
+    return {
+        "agent": score.learner,
+        "task": score.task,
+        "score": score.score,
+        **_ends(score.interval),
+        "win_rate": score.win_rate,
+        **_ends(score.win_rate_interval, "win_rate_"),
+        "cleared": score.cleared,
+        "seconds": score.seconds,
+        "seeds": score.seeds,
+        "is_standard": score.is_standard,
+    }
+
+
+def _ends(interval: Interval | None, prefix: str = "") -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {f"{prefix}low": low, f"{prefix}high": high}
+
+
+def summary(result: Evaluation) -> dict[str, Any]:
+    """A result's metrics, as `mines eval --json` prints them."""
+    setup = result.setup
+    metrics = {name: getattr(result, name) for name in ("agent", "games", "wins", "win_rate", "interval")}
+    metrics |= asdict(result.config) if result.config else _GIVEN_LAYOUTS
+    if setup.start:
+        metrics["start"] = setup.start
+    metrics["seed"] = result.seed
+    metrics["truncated"] = int(result.truncated.sum())
+    metrics["cleared"] = float(result.cleared.mean())
+    if setup.by_replies:
+        metrics["invalid_replies"] = result.invalid_replies
+        metrics["invalid_reasons"] = result.invalid_reasons
+    metrics["package_version"] = setup.package_version
+    metrics["weights_hash"] = setup.weights_hash or None
+    if setup.diagnosed:
+        metrics["losses"] = result.losses
+        metrics["guesses_per_game"] = result.guesses_per_game
+        metrics["excess_risk"] = result.excess_risk
+        metrics["adjusted_win_rate"], metrics["adjusted_interval"] = result.adjusted or (None, None)
+    return metrics
+
+
+def _flat_row(result: Evaluation) -> dict[str, Any]:
+    row = summary(result) | dict(result.training)
+    row |= _ends(row.pop("interval"))
+    for why, count in (row.pop("invalid_reasons", None) or {}).items():
+        row[f"invalid_{why}"] = count
+    if result.setup.diagnosed:
+        row |= _ends(row.pop("adjusted_interval"), "adjusted_")
+        for name, count in row.pop("losses").items():
+            row[name.replace(" ", "_")] = count
+    return row

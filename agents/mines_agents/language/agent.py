@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mines_agents.agent import check_states, takes, weights_hash_of
-from mines_agents.language.prompting import Prompt, check_prompt, identity_of, prompt_of
+from mines_agents.language.prompts import PromptFunction, check_prompt, identity_of, prompt_of
 from mines_agents.language.replies import checked_replies, understand
 from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import NO_MOVE
@@ -51,7 +51,7 @@ class LanguageAgent:
         *,
         tries: int = _TRIES,
         batch_size: int = 100,
-        prompt: Prompt | None = None,
+        prompt: PromptFunction | None = None,
         reader: Reader | None = None,
     ) -> None:
         if not callable(reply_to):

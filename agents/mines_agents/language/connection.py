@@ -11,10 +11,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from mines_agents.language.agent import ModelError
-from mines_agents.language.completions import KEY_VARIABLE, Usage, reply_in, status_in, usage_in
-from mines_agents.language.replies import Reply, Unparsed
-from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.extras import needs_extra
+from mines_agents.language.replies import KEY_VARIABLE, Reply, Unparsed, Usage, reply_in, status_in, usage_in
+from mines_env.plumbing.checks import InputError, needs_extra
 
 with needs_extra("openai", "a model behind a server"):
     import openai

@@ -1,25 +1,32 @@
-"""Positions with exact answers, from the games of `greedy`."""
+"""Positions with exact answers, from the games of `greedy`, and their files of JSON Lines."""
 
 import hashlib
+import io
+import json
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, islice, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mines_agents.language.prompting import Prompt, as_chat, check_prompt, prompt_of
+from mines_agents.language.prompts import PromptFunction, as_chat, check_prompt, is_chat, prompt_of
+from mines_agents.language.replies import as_plain
 from mines_agents.search.agents import GreedyAgent
 from mines_agents.search.obvious import open_obvious
 from mines_agents.search.safest import SAME_CHANCE
-from mines_env.config import PLAYING, UNOPENED, Configuration, config_of
+from mines_env.config import OPENED_MINE, PLAYING, UNOPENED, Configuration, config_of
 from mines_env.engine.boards import NO_MOVE, consecutive_seeds
 from mines_env.engine.randomness import derive_seeds
+from mines_env.files.text import decode_text
 from mines_env.game import new_boards
-from mines_env.plumbing.checks import InputError, check_choice, check_integer, check_seed
-from mines_env.solver.grades import GRADES, ONE_NUMBER, grade_positions
+from mines_env.plumbing.checks import InputError, check_choice, check_grid, check_integer, check_seed
+from mines_env.plumbing.files import FilePath, FileType, check_output, open_atomically, opened_by
+from mines_env.solver.deduction import GRADES, ONE_NUMBER, grade_positions
 from mines_env.solver.probabilities import mine_probabilities
+from mines_env.text.prompts import complaint_about
 
 PUZZLES_FORMAT = 1
 MOST_PUZZLES = 10**6
@@ -43,7 +50,7 @@ def make_puzzles(
     grade: int | None = None,
     *,
     split: str | None = None,
-    prompt: Prompt | None = None,
+    prompt: PromptFunction | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> list[Puzzle]:
     """Different positions, after the first click, from games that `greedy` plays: one of each grade a game at most.
@@ -163,7 +170,7 @@ def _positions(config: Configuration, seed: int, games: int, wanted: list[int]) 
     return ((grade, kept[game, grade].tobytes()) for grade in wanted for game in np.flatnonzero(met[:, grade]))
 
 
-def _puzzle(state: np.ndarray, mines: int, grade: int, prompt: Prompt | None) -> Puzzle:
+def _puzzle(state: np.ndarray, mines: int, grade: int, prompt: PromptFunction | None) -> Puzzle:
     unopened = state == UNOPENED
     risks = np.where(unopened, mine_probabilities(state, mines), np.inf)
     answers = np.argwhere(risks <= risks.min() * (1 + SAME_CHANCE))
@@ -176,3 +183,66 @@ def _puzzle(state: np.ndarray, mines: int, grade: int, prompt: Prompt | None) ->
         "chance": len(answers) / int(unopened.sum()),
         "format_version": PUZZLES_FORMAT,
     }
+
+
+def save_puzzles(path: FilePath, puzzles: Iterable[Puzzle]) -> None:
+    """Write one JSON object a line, atomically, as Hugging Face `datasets` reads them.
+
+    It replaces a file of other puzzles, and no file of another kind.
+    """
+    check_output(path, PUZZLES)
+    with open_atomically(path) as file:
+        file.writelines(json.dumps(row, separators=(",", ":")).encode() + b"\n" for row in rows_of(puzzles))
+
+
+def load_puzzles(path: FilePath) -> list[Puzzle]:
+    """The puzzles in a JSON Lines file, checked. Their prompts may be your own, as messages or as a string."""
+    puzzles = []
+    where = str(path)
+    try:
+        for number, line in enumerate(io.StringIO(decode_text(Path(path).read_bytes()), newline=None), 1):
+            where = f"{path}: line {number}"
+            puzzles += [checked_puzzle(json.loads(line))] if line.strip() else []
+    except (json.JSONDecodeError, RecursionError):
+        raise InputError(f"{where}: expected one whole JSON object; the file is cut off, or not JSON Lines") from None
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{where}: {error}") from None
+    if not puzzles:
+        raise InputError(f"{path} holds no puzzles")
+    return puzzles
+
+
+PUZZLES = FileType("a file of puzzles", opened_by(load_puzzles))
+
+
+def rows_of(puzzles: Any) -> Iterator[Any]:
+    """Puzzles as plain dicts, also from a table of pandas or Arrow, whose own iteration gives columns."""
+    if hasattr(puzzles, "iterrows"):
+        puzzles = puzzles.to_dict("records")
+    return map(as_plain, puzzles.to_pylist() if hasattr(puzzles, "to_pylist") else puzzles)
+
+
+def checked_puzzle(puzzle: Any) -> Puzzle:
+    """A puzzle whose parts fit together, with `chance` worked out anew."""
+    if not isinstance(puzzle, Mapping):
+        raise TypeError(f"a puzzle must be a dict, or a JSON object on a line of its own, got {type(puzzle).__name__}")
+    version = puzzle.get("format_version", PUZZLES_FORMAT)
+    if version != PUZZLES_FORMAT:
+        raise InputError(f"format version {version!r}, and this release reads {PUZZLES_FORMAT}")
+    missing = [key for key in ("prompt", "state", "grade", "answers") if puzzle.get(key) is None]
+    if missing:
+        raise InputError(f"a puzzle needs {missing[0]!r}")
+    prompt = puzzle["prompt"]
+    if not (prompt and (isinstance(prompt, str) or is_chat(prompt))):
+        raise InputError("prompt must be a string, or a list of messages that each have a role and a content")
+    check_integer("grade", puzzle["grade"], min(GRADES), max(GRADES))
+    state = check_grid("state", puzzle["state"], OPENED_MINE)
+    cells = puzzle["answers"]
+    are_pairs = isinstance(cells, list) and all(isinstance(cell, list) and len(cell) == 2 for cell in cells)
+    if not (are_pairs and cells):
+        raise InputError("answers must be a list of one or more [row, column]")
+    answers = {(check_integer("a row", row, 0), check_integer("a column", column, 0)) for row, column in cells}
+    stray = [cell for cell in answers if complaint_about(cell, state)]
+    if stray:
+        raise InputError(f"the answer {list(stray[0])} is not an unopened cell of the state")
+    return dict(puzzle) | {"chance": len(answers) / int((state == UNOPENED).sum())}

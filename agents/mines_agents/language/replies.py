@@ -1,17 +1,28 @@
-"""A reply, with what its server said of it, and the move that it makes."""
+"""A reply, the body of the server's answer that holds it, and the move that it makes."""
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from mines_agents.plumbing.json_checks import checked
 from mines_env.plumbing.checks import InputError
 from mines_env.text.cells import Cell
 from mines_env.text.moves import Reader, read_final_move, read_with
 from mines_env.text.prompts import fault_of
 
 _OTHER_ROLES = ("user", "system", "developer", "tool")
+
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+
+# Any other ending is a failure, since servers keep inventing words for those.
+_FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "eos", "eos_token", "complete")
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_REFUSED = ("content_filter", "refusal", "safety", "recitation", "prohibited_content")
 
 
 class Reply(str):
@@ -86,3 +97,57 @@ def as_plain(value: Any) -> Any:
         return {key: as_plain(part) for key, part in value.items() if part is not None}
     value = value.tolist() if hasattr(value, "tolist") else value
     return [as_plain(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+class Usage(NamedTuple):
+    """Tokens that a server has reported. The output includes thoughts."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass
+class _Choice:
+    message: dict[str, Any] | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+@dataclass
+class _Tokens:
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+def reply_in(body: Any) -> Reply | None:
+    """None for a refusal. A failure raises `ValueError`."""
+    with suppress(LookupError, TypeError, AttributeError):
+        choice = checked(_Choice, body["choices"][0])
+        message = choice.message or {}
+        ending = (choice.finish_reason or "").lower()
+        if message.get("refusal") or ending.startswith(_REFUSED):
+            return None
+        text = text_of([message])
+        thought = str(message.get("reasoning_content") or message.get("reasoning") or "")
+        is_whole = ending in _FINISHED + _CUT_OFF or (not ending and text.strip())
+        if is_whole and message and not (choice.error or body.get("error")):
+            return Reply(text, ending in _CUT_OFF, thought)
+    raise ValueError
+
+
+def usage_in(body: Any) -> Usage:
+    with suppress(LookupError, TypeError, ValueError):
+        tokens = checked(_Tokens, body["usage"])
+        asked = tokens.prompt_tokens or 0
+        beyond_the_prompt = (tokens.total_tokens or 0) - asked  # xAI counts thoughts only in the total.
+        return Usage(asked, max(tokens.completion_tokens or 0, beyond_the_prompt))
+    return Usage()
+
+
+def status_in(body: Any) -> int | None:
+    """The HTTP status of an error that came inside an answer of HTTP 200, if it names one."""
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        error = body.get("error") or body["choices"][0]["error"]
+        return int(error["code"])
+    return None

@@ -9,9 +9,8 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, wilson_interval
 from mines_agents.evaluation.results import INVALID_REASONS
-from mines_agents.language.prompting import Prompt, check_prompt, prompt_of
-from mines_agents.language.puzzle_files import checked_puzzle, rows_of
-from mines_agents.language.puzzles import Puzzle
+from mines_agents.language.prompts import PromptFunction, check_prompt, prompt_of
+from mines_agents.language.puzzles import Puzzle, checked_puzzle, rows_of
 from mines_agents.language.replies import as_plain, checked_replies, text_of, understand
 from mines_env.config import OPENED_MINE
 from mines_env.plumbing.checks import InputError, check_grid
@@ -93,7 +92,7 @@ def score_puzzles(
     reply_to: Callable[[list[Any]], Sequence[str | None]],
     puzzles: Iterable[Puzzle],
     *,
-    prompt: Prompt | None = None,
+    prompt: PromptFunction | None = None,
     reader: Reader | None = None,
 ) -> list[PuzzleScore]:
     """A model's score on each grade, and last on all.

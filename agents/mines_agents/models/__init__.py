@@ -1,1 +1,1 @@
-"""Users' models that have `predict`, as players. Only a model of Stable-Baselines3 loads that library."""
+"""Users' Stable-Baselines3 models: what they have stored, what they saw, and how they are asked for a move."""

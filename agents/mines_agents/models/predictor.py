@@ -8,14 +8,10 @@ import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.distributions import Categorical
 
 from mines_agents.agent import agent_name, takes, weights_hash_of
-from mines_agents.models.drawing import SeededRows
-from mines_agents.network.architecture import MASKED
-from mines_agents.network.base import as_arrays
-from mines_agents.network.outputs import diverged
-from mines_agents.network.storage import checksum
-from mines_agents.sb3.observations import (
+from mines_agents.envs.observations import (
     are_codes,
     are_unchanged,
     have_same_values,
@@ -26,7 +22,18 @@ from mines_agents.sb3.observations import (
     unknown_statistics,
     was_normalised,
 )
+from mines_agents.networks.base import as_arrays
+from mines_agents.networks.graph.architecture import MASKED
+from mines_agents.networks.outputs import diverged
+from mines_agents.networks.storage import checksum
+from mines_env.engine.randomness import derive_seeds
 from mines_env.plumbing.checks import InputError
+
+_CURE = "envs.observation_space = gymnasium.spaces.Box(-10, 10, envs.observation_space.shape)"
+_CURE_OF_A_DICT = (
+    "envs.observation_space = gymnasium.spaces.Dict("
+    "{key: gymnasium.spaces.Box(-10, 10, part.shape) for key, part in envs.observation_space.items()})"
+)
 
 
 class Predictor:
@@ -49,7 +56,6 @@ class Predictor:
         self._model = model
         self._normaliser = normaliser
         self._masked_layer = None
-        self._can_draw = has_distribution(model)
         self.name = agent_name(model)
         self.weights_hash = checksum(as_arrays(policy.state_dict()), weights_hash_of(model))
         if statistics:
@@ -81,12 +87,26 @@ class Predictor:
             arguments["action_masks"] = action_masks
         with self._barring(action_masks):
             actions, memory = self._model.predict(observation, **arguments, deterministic=deterministic)
-            if self._can_draw and opened_nothing.any():
-                with SeededRows(seeds):
-                    drawn, _ = self._model.predict(observation, **arguments, deterministic=False)
-                actions = np.array(actions)
-                actions[opened_nothing] = np.asarray(drawn)[opened_nothing]
+        if opened_nothing.any():
+            actions = self._with_samples(np.array(actions), opened_nothing, seeds)
         return actions, memory
+
+    def _with_samples(self, actions: np.ndarray, chosen: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """In the chosen rows, put a sample in the place of the best action, unless other code has chosen that.
+
+        PyTorch has one generator for a whole batch, so with that a game's moves would depend on the games beside it.
+        """
+        columns = actions.reshape(len(actions), -1).T
+        distributions = _last_distributions(self._model)
+        if len(distributions) != len(columns):
+            return actions
+        for number, (column, distribution) in enumerate(zip(columns, distributions, strict=True), 1):
+            chances = distribution.probs.cpu().double().numpy()
+            totals = chances.cumsum(axis=1)
+            shares = ((derive_seeds(seeds, number) >> np.uint64(12)) + 0.5) / 2**52
+            samples = (totals < shares[:, None] * totals[:, -1:]).sum(axis=1)
+            np.copyto(column, samples, where=chosen & (column == chances.argmax(axis=1)))
+        return actions
 
     def _barring(self, action_masks: Any) -> AbstractContextManager[Any]:
         """For a while, give the opened cells the lowest score."""
@@ -102,7 +122,10 @@ class Predictor:
         return self._masked_layer.register_forward_hook(bar)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker gets the model without what `save` leaves out too: its env, logger and buffers."""
+        """A worker gets the model without what `save` leaves out too: its env, logger and buffers.
+
+        Stable-Baselines3 names those only in a private method.
+        """
         model = copy.copy(self._model)
         for name in getattr(model, "_excluded_save_params", list)():
             if not isinstance(vars(model).get(name), nn.Module | torch.device):
@@ -111,9 +134,16 @@ class Predictor:
 
 
 def has_distribution(model: Any) -> bool:
-    """Whether it gives each action a chance, as PPO does and DQN does not."""
+    """Whether it gives each of its discrete actions a chance, as PPO does and DQN does not."""
     policy = getattr(model, "policy", model)
-    return any(hasattr(module, "action_dist") for module in policy.modules())
+    return hasattr(policy, "action_dist") and not isinstance(policy.action_space, gymnasium.spaces.Box)
+
+
+def _last_distributions(model: Any) -> list[Categorical]:
+    """One for each part of an action. A stock policy keeps those of its last call."""
+    holder = getattr(getattr(model, "policy", model), "action_dist", None)
+    last = getattr(holder, "distributions", None) or getattr(holder, "distribution", None)
+    return [one for one in (last if isinstance(last, list) else [last]) if isinstance(one, Categorical)]
 
 
 def normaliser_to_apply(model: Any, env: gymnasium.Env) -> Any:
@@ -166,4 +196,25 @@ def _scoring_layer(policy: Any) -> nn.Module:
 def _cannot_mask() -> InputError:
     return InputError(
         "mask needs a model with a score for each cell, as PPO, A2C and DQN have without an action wrapper"
+    )
+
+
+def advice_on_rounding(model: Any) -> str:
+    """What to tell the user if the model trained on rounded observations, and otherwise nothing."""
+    normaliser = normaliser_of(model)
+    stored = getattr(getattr(model, "rollout_buffer", None), "observations", None)
+    if stored is None or (normaliser is None and not was_normalised(model)):
+        return ""
+    if isinstance(stored, dict):
+        scaled = [stored[key] for key in getattr(normaliser, "norm_obs_keys", stored)]
+        cure = _CURE_OF_A_DICT
+    else:
+        scaled = [stored]
+        cure = _CURE
+    if all(part.dtype.kind == "f" for part in scaled):
+        return ""
+    return (
+        "the win rate is true, but the model trained on rounded observations. VecNormalize keeps the uint8 space, so "
+        "Stable-Baselines3 stored the scaled values as whole numbers. For a float32 space, add this line after "
+        f"envs = VecNormalize(...), and train again: {cure}"
     )

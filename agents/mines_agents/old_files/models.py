@@ -5,8 +5,8 @@ from typing import Any
 from gymnasium import spaces
 from stable_baselines3.common.buffers import DictRolloutBuffer, RolloutBuffer
 
-from mines_agents.sb3.network_policy import without_stock_layers
-from mines_agents.sb3.ppo_policy import MinesweeperPolicy
+from mines_agents.policies.base import without_stock_layers
+from mines_agents.policies.ppo import MinesweeperPolicy
 
 
 class OldPolicy(MinesweeperPolicy):

@@ -1,13 +1,10 @@
-"""What an older run did, where its recipe lacks a setting."""
+"""The fields of a run folder of any format version, as the present one has them."""
 
-import math
 from typing import Any
-
-from mines_agents.run_folders.recipe import Recipe
 
 _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": {
-        "halved_after": math.inf,
+        "halved_after": 2**20,
         "cool_down": 1 / 1.3,
         "early_ent_coef": 0.0,
         "kept_share": 1.0,
@@ -19,6 +16,20 @@ _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def settings_of(recipe: Recipe) -> dict[str, Any]:
-    """All the settings of a run of any release."""
-    return _MISSING_SETTINGS.get(recipe.method, {}) | recipe.settings
+def upgraded_recipe(fields: dict[str, Any]) -> dict[str, Any]:
+    version = fields["format_version"]
+    parent = fields["started_from"]
+    fields = fields | {"started_from": parent and upgraded_recipe(parent)}
+    if version >= 4:
+        return fields
+    return fields | {
+        "architecture": upgraded_architecture(fields["architecture"], version),
+        "curriculum": fields["curriculum"][-1]["boards"],
+        "earlier_stages": fields["curriculum"][:-1],
+        "settings": _MISSING_SETTINGS[fields["method"]] | fields["settings"],
+        "network": fields.get("network", "graph").replace("mines_agents.network.", "mines_agents.networks."),
+    }
+
+
+def upgraded_architecture(fields: dict[str, Any], version: int) -> dict[str, Any]:
+    return fields | {"start": "fixed"} if version == 1 else fields

@@ -1,7 +1,6 @@
 """Plots of results. Each function draws on the `ax` or `figure` that it is given, or on a new one, and returns it."""
 
-from mines_agents.plots.cards import plot_card_curves, plot_profiles
-from mines_agents.plots.curves import plot_learning_curves
+from mines_agents.plots.curves import plot_card_curves, plot_learning_curves, plot_profiles
 from mines_agents.plots.results import plot_density_curves, plot_loss_classes, plot_win_rates
 
 __all__ = [

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from mines_agents.network.base import Network, as_arrays
-from mines_agents.network.storage import load_tensors, save_tensors
+from mines_agents.networks.base import Network, as_arrays
+from mines_agents.networks.storage import load_tensors, save_tensors
 from mines_agents.run_folders.folders import Writer, writers_of
 from mines_agents.run_folders.recipe import CHECKPOINT_FILE, WEIGHTS_FILE, Recipe
 from mines_env.plumbing.checks import InputError

@@ -6,20 +6,29 @@ from pathlib import Path
 
 import filelock
 
-from mines_agents.network.storage import load_tensors
+from mines_agents.networks.storage import load_tensors
+from mines_agents.plumbing.signals import uninterrupted
 from mines_agents.run_folders.recipe import CHECKPOINT_FILE, CURVE_FILE, RECIPE_FILE, WEIGHTS_FILE, Recipe, load_recipe
-from mines_env.plumbing.atomic import check_writable, delete_partials_of, lock_beside, write_atomically
 from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.outputs import Kind, beginning_with, check_output, has_content, opened_by
-from mines_env.plumbing.stopping import uninterrupted
+from mines_env.plumbing.files import (
+    FileType,
+    beginning_with,
+    check_output,
+    check_writable,
+    delete_partials_of,
+    has_content,
+    lock_beside,
+    opened_by,
+    write_atomically,
+)
 
 Writer = Callable[[Path], None]
 
 _RUN_FILES = {
-    CHECKPOINT_FILE: Kind("a run's checkpoint", opened_by(load_tensors)),
-    WEIGHTS_FILE: Kind("a run's weights", opened_by(load_tensors)),
-    RECIPE_FILE: Kind("a run's recipe", opened_by(lambda path: load_recipe(path.parent))),
-    CURVE_FILE: Kind("a run's curve", beginning_with(rb"steps,seconds,")),
+    CHECKPOINT_FILE: FileType("a run's checkpoint", opened_by(load_tensors)),
+    WEIGHTS_FILE: FileType("a run's weights", opened_by(load_tensors)),
+    RECIPE_FILE: FileType("a run's recipe", opened_by(lambda path: load_recipe(path.parent))),
+    CURVE_FILE: FileType("a run's curve", beginning_with(rb"steps,seconds,")),
 }
 
 

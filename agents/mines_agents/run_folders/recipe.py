@@ -10,12 +10,13 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import PlainValidator
 
-from mines_agents.network.names import GRAPH
-from mines_agents.network.storage import RUN_FORMAT, unknown_format, upgraded_architecture
+from mines_agents.networks.names import GRAPH
+from mines_agents.networks.storage import RUN_FORMAT, unknown_format
+from mines_agents.old_files.runs import upgraded_recipe
+from mines_agents.plumbing.json_checks import checked
 from mines_agents.run_folders.methods import METHODS
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer, check_seed
-from mines_env.plumbing.json_checks import checked
 
 RECIPE_FILE = "recipe.json"
 WEIGHTS_FILE = "weights.safetensors"
@@ -24,14 +25,7 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 PACKAGES = ("mines-env", "gymnasium", "numba", "numpy", "stable-baselines3", "torch")
 OTHER = "other"  # The method of a module that its user has trained.
 
-Board = Annotated[Configuration, PlainValidator(lambda fields: Configuration(**fields))]  # As JSON holds one.
-
-
-class Stage(NamedTuple):
-    """Part of a curriculum: the boards that are played together until this share of the budget is spent."""
-
-    until: float
-    boards: list[Board]
+StoredBoard = Annotated[Configuration, PlainValidator(lambda fields: Configuration(**fields))]  # As JSON holds one.
 
 
 class CurvePoint(NamedTuple):
@@ -57,7 +51,7 @@ class Recipe:
         seed: Fixes the initial weights and the games. A saved agent may have None.
         minutes: The budget in time, or None.
         steps: The budget in moves, or None.
-        curriculum: The boards that it trains on. Only older runs have several stages, and they resume in the last.
+        curriculum: The boards that it trains on.
         settings: The method's numbers, such as `learning_rate`.
         architecture: The fields of the graph network's `Architecture`. It is empty for any other network.
         device: The PyTorch device.
@@ -74,14 +68,15 @@ class Recipe:
         last_learning_rate: That of the last update, or 0 if it is not known.
         parent_name: The name of the agent that this one started from, as it was given.
         parent_hash: That agent's `weights_hash`.
+        earlier_stages: For an older run whose curriculum had stages, all but the last, as its file has them.
     """
 
     method: str
-    board: Board | None
+    board: StoredBoard | None
     seed: int | None
     minutes: float | None
     steps: int | None
-    curriculum: list[Stage]
+    curriculum: list[StoredBoard]
     settings: dict[str, Any]
     architecture: dict[str, Any]
     device: str = "cpu"
@@ -98,6 +93,7 @@ class Recipe:
     last_learning_rate: float = 0.0
     parent_name: str = ""
     parent_hash: str = ""
+    earlier_stages: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, [*METHODS, OTHER])
@@ -166,7 +162,7 @@ class Recipe:
             "learned_from": self.learned_from,
             **vars(self),
             "board": self.board and asdict(self.board),
-            "curriculum": [{"until": until, "boards": list(map(asdict, boards))} for until, boards in self.curriculum],
+            "curriculum": list(map(asdict, self.curriculum)),
             "curve": [point._asdict() for point in self.curve],
             "started_from": self.started_from and self.started_from._to_fields(),
         }
@@ -178,7 +174,7 @@ class Recipe:
             fields = json.loads(text)
             version = fields["format_version"]
             if version in range(1, RUN_FORMAT + 1):
-                return checked(cls, _upgraded(fields))  # A field that is newer than the file keeps its default.
+                return checked(cls, upgraded_recipe(fields))  # A field that is newer than the file keeps its default.
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"{source} is damaged or cut off: {type(error).__name__}: {error}") from None
         raise unknown_format(source, version)
@@ -188,12 +184,6 @@ class Recipe:
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows([CurvePoint._fields, *self.curve])
         return text.getvalue()
-
-
-def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
-    architecture = upgraded_architecture(fields["architecture"], fields["format_version"])
-    parent = fields["started_from"]
-    return fields | {"architecture": architecture, "started_from": parent and _upgraded(parent)}
 
 
 def status_of(steps: int, curve: list[CurvePoint]) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mines_agents.plumbing.signals import uninterrupted
 from mines_agents.search.endgame import MOST_LAYOUTS, solve_within
 from mines_agents.search.safest import NO_SPOT
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, SolverLimitError
 from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.stopping import uninterrupted
 from mines_env.solver.chances import chances_of
 from mines_env.solver.clues import SAFE, read_position
 from mines_env.solver.positions import (

@@ -1,16 +1,19 @@
-"""The agents `greedy` and `solver`."""
+"""The agents `greedy` and `solver`, and where they start."""
+
+import functools
+import math
 
 import numpy as np
 
 from mines_agents.agent import WithoutNetwork, check_states
+from mines_agents.search.action_values import wins_if_safe
 from mines_agents.search.choosing import Effort, solver_moves
-from mines_agents.search.endgame import MOST_LAYOUTS
-from mines_agents.search.first_click import best_first_click, usual_first_click
+from mines_agents.search.endgame import MOST_LAYOUTS, is_affordable
 from mines_agents.search.safest import Reason, estimated_move, greedy_moves
-from mines_agents.search.value import NO_JUDGE, judge_for
+from mines_agents.search.value import NO_NETWORK, value_network_for
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import check_integer
-from mines_env.solver.positions import no_layout_error
+from mines_env.solver.positions import kept_clear, no_layout_error
 
 DEFAULT_EFFORT = 2
 EFFORTS = {
@@ -30,6 +33,47 @@ EFFORTS = {
         closeness=0.04,
     ),
 }
+
+
+def usual_first_click(config: Configuration) -> int:
+    """A corner, which is likeliest to be a zero. Where a zero is promised, a few cells in, to reveal more."""
+    if not config.promises_zero:
+        return 0
+    inset = 3 if config.mines > 0.18 * config.cells else 2
+    return min(inset, config.height // 2) * config.width + min(inset, config.width // 2)
+
+
+@functools.lru_cache(maxsize=64)
+def best_first_click(config: Configuration, most_layouts: int, operations: int) -> int:
+    """The first click of perfect play, if the board has few enough layouts to search, or else the usual one."""
+    corner_clear = min(2, config.width) * min(2, config.height) if config.first_click == "opening" else 1
+    free = config.cells - corner_clear
+    too_many = min(config.mines, free - config.mines) > 16 or math.comb(free, config.mines) > most_layouts
+    if too_many or config.first_click == "no_guess" or config.mines in (0, free):
+        return usual_first_click(config)
+    # One of each set of mirror images.
+    cells = [y * config.width + x for y in range((config.height + 1) // 2) for x in range((config.width + 1) // 2)]
+    if not is_affordable(math.comb(free, config.mines), free, operations // len(cells)):
+        return usual_first_click(config)
+    best = usual_first_click(config)
+    best_rate = 0.0
+    for cell in cells:
+        rate = _win_rate(config, cell, operations // len(cells))
+        if rate > best_rate:
+            best = cell
+            best_rate = rate
+        if best_rate == 1:
+            break
+    return best
+
+
+def _win_rate(config: Configuration, cell: int, operations: int) -> float:
+    y, x = divmod(cell, config.width)
+    clear = kept_clear(config.shape, x, y, "opening" if config.first_click == "opening" else "safe")
+    layouts = math.comb(config.cells - int(clear.sum()), config.mines)
+    untouched = np.zeros(config.shape, np.uint8)
+    wins = wins_if_safe(untouched, config.mines, clear, layouts, np.full(1, operations, np.int64))
+    return (wins or 0) / layouts
 
 
 class GreedyAgent(WithoutNetwork):
@@ -77,5 +121,5 @@ class SolverAgent(GreedyAgent):
         return best_first_click(config, self._effort.endgame_layouts, self._effort.endgame_operations)
 
     def _choose(self, states: np.ndarray, mines: int, actions: np.ndarray, reasons: np.ndarray) -> None:
-        judge = judge_for(states.shape[1:], mines) if self._effort.fitted_breadth else NO_JUDGE
-        solver_moves(states, mines, self._effort, judge, actions, reasons)
+        network = value_network_for(states.shape[1:], mines) if self._effort.fitted_breadth else NO_NETWORK
+        solver_moves(states, mines, self._effort, network, actions, reasons)

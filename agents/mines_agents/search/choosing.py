@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_agents.search.candidates import rank_candidates
-from mines_agents.search.coin_flips import excused_risks, forced_flip
 from mines_agents.search.endgame import solve_endgame
-from mines_agents.search.lookahead import BUDGET, best_of, score_guesses
+from mines_agents.search.fifty_fifty import excused_risks, forced_fifty_fifty
+from mines_agents.search.lookahead import BUDGET, best_of, rank_candidates, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
-from mines_agents.search.second_look import look_again, near_ties
-from mines_agents.search.value import Judge
+from mines_agents.search.two_ply import look_again, near_ties
+from mines_agents.search.value import ValueNetwork
 from mines_env.plumbing.compiling import compiled, int64
 from mines_env.solver.clues import Position, cell_of
 from mines_env.solver.counting import Odds
@@ -32,13 +31,13 @@ class Effort(NamedTuple):
 
 @compiled
 def solver_moves(
-    states: np.ndarray, mines: int, effort: Effort, judge: Judge, actions: np.ndarray, reasons: np.ndarray
+    states: np.ndarray, mines: int, effort: Effort, network: ValueNetwork, actions: np.ndarray, reasons: np.ndarray
 ) -> None:
     """Write an action and a `Reason` for each state layer."""
     for index in range(len(states)):
         position, odds, spot, reason = survey(states[index], mines)
         if reason == Reason.SAFEST:
-            better, better_reason = _guess(position, odds, effort, judge)
+            better, better_reason = _guess(position, odds, effort, network)
             if better != NO_SPOT:
                 spot = better
                 reason = better_reason
@@ -47,23 +46,23 @@ def solver_moves(
 
 
 @compiled
-def _guess(position: Position, odds: Odds, effort: Effort, judge: Judge) -> tuple[int, Reason]:
-    flip = forced_flip(position)
+def _guess(position: Position, odds: Odds, effort: Effort, network: ValueNetwork) -> tuple[int, Reason]:
+    flip = forced_fifty_fifty(position)
     if flip != NO_SPOT:
-        return flip, Reason.COIN_FLIP
+        return flip, Reason.FIFTY_FIFTY
     if odds.log_layouts < math.log(effort.endgame_layouts + 0.5):
         spot = solve_endgame(position, round(math.exp(odds.log_layouts)), effort.endgame_operations)[0]
         if spot != NO_SPOT:
             return spot, Reason.ENDGAME
     excused, spot = excused_risks(position, odds, int64(BUDGET))
     if spot != NO_SPOT:
-        return spot, Reason.COIN_FLIP
-    return _look_ahead(position, odds, excused, effort, judge), Reason.LOOK_AHEAD
+        return spot, Reason.FIFTY_FIFTY
+    return _look_ahead(position, odds, excused, effort, network), Reason.LOOK_AHEAD
 
 
 @compiled
-def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Effort, judge: Judge) -> int:
-    is_fitted = len(judge.first) > 0
+def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Effort, network: ValueNetwork) -> int:
+    is_fitted = len(network.first) > 0
     breadth = effort.breadth
     closeness = 0.0
     if is_fitted:
@@ -72,8 +71,8 @@ def _look_ahead(position: Position, odds: Odds, excused: np.ndarray, effort: Eff
         for spot in range(len(excused)):
             excused[spot] *= FITTED_EXCUSE
     candidates = rank_candidates(position, odds, excused, effort.margin, breadth, is_fitted)
-    scores = score_guesses(position, odds, excused, candidates, judge, closeness)
+    scores = score_guesses(position, odds, excused, candidates, network, closeness)
     rivals = near_ties(candidates, scores, closeness)
     if len(rivals) < 2:
         return best_of(candidates, scores)
-    return best_of(rivals, look_again(position, odds, excused, rivals, judge))
+    return best_of(rivals, look_again(position, odds, excused, rivals, network))

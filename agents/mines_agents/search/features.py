@@ -1,4 +1,4 @@
-"""Describe each region of a position by a row of numbers, from which `value` judges it.
+"""Describe each region of a position by a row of numbers, from which `value` estimates the chance to win it.
 
 The shipped weights were fitted to exactly these, so any change here needs `python -m benchmarks.value`.
 """
@@ -8,13 +8,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mines_agents.search.coin_flips import forced_flip
-from mines_agents.search.freeing import freeing_chance
-from mines_agents.search.regions import find_regions
+from mines_agents.search.fifty_fifty import forced_fifty_fifty
+from mines_agents.search.progress import progress_chance
 from mines_agents.search.safest import SAME_CHANCE, mark_certain, opening_chance
-from mines_env.plumbing.compiling import at, compiled, inlined, kernel
-from mines_env.solver.clues import HIDDEN, SAFE, Position, offsets, sum_around
+from mines_env.plumbing.compiling import at, compiled, inlined, int64, kernel
+from mines_env.solver.clues import BORDER, HIDDEN, SAFE, Position, offsets, spots_with, sum_around
 from mines_env.solver.counting import Odds
+
+# Rows of `around`, which counts each spot's neighbours: hidden cells, numbers, and hidden cells that touch a number.
+_ROOM = 0
+_NUMBERS = 1
+_FRONTIER = 2
+_NEARLY_SAFEST = 0.1
+
+
+@compiled
+def find_regions(position: Position) -> tuple[np.ndarray, np.ndarray]:
+    """Return `spots` and `starts`. Region r, with its numbers and safe cells, is `spots[starts[r] : starts[r + 1]]`."""
+    clues, stride, _ = position
+    spots = np.empty(len(clues) + 1, np.int64)
+    starts = np.zeros(len(clues), np.int64)
+    unreached = clues.copy()
+    regions = 0
+    found = 0
+    walked = 0
+    for start in spots_with(clues, int64(HIDDEN)):
+        if unreached[start] == BORDER:
+            continue
+        spots[found] = start
+        unreached[start] = BORDER
+        found += 1
+        while walked < found:
+            spot = spots[at(walked)]
+            walked += 1
+            is_hidden = clues[at(spot)] == HIDDEN
+            for offset in offsets(stride):
+                near = unreached[at(spot + offset)]
+                if near == HIDDEN or (is_hidden and near <= SAFE):
+                    spots[at(found)] = spot + offset
+                    unreached[at(spot + offset)] = BORDER
+                    found += 1
+        regions += 1
+        starts[regions] = found
+    return spots, starts[: regions + 1]
 
 
 # A `log_` feature is log(1 + x), but for `log_cells`. A cell *frees* others if its number proves them safe.
@@ -24,7 +60,7 @@ class Surroundings(NamedTuple):
     log_mines_elsewhere: float
     log_log_layouts: float
     has_whole_mines: float  # 1 if its mean number of mines is whole, as it is when that number is fixed.
-    has_forced_flip: float
+    has_forced_fifty_fifty: float
 
 
 class Shape(NamedTuple):
@@ -55,7 +91,7 @@ class SafeCells(NamedTuple):
     log_count: float
     chance_none_frees: float
     chance_none_is_zero: float
-    best_freeing_chance: float
+    best_progress_chance: float
     log_frontier_touched: float
     log_interior_touched: float
     log_tightness: float  # Each adds 1 / its hidden neighbours.
@@ -74,7 +110,7 @@ class Guesses(NamedTuple):
     bold_merit: float  # With a larger bonus.
     zero_merit: float  # With a bonus for showing a zero instead.
     its_risk: float  # This and the rest describe the cell of the best merit.
-    its_freeing_chance: float
+    its_progress_chance: float
     its_zero_chance: float
     its_hidden_neighbours: float
     its_numbers: float
@@ -85,12 +121,6 @@ class Guesses(NamedTuple):
 FEATURE_NAMES = Surroundings._fields + Shape._fields + SafeCells._fields + Guesses._fields
 FEATURES = len(FEATURE_NAMES)
 
-# Rows of `around`, which counts each spot's neighbours: hidden cells, numbers, and hidden cells that touch a number.
-_ROOM = 0
-_NUMBERS = 1
-_FRONTIER = 2
-_NEARLY_SAFEST = 0.1
-
 
 @compiled
 def describe(position: Position, odds: Odds) -> np.ndarray:
@@ -98,7 +128,7 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
     position = mark_certain(position, odds.chances)
     spots, starts = find_regions(position)
     around = _count_neighbours(position)
-    flip = forced_flip(position)
+    flip = forced_fifty_fifty(position)
     rows = np.zeros((len(starts) - 1, FEATURES))
     for region in range(len(rows)):
         members = spots[starts[region] : starts[region + 1]]
@@ -110,7 +140,7 @@ def describe(position: Position, odds: Odds) -> np.ndarray:
             log_mines_elsewhere=math.log1p(max(position.mines - mines, 0.0)),
             log_log_layouts=math.log1p(max(odds.log_layouts, 0.0)),
             has_whole_mines=1.0 if abs(mines - round(mines)) < SAME_CHANCE else 0.0,
-            has_forced_flip=flips,
+            has_forced_fifty_fifty=flips,
         )
         rest = _put(_put(rows[region], surroundings), shape)
         rest = _put(rest, _safe_cells(position, odds.chances, members, around))
@@ -211,13 +241,13 @@ def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, ar
     tightness = 0.0
     for spot in members:
         if position.clues[at(spot)] == SAFE:
-            freeing = freeing_chance(position, chances, spot)
+            progress = progress_chance(position, chances, spot)
             count += 1
             onto_frontier += around[_FRONTIER, spot]
             onto_interior += around[_ROOM, spot] - around[_FRONTIER, spot]
-            none_frees *= 1 - freeing
+            none_frees *= 1 - progress
             none_is_zero *= 1 - opening_chance(position, chances, spot)
-            likeliest = max(likeliest, freeing)
+            likeliest = max(likeliest, progress)
             tightness = tightness + 1 / around[_ROOM, spot]
     return SafeCells(
         has_any=1.0 if count > 0 else 0.0,
@@ -225,7 +255,7 @@ def _safe_cells(position: Position, chances: np.ndarray, members: np.ndarray, ar
         log_count=math.log1p(count),
         chance_none_frees=none_frees,
         chance_none_is_zero=none_is_zero,
-        best_freeing_chance=likeliest,
+        best_progress_chance=likeliest,
         log_frontier_touched=math.log1p(onto_frontier),
         log_interior_touched=math.log1p(onto_interior),
         log_tightness=math.log1p(tightness),
@@ -245,7 +275,7 @@ def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, aroun
             lowest = min(lowest, chance)
     best = members[0]
     ties = 0
-    best_freeing = 0.0
+    best_progress = 0.0
     merit = 0.5
     second_merit = 0.5
     bold_merit = 0.5
@@ -257,15 +287,15 @@ def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, aroun
         if is_plain or position.clues[at(spot)] != HIDDEN or room == 0 or chance > lowest + _NEARLY_SAFEST:
             continue
         zero = opening_chance(position, chances, spot)
-        freeing = freeing_chance(position, chances, spot) if around[_FRONTIER, spot] else zero
+        progress = progress_chance(position, chances, spot) if around[_FRONTIER, spot] else zero
         ties += chance < lowest + SAME_CHANCE and around[_NUMBERS, spot] > 0
-        own = (1 - chance) * (1 + 0.12 * freeing)
+        own = (1 - chance) * (1 + 0.12 * progress)
         if own > merit + SAME_CHANCE:
             best = spot
-            best_freeing = freeing
+            best_progress = progress
         second_merit = max(second_merit, min(merit, own))
         merit = max(merit, own)
-        bold_merit = max(bold_merit, (1 - chance) * (1 + 0.3 * freeing))
+        bold_merit = max(bold_merit, (1 - chance) * (1 + 0.3 * progress))
         zero_merit = max(zero_merit, (1 - chance) * (1 + 0.2 * zero))
     return Guesses(
         lowest_risk=lowest,
@@ -278,7 +308,7 @@ def _guesses(position: Position, chances: np.ndarray, members: np.ndarray, aroun
         bold_merit=bold_merit,
         zero_merit=zero_merit,
         its_risk=chances[best],
-        its_freeing_chance=best_freeing,
+        its_progress_chance=best_progress,
         its_zero_chance=opening_chance(position, chances, best),
         its_hidden_neighbours=1.0 * around[_ROOM, best],
         its_numbers=1.0 * around[_NUMBERS, best],

@@ -9,8 +9,8 @@ from mines_env.config import PLAYING, UNOPENED
 from mines_env.engine.boards import Boards
 from mines_env.engine.rules import open_cell
 from mines_env.plumbing.compiling import compiled, int64
-from mines_env.solver.certain import certain_cells
 from mines_env.solver.clues import SAFE, cell_of, read_position, spots_with
+from mines_env.solver.deduction import certain_cells
 
 
 def open_obvious(boards: Boards, chosen: np.ndarray) -> None:

@@ -30,7 +30,7 @@ class Reason(IntEnum):
     CERTAIN = 0
     SAFEST = 1
     LOOK_AHEAD = 2
-    COIN_FLIP = 3
+    FIFTY_FIFTY = 3
     ENDGAME = 4
     FIRST_CLICK = 5
     ESTIMATE = 6

@@ -23,7 +23,7 @@ HEIGHTS = (6, 24)
 DENSITIES = (0.1, 0.25)
 
 
-class Judge(NamedTuple):
+class ValueNetwork(NamedTuple):
     """The network's layers, each float64 (inputs + 1, outputs) with the biases last."""
 
     first: np.ndarray
@@ -31,34 +31,36 @@ class Judge(NamedTuple):
     last: np.ndarray
 
 
-NO_JUDGE = Judge(*np.empty((3, 0, 0)))
+NO_NETWORK = ValueNetwork(*np.empty((3, 0, 0)))
 
 
-def judge_for(shape: tuple[int, ...], mines: int) -> Judge:
-    """The shipped judge if it knows such boards, either way round, or else `NO_JUDGE`."""
+def value_network_for(shape: tuple[int, ...], mines: int) -> ValueNetwork:
+    """The shipped network if it knows such boards, either way round, or else `NO_NETWORK`."""
     short, long = sorted(shape)
     is_known_size = HEIGHTS[0] <= short <= HEIGHTS[1] and long <= WIDTHS[1]
-    return load_judge() if is_known_size and DENSITIES[0] <= mines / (short * long) <= DENSITIES[1] else NO_JUDGE
+    return (
+        load_value_network() if is_known_size and DENSITIES[0] <= mines / (short * long) <= DENSITIES[1] else NO_NETWORK
+    )
 
 
 @functools.cache
-def load_judge(path: Path = WEIGHTS) -> Judge:
-    return Judge(**{name: layer.astype(np.float64) for name, layer in load_file(path).items()})
+def load_value_network(path: Path = WEIGHTS) -> ValueNetwork:
+    return ValueNetwork(**{name: layer.astype(np.float64) for name, layer in load_file(path).items()})
 
 
 @compiled
-def fitted_value(position: Position, odds: Odds, judge: Judge) -> float:
-    first = np.empty(judge.first.shape[1])
-    second = np.empty(judge.second.shape[1])
+def fitted_value(position: Position, odds: Odds, network: ValueNetwork) -> float:
+    first = np.empty(network.first.shape[1])
+    second = np.empty(network.second.shape[1])
     last = np.empty(1)
     rows = describe(position, odds)
     value = 1.0
     for region in range(len(rows)):
-        _apply(judge.first, rows[region], first)
+        _apply(network.first, rows[region], first)
         _activate(first)
-        _apply(judge.second, first, second)
+        _apply(network.second, first, second)
         _activate(second)
-        _apply(judge.last, second, last)
+        _apply(network.last, second, last)
         value /= 1 + math.exp(-last[0])
     return value
 

@@ -1,21 +1,25 @@
-"""What it means to train a network further. `to_sb3`, `start_from=` and `--from` all take it from here."""
+"""Training a network further. `to_sb3`, `start_from=` and `--from` all take their defaults from here."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+from stable_baselines3 import PPO
+
+from mines_agents.algorithms.dqn import MaskedDQN
 from mines_agents.algorithms.fitting import AFTER_THE_FIT, require_lasting_strength
-from mines_agents.models.loading import agent_of, load_agent
-from mines_agents.network.architecture import Architecture
-from mines_agents.network.base import Network
-from mines_agents.network.names import NetworkChoice
-from mines_agents.old_files.runs import settings_of
-from mines_agents.players.network_agent import NetworkAgent
+from mines_agents.algorithms.ppo import MinesweeperPPO
+from mines_agents.baselines.loading import agent_of, load_agent
+from mines_agents.baselines.network_agent import NetworkAgent
+from mines_agents.envs.curriculum import ONLY_THE_PENALTY, default_curriculum, fits_into, names_a_board
+from mines_agents.models.stored import recipe_of
+from mines_agents.networks.base import Network
+from mines_agents.networks.graph.architecture import Architecture
+from mines_agents.networks.names import NetworkChoice
+from mines_agents.policies.base import network_of
 from mines_agents.run_folders.methods import LARGEST_COUNT
 from mines_agents.run_folders.recipe import Recipe
-from mines_agents.sb3.curriculum import default_curriculum, fits_into
-from mines_agents.sb3.networks import network_of
-from mines_agents.sb3.recipes import recipe_of
-from mines_agents.training.settings import default_settings
+from mines_agents.training.reward_learners import arguments_of
+from mines_agents.training.settings import changed_settings, default_settings
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError
 
@@ -70,7 +74,7 @@ class Parent(NamedTuple):
 
     def boards(self, method: str, board: Configuration) -> list[Configuration]:
         """Its own, or else the usual ones beside those of its own that fit, so that it forgets none of them."""
-        own = self.recipe.curriculum[-1].boards if self.recipe.curriculum else []
+        own = self.recipe.curriculum
         if own and (method, board) == (self.recipe.method, self.recipe.board):
             return own
         usual = default_curriculum(method, board, self.network.name)
@@ -82,7 +86,7 @@ class Parent(NamedTuple):
             gentle = usual | {name: value for name, value in AFTER_THE_FIT.items() if name in usual}
             share = _STEPS_OF_A_SHORT_TRAINING / max(self.recipe.all_steps, _STEPS_OF_A_SHORT_TRAINING)
             return gentle | {"learning_rate": gentle["learning_rate"] * max(share, _LEAST_SHARE)}
-        own = usual | settings_of(self.recipe)
+        own = usual | self.recipe.settings
         rate = min(max(self.recipe.last_learning_rate, _LOWEST_RATE), _HIGHEST_RATE)
         changes = {"learning_rate": rate, "early_ent_coef": 0.0}
         if "halved_after" in own:  # The rate then falls as the tail of its earlier schedule does.
@@ -101,3 +105,55 @@ class Parent(NamedTuple):
                 f"grow weaker. {_ASK_TO_WEAKEN}"
             )
         return replace(own, **sizes)
+
+
+def to_sb3(
+    source: Any,
+    env: Any = None,
+    *,
+    algorithm: type[PPO | MaskedDQN] | None = None,
+    settings: dict[str, Any] | None = None,
+    may_weaken: bool = False,
+    **arguments: Any,
+) -> Any:
+    """A model that trains a copy of the network of `source` further, as `mines train --from` does.
+
+    Args:
+        source: Whatever `load_agent` takes, or an agent, if it has one of our networks or a module.
+        env: As in `MinesweeperPPO`. By default it is the source's own board.
+        algorithm: `MinesweeperPPO` or `MaskedDQN`. `PPO` stands for the first. By default it is `MaskedDQN` for a
+            source that learned by DQN, and else `MinesweeperPPO`.
+        settings: Changes to the settings, as in `train`. Those that need a budget have no effect here.
+        may_weaken: Allow what is otherwise refused, because the network would grow weaker.
+        **arguments: Those of the algorithm. By default it has the source's own settings, and a small learning rate.
+    """
+    parent = Parent.of(source, "source")
+    if algorithm not in (None, PPO, MinesweeperPPO, MaskedDQN):
+        raise InputError(f"algorithm must be the class MinesweeperPPO or MaskedDQN, got {algorithm!r}")
+    method = parent.usual_method if algorithm is None else getattr(algorithm, "method", "ppo")
+    if not may_weaken:
+        parent.require_lasting_strength(method)
+    settings = changed_settings(method, parent.settings(method), settings or {})
+    usual = arguments_of(method, settings, is_trained=True)
+    if env is None or names_a_board(env):
+        env = parent.board(env, "env")
+        usual["boards"] = [board for board in parent.boards(method, env) if fits_into(board, env)]
+        usual["n_envs"] = max(settings["n_envs"], len(usual["boards"]) + 1)
+        usual["rewards"] = settings["rewards"]
+    if "gradient_steps" in arguments:
+        del usual["replay_ratio"]
+    arguments["policy_kwargs"] = usual["policy_kwargs"] | _own_policy_kwargs(arguments)
+    model = (MaskedDQN if method == "dqn" else MinesweeperPPO)(parent.network, env, **usual | arguments)
+    model.started_from = parent.recipe.to_json()
+    if not may_weaken:
+        model.required_rewards = ONLY_THE_PENALTY if parent.needs_fit(method) else parent.recipe.settings.get("rewards")
+    if parent.needs_fit(method):
+        model.fit_outputs_first(parent.network.plays_values)
+    return model
+
+
+def _own_policy_kwargs(arguments: dict[str, Any]) -> dict[str, Any]:
+    given = arguments.get("policy_kwargs") or {}
+    if "optimizer_class" in given:  # It would not know the settings of ours.
+        return {"optimizer_kwargs": None} | given
+    return given

@@ -11,21 +11,21 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from scipy.ndimage import maximum_filter
+from torch import Tensor
+from torch.nn import functional
 
-from mines_agents.network.architecture import SAME_LOGIT
-from mines_agents.network.base import Network
-from mines_agents.network.names import GRAPH
-from mines_agents.network.optimizer import Soap, descend
-from mines_agents.network.outputs import require_finite
-from mines_agents.old_files.runs import settings_of
+from mines_agents.envs.curriculum import slots_for
+from mines_agents.envs.vec_env import training_seeds
+from mines_agents.networks.base import Network
+from mines_agents.networks.graph.architecture import MASKED, SAME_LOGIT
+from mines_agents.networks.names import GRAPH
+from mines_agents.networks.optimizer import Soap, descend
+from mines_agents.networks.outputs import require_finite
 from mines_agents.run_folders.recipe import Recipe
-from mines_agents.sb3.curriculum import slots_for
-from mines_agents.sb3.vec_env import training_seeds
 from mines_agents.search.agents import SolverAgent
 from mines_agents.search.obvious import open_certain, open_obvious
 from mines_agents.search.regrets import regrets_of
-from mines_agents.training import losses
-from mines_agents.training.settings import Report, cooled
+from mines_agents.training.settings import Report, linear_decay
 from mines_env.config import PLAYING, UNOPENED, Configuration, FieldState
 from mines_env.engine.boards import Boards
 from mines_env.game import new_boards
@@ -58,7 +58,7 @@ class ImitationLearner:
     for_other_networks: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
-        settings = settings_of(recipe)
+        settings = recipe.settings
         self._recipe = recipe
         self.network = network
         self.optimizer = Soap(network.parameters(), settings["learning_rate"], every_matrix=recipe.network != GRAPH)
@@ -68,7 +68,7 @@ class ImitationLearner:
         self._padding = Padding.around(boards)
         self._configs = boards
         self._episodes = 0  # Those that ended in the last update.
-        self.figures: dict[str, float] = {}
+        self.metrics: dict[str, float] = {}
         slots = slots_for(boards, settings["batch_size"])
         self._mines = np.repeat([board.mines for board in boards], slots)
         is_told = recipe.architecture.get("start") == "learned"  # A fixed start would bar the teacher's.
@@ -78,7 +78,7 @@ class ImitationLearner:
 
     def learn(self, report: Report) -> None:
         steps = 0
-        while report(steps, self._episodes, self.figures):
+        while report(steps, self._episodes, self.metrics):
             steps = self.update(self._recipe.steps_done, self._recipe.progress)
 
     def update(self, steps_done: int, progress: float) -> int:
@@ -90,20 +90,20 @@ class ImitationLearner:
         logits = np.split(outputs.logits.detach().cpu().numpy(), self._splits)
         labels = np.concatenate(list(map(self._labels, self._configs, shown, logits)), axis=1)
         risks, right_moves, regrets = torch.from_numpy(labels).flatten(2).to(outputs.logits.device)
-        move_loss = losses.move_loss(outputs.logits, right_moves > 0)
-        risk_loss = losses.risk_loss(outputs.risks, risks)
-        loss = move_loss + self._settings["risk_weight"] * risk_loss
+        of_moves = move_loss(outputs.logits, right_moves > 0)
+        of_risks = risk_loss(outputs.risks, risks)
+        loss = of_moves + self._settings["risk_weight"] * of_risks
         weight = self._settings["each_safe_weight"]
         if weight:
-            loss = loss + weight * losses.each_safe_loss(outputs.logits, risks == 0)
+            loss = loss + weight * each_safe_loss(outputs.logits, risks == 0)
         weight = self._settings["regret_weight"]
         if weight:
-            loss = loss + weight * losses.regret_loss(outputs.logits, regrets)
-        self.figures = {"train/move_loss": move_loss.item(), "train/risk_loss": risk_loss.item()}
+            loss = loss + weight * regret_loss(outputs.logits, regrets)
+        self.metrics = {"train/move_loss": of_moves.item(), "train/risk_loss": of_risks.item()}
 
         warmed_up = 0.1 + steps_done / _WARM_UP_STEPS
         for group in self.optimizer.param_groups:
-            group["lr"] = self._settings["learning_rate"] * min(warmed_up, cooled(progress, _COOL_DOWN))
+            group["lr"] = self._settings["learning_rate"] * min(warmed_up, linear_decay(progress, _COOL_DOWN))
         descend(self.optimizer, loss, max_grad_norm=1.0)
 
         self._episodes = sum(self._play(boards, own.argmax(axis=1)) for boards, own in zip(batch, logits, strict=True))
@@ -161,3 +161,26 @@ def _favourites(logits: np.ndarray) -> np.ndarray:
     order = np.argsort(-logits, axis=1, kind="stable")
     repeats = np.diff(np.take_along_axis(logits, order, axis=1), axis=1, prepend=np.inf) > -SAME_LOGIT
     return np.take_along_axis(order, np.argsort(repeats, axis=1, kind="stable")[:, :_FAVOURITES], axis=1)
+
+
+def move_loss(logits: Tensor, right_moves: Tensor) -> Tensor:
+    """Minus the log of the probability of any right move."""
+    return (logits.logsumexp(dim=1) - logits.masked_fill(~right_moves, MASKED).logsumexp(dim=1)).mean()
+
+
+def each_safe_loss(logits: Tensor, safe: Tensor) -> Tensor:
+    """The move's loss if each safe cell were the only one. Without it, a cell that is never urgent is overlooked."""
+    others = logits.masked_fill(safe, MASKED).logsumexp(dim=1, keepdim=True)
+    return ((functional.softplus(others - logits) * safe).sum(dim=1) / safe.sum(dim=1).clamp(min=1)).mean()
+
+
+def regret_loss(logits: Tensor, regrets: Tensor) -> Tensor:
+    """The expected regret of a choice among the weighed guesses. A near tie then costs little, and a bad guess much."""
+    return (logits.masked_fill(regrets.isnan(), MASKED).softmax(dim=1) * regrets.nan_to_num()).sum(dim=1).mean()
+
+
+def risk_loss(predicted: Tensor, risks: Tensor) -> Tensor:
+    known = ~risks.isnan()
+    return functional.binary_cross_entropy_with_logits(predicted[known], risks[known], reduction="sum") / max(
+        1, int(known.sum())
+    )

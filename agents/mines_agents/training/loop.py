@@ -10,12 +10,13 @@ from typing import Any
 
 import torch
 
+from mines_agents.algorithms.callbacks import Validation, is_point_due
 from mines_agents.algorithms.fitting import fit_outputs
-from mines_agents.algorithms.validation import Validation, is_point_due
-from mines_agents.network.devices import torch_threads
-from mines_agents.network.making import load_into, new_network
-from mines_agents.network.names import NetworkChoice
-from mines_agents.network.outputs import diverged
+from mines_agents.networks.base import torch_threads
+from mines_agents.networks.factory import load_into, new_network
+from mines_agents.networks.names import NetworkChoice
+from mines_agents.networks.outputs import diverged
+from mines_agents.plumbing.signals import uninterrupted
 from mines_agents.run_folders import checkpoints
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import CHECKPOINT_FILE, PACKAGES, WEIGHTS_FILE, Recipe
@@ -23,7 +24,6 @@ from mines_agents.training.settings import learner_of
 from mines_env.engine.randomness import derive_seeds
 from mines_env.mixed.padding import Padding
 from mines_env.plumbing.checks import InputError
-from mines_env.plumbing.stopping import uninterrupted
 
 _SECONDS_BETWEEN_CHECKPOINTS = 10
 
@@ -50,7 +50,7 @@ class Loop:
             from mines_agents.training.tensorboard import TensorBoardLog
 
             self._new_log = TensorBoardLog
-        boards = recipe.curriculum[-1].boards
+        boards = recipe.curriculum
         torch.manual_seed(recipe.seed or 0)
         network = new_network(choice, recipe.architecture, Padding.around(boards))
         if weights is not None:

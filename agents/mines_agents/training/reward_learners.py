@@ -10,13 +10,12 @@ from mines_agents.algorithms.base import Algorithm
 from mines_agents.algorithms.dqn import MaskedDQN
 from mines_agents.algorithms.ppo import MinesweeperPPO
 from mines_agents.algorithms.settings import DQN_SETTINGS, PPO_SETTINGS, defaults_of
-from mines_agents.network.base import Network
-from mines_agents.old_files.runs import settings_of
+from mines_agents.envs.curriculum import N_ENVS, ONLY_THE_PENALTY, PracticeEnv
+from mines_agents.networks.base import Network
+from mines_agents.policies.base import OPTIMIZER_SETTINGS
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import Recipe
-from mines_agents.sb3.network_policy import OPTIMIZER_SETTINGS
-from mines_agents.sb3.practice_env import N_ENVS, ONLY_THE_PENALTY, PracticeEnv
-from mines_agents.training.settings import Report, cooled
+from mines_agents.training.settings import Report, linear_decay
 from mines_env.config import Configuration
 
 _SHARE_TO_REFILL = 0.1
@@ -53,7 +52,7 @@ class _RewardLearner:
     algorithm: ClassVar[Any]
 
     def __init__(self, network: Network, recipe: Recipe, boards: list[Configuration], seed: int) -> None:
-        settings = settings_of(recipe)
+        settings = recipe.settings
         envs = PracticeEnv(recipe.board or boards[-1], boards, settings["n_envs"], settings["rewards"], tell_rule=True)
         arguments = arguments_of(recipe.method, settings, is_trained=bool(recipe.steps_done or recipe.started_from))
         self._recipe = recipe
@@ -72,7 +71,7 @@ class _RewardLearner:
 
     def _follow_progress(self) -> None:
         """Set what depends on the share of the budget that is spent, which the algorithm does not know."""
-        self._model.learning_rate_scale = cooled(self._recipe.progress, self._settings["cool_down"])
+        self._model.learning_rate_scale = linear_decay(self._recipe.progress, self._settings["cool_down"])
 
 
 class PpoLearner(_RewardLearner):

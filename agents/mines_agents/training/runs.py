@@ -6,21 +6,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from mines_agents.network.architecture import Architecture
-from mines_agents.network.devices import check_device
-from mines_agents.network.names import BUILT_IN_NETWORKS, GRAPH, NetworkChoice, choice_for, name_of, require_same_name
-from mines_agents.players.names import is_name
+from mines_agents.baselines.names import is_name
+from mines_agents.envs.curriculum import default_curriculum
+from mines_agents.networks.base import check_device
+from mines_agents.networks.graph.architecture import Architecture
+from mines_agents.networks.names import BUILT_IN_NETWORKS, GRAPH, NetworkChoice, choice_for, name_of, require_same_name
 from mines_agents.run_folders.checkpoints import load_checkpoint
 from mines_agents.run_folders.folders import check_new_run, claim
 from mines_agents.run_folders.methods import METHODS
-from mines_agents.run_folders.recipe import CHECKPOINT_FILE, Recipe, Stage
-from mines_agents.sb3.curriculum import default_curriculum
+from mines_agents.run_folders.recipe import CHECKPOINT_FILE, Recipe
 from mines_agents.training.further import Parent
 from mines_agents.training.loop import Loop, Observer
 from mines_agents.training.settings import MOST_BOARDS, changed_settings, default_settings
 from mines_env.config import Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_choice, check_integer, check_seed
-from mines_env.plumbing.outputs import is_same_file
+from mines_env.plumbing.files import is_same_file
 
 DEFAULT_MINUTES = 5.0
 
@@ -113,7 +113,7 @@ def train(
         seed=check_seed(seed),
         minutes=DEFAULT_MINUTES if minutes is None and steps is None else minutes,
         steps=steps,
-        curriculum=[Stage(1.0, curriculum)],
+        curriculum=curriculum,
         settings=changed_settings(method, usual_settings, settings or {}),
         network=name_of(choice),
         architecture=_architecture(method, choice, given_sizes, parent, may_weaken),
@@ -206,7 +206,7 @@ def _require_same_plan(held: Recipe, asked: Recipe, folder: Path) -> None:
             "steps": recipe.steps,
             "minutes": recipe.minutes,
             "start_from": recipe.parent_hash if held.parent_hash else recipe.started_from,
-            "boards": recipe.curriculum[-1].boards,
+            "boards": recipe.curriculum,
             **recipe.settings,
             **recipe.architecture,
         }

@@ -4,8 +4,8 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, ClassVar, Protocol
 
-from mines_agents.network.base import Network
-from mines_agents.network.names import GRAPH
+from mines_agents.networks.base import Network
+from mines_agents.networks.names import GRAPH
 from mines_agents.run_folders.methods import LARGEST_COUNT, METHODS
 from mines_agents.run_folders.recipe import Recipe
 from mines_env.config import Configuration
@@ -35,7 +35,7 @@ class Learner(Protocol):
         ...
 
 
-def cooled(progress: float, cool_down: float) -> float:
+def linear_decay(progress: float, cool_down: float) -> float:
     """A factor on the learning rate. It falls from 1 to 0 over the last share `cool_down` of the budget."""
     return min(1.0, (1 - progress) / cool_down) if cool_down else 1.0
 

@@ -1,10 +1,10 @@
-"""A run's figures as TensorBoard events."""
+"""A run's metrics as TensorBoard events."""
 
 import time
 from pathlib import Path
 
 from mines_agents.run_folders.recipe import Recipe
-from mines_env.plumbing.extras import needs_extra
+from mines_env.plumbing.checks import needs_extra
 
 with needs_extra("tensorboard", "logging to TensorBoard"):
     import tensorboard  # noqa: F401  # PyTorch's own error would not name our extra.
@@ -21,13 +21,13 @@ class TensorBoardLog:
         self._points = 0
         self._due = 0.0
 
-    def add(self, recipe: Recipe, figures: dict[str, float]) -> None:
+    def add(self, recipe: Recipe, metrics: dict[str, float]) -> None:
         for point in recipe.curve[self._points :]:
             self._writer.add_scalar("validation/win_rate", point.win_rate, point.steps)
         self._points = len(recipe.curve)
-        if figures and time.monotonic() >= self._due:
+        if metrics and time.monotonic() >= self._due:
             self._due = time.monotonic() + _SECONDS_BETWEEN_ENTRIES
-            for name, value in figures.items():
+            for name, value in metrics.items():
                 self._writer.add_scalar(name, value, recipe.steps_done)
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mines_agents.scoring.diagnosis import judge_moves, loss_class
+from mines_agents.evaluation.diagnosis import loss_class, move_risks
 from mines_agents.search.agents import DEFAULT_EFFORT, SolverAgent
 from mines_agents.search.safest import SAME_CHANCE, Reason
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
@@ -14,13 +14,13 @@ from mines_env.game import Minesweeper
 from mines_env.solver.positions import check_position
 from mines_env.solver.probabilities import mine_probabilities
 
-Cell = tuple[int, int]  # (x, y)
+Point = tuple[int, int]  # (x, y)
 
 _REASONS = {
     Reason.CERTAIN: "it is certainly safe",
     Reason.SAFEST: "no cell is safer",
     Reason.LOOK_AHEAD: "weighing its risk against each number that it could show, it promises the most",
-    Reason.COIN_FLIP: "it is part of a 50/50 that nothing can resolve, and guessing now may help elsewhere",
+    Reason.FIFTY_FIFTY: "it is part of a 50/50 that nothing can resolve, and guessing now may help elsewhere",
     Reason.ENDGAME: "a search of every way the game can go shows that it wins the most layouts",
     Reason.FIRST_CLICK: "it is the best place to start",
     Reason.ESTIMATE: "it looks the safest, in a position too hard to search",
@@ -41,15 +41,15 @@ class Analysis:
 
     state: np.ndarray
     probabilities: np.ndarray
-    best_move: Cell | None = None
-    safest: Cell | None = None
+    best_move: Point | None = None
+    safest: Point | None = None
     reason: str = "the game is over"
 
-    def cells_with(self, chance: float) -> list[Cell]:
+    def cells_with(self, chance: float) -> list[Point]:
         """The unopened cells with exactly this chance of a mine: 0 for the safe ones, 1 for the mines."""
         return [(x, y) for y, x in np.argwhere(_is_unopened(self.state) & (self.probabilities == chance)).tolist()]
 
-    def risk(self, cell: Cell) -> float:
+    def risk(self, cell: Point) -> float:
         """A cell's chance of a mine."""
         return float(self.probabilities[cell[1], cell[0]])
 
@@ -62,7 +62,7 @@ class Analysis:
             advice += f" The safest cell is {self._described(self.safest)}, but it is worth less."
         return advice
 
-    def _described(self, cell: Cell) -> str:
+    def _described(self, cell: Point) -> str:
         return f"x={cell[0]}, y={cell[1]} (risk {self.risk(cell):.1%})"
 
 
@@ -109,7 +109,7 @@ class Turn(NamedTuple):
 
     state: np.ndarray
     risks: np.ndarray | None
-    move: Cell
+    move: Point
     verdict: str
 
 
@@ -131,7 +131,7 @@ def replay(game: Minesweeper, moves: Any) -> Iterator[Turn]:
         is_fatal = game.status == GameStatus.LOST and state[y, x] == UNOPENED
         verdict = ""
         if is_fatal:
-            ((risk, lowest_risk),) = judge_moves(state[None], np.array([action]), game.config)
+            ((risk, lowest_risk),) = move_risks(state[None], np.array([action]), game.config)
             verdict = loss_class(risk, lowest_risk)
         yield Turn(state=state, risks=risks, move=(x, y), verdict=verdict)
 

@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
+from mines_agents.plumbing.progress import progress_bar, tell
 from mines_agents.viewer.analysis import Analysis, Turn
-from mines_agents.viewer.captions import Caption
-from mines_agents.viewer.scenes import Scene
-from mines_env.plumbing.atomic import FilePath, open_atomically, write_atomically
-from mines_env.plumbing.progress import progress_bar, tell
+from mines_agents.viewer.scenes import Caption, Scene
+from mines_env.plumbing.files import FilePath, open_atomically, write_atomically
 from mines_env.rendering.gif import write_gif
 from mines_env.rendering.heat import heat_map
 from mines_env.rendering.image import CELL_SIZE, png_bytes

@@ -6,12 +6,11 @@ from weakref import WeakSet
 
 import numpy as np
 
-from mines_agents.viewer.assets import look_of, text_of
-from mines_agents.viewer.replays import with_mines_shown
+from mines_agents.viewer.replays import look_of, text_of, with_mines_shown
 from mines_env.config import FLAG, UNOPENED, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
-from mines_env.plumbing.extras import needs_extra
-from mines_env.plumbing.notebooks import kernel_shell
+from mines_env.plumbing.checks import needs_extra
+from mines_env.plumbing.process import kernel_shell
 from mines_env.solver.probabilities import mine_probabilities
 
 with needs_extra("notebook", "a board to play"):

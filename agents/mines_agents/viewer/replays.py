@@ -4,19 +4,25 @@ import base64
 import html
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mines_agents.plumbing.progress import printable
 from mines_agents.viewer.analysis import Turn, replay
-from mines_agents.viewer.assets import look_of, text_of
-from mines_agents.viewer.captions import caption_of_ending, caption_of_move
-from mines_env.config import FLAG, UNOPENED, GameStatus
+from mines_agents.viewer.scenes import caption_of_ending, caption_of_move
+from mines_env.config import FLAG, UNOPENED, Configuration, GameStatus
 from mines_env.game import Minesweeper
-from mines_env.plumbing.atomic import FilePath, write_atomically
-from mines_env.plumbing.outputs import HTML, check_output
+from mines_env.plumbing.checks import InputError
+from mines_env.plumbing.files import HTML, FilePath, check_output, write_atomically
+from mines_env.rendering import palette
 from mines_env.rendering.heat import heat_map
 from mines_env.rendering.image import png_bytes
+
+MOST_CELLS = 2500
+LONGEST_SIDE = 64
+
 
 Policy = Callable[[np.ndarray], np.ndarray]  # From state layers to the chance of each move.
 
@@ -33,6 +39,32 @@ _PAGE = """<!doctype html>
 {body}
 </html>
 """
+
+
+def text_of(*names: str) -> str:
+    """Some of the files beside this one, joined. The scripts need no build step."""
+    return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+
+
+def look_of(config: Configuration) -> dict[str, Any]:
+    """What `board.js` needs to draw an empty board."""
+    if config.cells > MOST_CELLS or max(config.shape) > LONGEST_SIDE:
+        raise InputError(
+            f"a {config.width}x{config.height} board is too large for the viewer, which takes {MOST_CELLS:,} cells "
+            f"and sides of {LONGEST_SIDE}: draw a position of it with mines_env.rendering.heat_map"
+        )
+    heat = palette.heat_colours(np.linspace(0, 1, 101)).tolist()
+    return {
+        "width": config.width,
+        "height": config.height,
+        "numbers": list(map(_hex, palette.NUMBERS)),
+        "heat": [[_hex(colour), _hex(palette.ink_on(colour))] for colour in heat],
+        "style": text_of("viewer.css"),
+    }
+
+
+def _hex(colour: palette.Colour) -> str:
+    return f"#{bytes(colour).hex()}"
 
 
 class Replay:
@@ -87,7 +119,7 @@ class Replay:
         write_atomically(path, page.encode(errors="backslashreplace"))
 
     def __repr__(self) -> str:
-        return f"<Replay of {self.title}>"
+        return f"<Replay of {printable(self.title)}>"
 
     def _repr_html_(self) -> str:
         """The script puts the viewer in the place of the picture. Where scripts do not run, the picture stays."""

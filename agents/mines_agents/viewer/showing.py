@@ -8,17 +8,16 @@ import gymnasium
 import numpy as np
 
 from mines_agents.agent import has_method, is_sb3
+from mines_agents.baselines.loading import agent_of
+from mines_agents.baselines.names import is_name
+from mines_agents.baselines.network_agent import NetworkAgent
+from mines_agents.baselines.trained import find_trained
+from mines_agents.evaluation.adapters import own_board
+from mines_agents.evaluation.evaluate import evaluate
+from mines_agents.evaluation.own_env import MakeEnv
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
-from mines_agents.models.adapting import own_board
-from mines_agents.models.loading import agent_of
-from mines_agents.models.own_env import MakeEnv
-from mines_agents.network.names import NetworkChoice
-from mines_agents.players.names import is_name
-from mines_agents.players.network_agent import NetworkAgent
-from mines_agents.players.trained import find_trained
-from mines_agents.scoring.evaluate import evaluate
-from mines_agents.viewer.assets import look_of
-from mines_agents.viewer.replays import Replay
+from mines_agents.networks.names import NetworkChoice
+from mines_agents.viewer.replays import Replay, look_of
 from mines_env.config import Configuration, config_of
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
@@ -110,7 +109,7 @@ def network_that_played(result: Evaluation, own: NetworkChoice | None = None) ->
 def _with_policy(player: Any, is_needed: bool = False) -> Any:
     player = agent_of(player)
     if is_sb3(player):
-        from mines_agents.sb3.networks import network_that_plays
+        from mines_agents.policies.base import network_that_plays
 
         network = network_that_plays(player)
         player = None if network is None else NetworkAgent(network)

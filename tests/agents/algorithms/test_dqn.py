@@ -29,7 +29,7 @@ from mines_agents import (
     to_sb3,
     train,
 )
-from mines_agents.algorithms.replay_buffer import PrioritizedReplayBuffer
+from mines_agents.algorithms.buffers import PrioritizedReplayBuffer
 from mines_agents.run_folders.checkpoints import load_checkpoint
 from mines_env import Configuration, FieldState, InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation

@@ -12,7 +12,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.utils import set_random_seed
 
 from mines_agents import PPO_SETTINGS, MinesweeperPolicy, MinesweeperPPO, load_agent, make_vec_env, train
-from mines_agents.algorithms.rollout_buffer import PrioritizedRolloutBuffer
+from mines_agents.algorithms.buffers import PrioritizedRolloutBuffer
 
 SMALL_NETWORK = {"architecture": {"channels": 16, "rounds": 2}, "board": "beginner"}
 

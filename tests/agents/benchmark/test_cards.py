@@ -9,8 +9,7 @@ from examples import ROOT
 from learners import SMALL, TINY, WIDE, made_up_card, wander
 from mines_agents import aggregate, benchmark, compare, evaluate, plots, results_table
 from mines_agents.benchmark import TASKS, Task
-from mines_agents.benchmark.figures import Played, overall_interval
-from mines_agents.benchmark.outcomes import Outcome
+from mines_agents.benchmark.outcomes import Outcome, TaskGames, overall_interval
 from mines_agents.benchmark.tasks import FIRST_SCORED_SEED
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -55,7 +54,7 @@ def test_the_overall_interval_covers_the_truth_when_seeds_differ_and_tasks_share
         hardness = {SMALL: generator.random(200), WIDE: generator.random(50)}
         skills = generator.normal(0, 0.02, (5, 1, 1))
         won = [hardness[task.boards[0]] < rate + skills for task, rate in zip(tasks, rates, strict=True)]
-        low, high = overall_interval(list(map(Played, tasks, won)))
+        low, high = overall_interval(list(map(TaskGames, tasks, won)))
         covered.append(low <= truth <= high)
     assert 0.92 <= np.mean(covered) < 1
 
@@ -192,3 +191,10 @@ def test_a_learner_beside_all_the_baselines_has_a_colour_of_its_own():
     (legend,) = plots.plot_card_curves(cards).legends
     assert len({line.get_color() for line in legend.get_lines()}) == 8
     plt.close("all")
+
+
+def test_names_and_reasons_stay_text_when_they_are_printed():
+    card = made_up_card("\x1b[2Jmine", 0.5, seeds=1)
+    card.trials["memory"] = {0: Outcome(cannot_do="\x07no")}
+    for text in (str(card), benchmark.scoreboard(card), str(evaluate("random", SMALL, 1, name=card.name))):
+        assert r"\x1b[2Jmine" in text and text.replace("\n", "").isprintable()

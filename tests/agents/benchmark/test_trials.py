@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from learners import KINDS, SMALL, TINY, WIDE, wander
 from mines_agents import MaskedDQN, MinesweeperPolicy, aggregate, benchmark, evaluate, load_agent
 from mines_agents.benchmark import TASKS, BudgetSpent, Task, Trial
-from mines_agents.benchmark.referee import _gpus_in_use
+from mines_agents.benchmark.scorer import _gpus_in_use
 from mines_agents.benchmark.tasks import FIRST_SCORED_SEED, FIRST_TUNING_SEED
 
 

@@ -11,12 +11,12 @@ from rich.console import Console
 from textual.events import Click
 
 from mines_agents import compare, evaluate, load_agent, load_recipe, load_records, save_records
+from mines_agents.plumbing import progress
 from mines_agents.search.agents import SolverAgent
 from mines_agents.viewer.scenes import scenes_of
 from mines_agents.viewer.terminal.game import MinesweeperApp
 from mines_agents.viewer.terminal.watching import Viewer
 from mines_env import Configuration, FieldState, GameStatus, Minesweeper, load_position, save_layout
-from mines_env.plumbing import progress
 from mines_env.rendering import board_image
 from references import layout
 
@@ -181,7 +181,7 @@ def test_play_with_keys_and_mouse():
 
 
 def test_a_fault_of_ours_keeps_its_traceback(mines, monkeypatch):
-    monkeypatch.setattr("mines_agents.players.random_agent.RandomAgent.act", lambda *_, **__: int("a bug"))
+    monkeypatch.setattr("mines_agents.baselines.random_agent.RandomAgent.act", lambda *_, **__: int("a bug"))
     with pytest.raises(ValueError, match="a bug"):
         mines("eval --agent random --games 1")
 
@@ -189,7 +189,7 @@ def test_a_fault_of_ours_keeps_its_traceback(mines, monkeypatch):
 def test_train_heeds_first_click_with_boards_and_from_with_resume(mines):
     words = "train --out run --steps 1 --width 4 --height 4 --mines 2 --first-click any --boards 4x4/2,5x5/3/opening"
     assert mines(f"{words} --rounds 1").code == 0
-    assert [board.first_click for board in load_recipe("run").curriculum[0].boards] == ["any", "opening"]
+    assert [board.first_click for board in load_recipe("run").curriculum] == ["any", "opening"]
     assert "cannot start from ppo" in mines(f"{words} --resume --from ppo").err
     assert mines(f"{words} --from ppo --overwrite").code == mines(f"{words} --from ppo --resume").code == 0
     assert load_recipe("run").started_from.board == Configuration.from_level("expert")

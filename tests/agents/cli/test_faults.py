@@ -14,9 +14,9 @@ import pytest
 
 from mines_agents import load_records
 from mines_agents.cli import main
-from mines_agents.scoring import cluster
-from mines_env.plumbing import atomic
-from mines_env.plumbing.progress import progress_bar
+from mines_agents.evaluation import workers
+from mines_agents.plumbing.progress import progress_bar
+from mines_env.plumbing import files
 
 EVAL = "eval --agent random --width 4 --height 4 --mines 2 --games 3000"
 
@@ -52,9 +52,9 @@ def test_a_file_that_windows_holds_open_is_a_permission_error(tmp_path, monkeypa
     def refuse(*_, **__):
         raise OSError(f"failed to replace {tmp_path}")
 
-    monkeypatch.setattr(atomic, "atomic_save", refuse)
+    monkeypatch.setattr(files, "atomic_save", refuse)
     with pytest.raises(PermissionError) as caught:
-        atomic.write_atomically(tmp_path / "held", b"")
+        files.write_atomically(tmp_path / "held", b"")
     assert (caught.value.errno, caught.value.filename) == (errno.EACCES, str(tmp_path / "held"))
 
 
@@ -67,17 +67,17 @@ def test_a_cluster_with_tls_answers_and_a_silent_port_does_not(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"127.0.0.1:{server.getsockname()[1]}"
         threading.Thread(target=shake_hands, daemon=True).start()
-        assert cluster._require_answer(address) == "127.0.0.1"
-        monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+        assert workers._require_answer(address) == "127.0.0.1"
+        monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
         with pytest.raises(ConnectionError, match="no Ray cluster answers"):
-            cluster._require_answer(address)
+            workers._require_answer(address)
         monkeypatch.setenv("RAY_USE_TLS", "1")
-        assert cluster._require_answer(address) == "127.0.0.1"
+        assert workers._require_answer(address) == "127.0.0.1"
 
 
 def test_a_notebook_gets_one_line_that_updates_itself(monkeypatch, capsys):
     monkeypatch.setenv("FORCE_COLOR", "1")  # As its kernel does.
-    monkeypatch.setattr("mines_env.plumbing.progress.kernel_shell", object)
+    monkeypatch.setattr("mines_agents.plumbing.progress.kernel_shell", object)
     display = Mock()
     monkeypatch.setattr("IPython.display.display", display)
     with progress_bar("Work") as update:

@@ -8,8 +8,8 @@ import pytest
 from scipy.stats import binomtest, chisquare
 
 from mines_agents import Evaluation, aggregate, compare, evaluate, load_agent, load_records, save_records
+from mines_agents.evaluation.evaluate import EvaluationInterrupted
 from mines_agents.evaluation.intervals import mean_interval, paired_interval, wilson_interval
-from mines_agents.scoring.evaluate import EvaluationInterrupted
 from mines_env import Configuration
 from references import layout, state
 

@@ -258,9 +258,12 @@ def test_known_wrappers_are_no_obstacle_and_a_loaded_model_plays_the_plain_game(
     model.save(tmp_path / "model")
     assert moves_of(evaluate(PPO.load(tmp_path / "model"), CONFIG, 5)) == moves_of(evaluate(model, CONFIG, 5))
     assert not recwarn
-    envs = SubprocVecEnv([lambda: Monitor(plain())], "fork")
-    assert evaluate(PPO("MlpPolicy", envs), CONFIG, 2).games == 2
-    envs.close()
+    ours = make_vec_env(vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "fork"}, **vars(CONFIG))
+    assert evaluate(PPO("MlpPolicy", ours), CONFIG, 2).games == 2
+    unseen = SubprocVecEnv([lambda: Monitor(plain())], "fork")
+    with pytest.raises(ValueError, match=r"SubprocVecEnv.*make_env"):
+        evaluate(PPO("MlpPolicy", unseen), CONFIG, 2)
+    ours.close(), unseen.close()
     with pytest.raises(ValueError, match=r"Noted.*make_env"):
         evaluate(PPO(MinesweeperPolicy, Noted(plain())), CONFIG, 1)
 

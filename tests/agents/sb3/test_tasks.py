@@ -11,7 +11,7 @@ from stable_baselines3.common.monitor import load_results
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from mines_agents import as_model, evaluate, load_agent, make_vec_env
-from mines_agents.sb3.vec_env import MinesweeperVecEnv
+from mines_agents.envs.vec_env import MinesweeperVecEnv
 from mines_env import Configuration
 
 SMALL = {"width": 4, "height": 3, "mines": 3}

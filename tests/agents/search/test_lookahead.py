@@ -3,17 +3,16 @@ import collections
 import numpy as np
 import pytest
 
-from mines_agents.search.candidates import rank_candidates
-from mines_agents.search.coin_flips import excused_risks, forced_flip
-from mines_agents.search.lookahead import BUDGET, score_guesses
+from mines_agents.search.fifty_fifty import excused_risks, forced_fifty_fifty
+from mines_agents.search.lookahead import BUDGET, rank_candidates, score_guesses
 from mines_agents.search.safest import NO_SPOT, Reason, survey
-from mines_agents.search.second_look import look_again, near_ties
-from mines_agents.search.value import fitted_value, load_judge
+from mines_agents.search.two_ply import look_again, near_ties
+from mines_agents.search.value import fitted_value, load_value_network
 from mines_env.solver.clues import cell_of, read_position
 from mines_env.solver.counting import count_layouts
 from references import fitting_layouts, scattered_position
 
-JUDGE = load_judge()
+JUDGE = load_value_network()
 
 
 def guessing_positions(count):
@@ -44,7 +43,7 @@ def value(codes, mines):
 def next_guess(codes, mines):
     """The best score of look-ahead, where that would choose the next move."""
     position, odds, _, reason = survey(codes, mines)
-    if reason != Reason.SAFEST or forced_flip(position) != NO_SPOT:
+    if reason != Reason.SAFEST or forced_fifty_fifty(position) != NO_SPOT:
         return None
     excused, flip = excused_risks(position, odds, BUDGET)
     candidates = rank_candidates(position, odds, excused, 0.2, 4, True)

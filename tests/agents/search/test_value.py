@@ -6,10 +6,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from mines_agents import load_agent
-from mines_agents.search.features import describe
-from mines_agents.search.regions import find_regions
+from mines_agents.search.features import describe, find_regions
 from mines_agents.search.safest import MOVE_BUDGET, mark_certain
-from mines_agents.search.value import NO_JUDGE, fitted_value, judge_for, load_judge
+from mines_agents.search.value import NO_NETWORK, fitted_value, load_value_network, value_network_for
 from mines_env import Configuration
 from mines_env.solver.clues import HIDDEN, SAFE, read_position
 from mines_env.solver.counting import count_layouts
@@ -27,7 +26,7 @@ def positions(count):
 
 
 def value(codes, mines):
-    return fitted_value(*counted(codes, mines), load_judge())
+    return fitted_value(*counted(codes, mines), load_value_network())
 
 
 def test_regions_are_the_hidden_cells_that_touch_or_share_a_number():
@@ -49,13 +48,13 @@ def test_regions_are_the_hidden_cells_that_touch_or_share_a_number():
 
 
 def test_the_value_is_the_product_of_the_networks_chances_for_the_regions():
-    judge = load_judge()
+    network = load_value_network()
     for position, odds in positions(60):
         rows = describe(position._replace(clues=position.clues.copy()), odds)
-        for layer in judge:
+        for layer in network:
             sums = rows @ layer[:-1] + layer[-1]
             rows = sums * expit(sums)
-        assert fitted_value(position, odds, judge) == pytest.approx(expit(sums).prod())
+        assert fitted_value(position, odds, network) == pytest.approx(expit(sums).prod())
 
 
 def test_the_shipped_weights_fit_the_features():
@@ -82,7 +81,7 @@ def test_the_shipped_weights_fit_the_features():
     ],
 )
 def test_the_value_is_used_only_on_boards_like_those_that_it_was_fitted_on(shape, mines, is_known):
-    assert (judge_for(shape, mines) is not NO_JUDGE) == is_known
+    assert (value_network_for(shape, mines) is not NO_NETWORK) == is_known
 
 
 @pytest.mark.parametrize("without", ["fitted_breadth", "closeness"])

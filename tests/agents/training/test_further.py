@@ -94,7 +94,7 @@ def test_a_shipped_agent_keeps_its_own_settings_and_boards_at_a_small_rate(name,
     assert recipe.settings["learning_rate"] < own.settings["learning_rate"] / 5
     if name != "imitation":
         model = to_sb3(name)
-        assert (model.board, set(model.boards)) == (own.board, set(own.curriculum[-1].boards))
+        assert (model.board, set(model.boards)) == (own.board, set(own.curriculum))
         assert (model.n_envs, model.batch_size) == (own.settings["n_envs"], own.settings["batch_size"])
         for setting in ("learning_rate", "halved_after", "gamma", "max_grad_norm"):
             assert getattr(model, setting) == recipe.settings[setting]

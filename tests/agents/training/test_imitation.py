@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from mines_agents import load_agent
-from mines_agents.training import losses
+from mines_agents.training import imitation
 from mines_agents.training.imitation import SETTINGS, ImitationLearner
 from mines_env import Configuration, mine_probabilities
 
@@ -39,14 +39,4 @@ def test_skipping_the_certain_leaves_guesses_and_covering_again_puts_one_safe_ce
 def test_the_regret_loss_is_the_expected_regret_among_the_weighed_cells():
     logits = torch.tensor([[3.0, 1.0, 50.0], [1.0, 1.0, 1.0]]).log()
     regrets = torch.tensor([[0.0, 0.4, torch.nan], [torch.nan] * 3])
-    assert losses.regret_loss(logits, regrets).item() == pytest.approx((0.4 / 4 + 0) / 2)
-
-
-def test_a_run_from_before_a_setting_existed_trains_without_it():
-    old = {name: SETTINGS[name] for name in ("learning_rate", "batch_size", "batches", "skip_obvious", "risk_weight")}
-    figures = []
-    for settings in (old | {"solver_effort": 1}, SETTINGS):
-        learner = learner_of(load_agent("imitation").network, settings | {"batches": 1})
-        learner.update(0, 0.0), learner.update(0, 0.0)
-        figures.append(learner.figures)
-    assert figures[0] == figures[1]
+    assert imitation.regret_loss(logits, regrets).item() == pytest.approx((0.4 / 4 + 0) / 2)

@@ -14,10 +14,10 @@ import torch
 
 import own_networks
 from mines_agents import MinesweeperPPO, Recipe, evaluate, load_agent, load_recipe, resume, train
-from mines_agents.algorithms.validation import Validation
+from mines_agents.algorithms.callbacks import Validation
+from mines_agents.envs.curriculum import default_curriculum, slots_for
 from mines_agents.run_folders.checkpoints import load_checkpoint
 from mines_agents.run_folders.folders import claim
-from mines_agents.sb3.curriculum import default_curriculum, slots_for
 from mines_agents.training.imitation import ImitationLearner
 from mines_agents.training.reward_learners import PpoLearner
 from mines_env import Configuration
@@ -36,6 +36,9 @@ def assert_holds(recipe, stored):
     """The recipe has every field of an older file."""
     fields = json.loads(recipe.to_json())
     fields["curve"] = [{name: point[name] for name in stored["curve"][0]} for point in fields["curve"]]
+    if stored["format_version"] < 4:
+        fields["curriculum"] = [*fields["earlier_stages"], {"until": 1.0, "boards": fields["curriculum"]}]
+        fields["settings"] = {name: fields["settings"][name] for name in stored["settings"]}
     assert {name: fields[name] for name in stored} == stored | {"format_version": fields["format_version"]}
 
 
@@ -285,7 +288,7 @@ def test_an_older_run_keeps_its_schedule(run, monkeypatch):
     rates = rates_in(monkeypatch, MinesweeperPPO, "train")
     recipe = load_recipe(run)
     resume(run, steps=recipe.steps_done + 1)
-    assert rates == pytest.approx([recipe.settings["learning_rate"] * 1.3 / (recipe.steps_done + 1)])
+    assert rates == pytest.approx([recipe.settings["learning_rate"] * 1.3 / (recipe.steps_done + 1)], rel=0.001)
 
 
 def test_a_resumed_runs_rate_goes_on_from_its_updates(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import pandas
 import pytest
 
 from mines_env import Configuration, Minesweeper, load_layout, load_position, save_layout, save_position
-from mines_env.rendering.text import board_text, labelled_board_text
+from mines_env.rendering.display import board_text, labelled_board_text
 from mines_env.text import position_prompt
 from references import counts, layout, state
 

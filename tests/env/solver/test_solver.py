@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mines_env import Configuration, GameStatus, Minesweeper, SolverLimitError, mine_probabilities
-from mines_env.solver.weights import chance
+from mines_env.solver.counting import chance
 from references import counts, fitting_layouts, for_toollib, scattered_position
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @options.with_board
 def evaluate(
     context: Context,
-    board: options.Board,
+    board: options.BoardOptions,
     served: Served,
     agent: Annotated[list[str] | None, Option(help=f"{options.AGENT_HELP} Repeat it to compare agents.")] = None,
     network: Annotated[
@@ -41,7 +41,7 @@ def evaluate(
     as_json: options.Json = False,
     mask: Annotated[bool, Option("--mask", help="Keep a Stable-Baselines3 model to unopened cells.")] = False,
     quick: options.Quick = False,
-    effort: options.Effort = None,
+    effort: options.EffortOption = None,
     device: options.Device = "cpu",
     seed: Annotated[int, Option(help="The first game's seed.")] = 10**9,
 ) -> None:
@@ -104,7 +104,7 @@ def _play(
 ) -> "dict[Any, Evaluation]":
     import mines_agents
     from mines_agents.cli.eval.rescue import FinishedGames
-    from mines_env.plumbing.progress import progress_bar
+    from mines_agents.plumbing.progress import progress_bar
 
     results = {}
     finished = FinishedGames(arguments.get("records"), watchdog)
@@ -125,8 +125,8 @@ def _play(
 
 def _report(results: "list[Evaluation]", as_json: bool) -> None:
     from mines_agents.cli.eval import tables
-    from mines_agents.evaluation.tables import summary
-    from mines_env.plumbing.progress import console, tell
+    from mines_agents.evaluation.statistics import summary
+    from mines_agents.plumbing.progress import console, tell
 
     if as_json:
         print(json.dumps([summary(result) for result in results], indent=2))
@@ -145,7 +145,7 @@ def _report(results: "list[Evaluation]", as_json: bool) -> None:
 
 
 def _boards(
-    board: options.Board, layouts: Path | None, start: Path | None, games: int | None, usual_games: int
+    board: options.BoardOptions, layouts: Path | None, start: Path | None, games: int | None, usual_games: int
 ) -> tuple[dict[str, Any], int]:
     """The arguments that tell `evaluate` which games to play, and how many those are."""
     if layouts is None:
@@ -162,13 +162,13 @@ def _boards(
     return {"layouts": loaded}, len(loaded)
 
 
-def _start(board: options.Board, path: Path) -> dict[str, Any]:
+def _start(board: options.BoardOptions, path: Path) -> dict[str, Any]:
     from mines_env import load_position
 
     is_named = board._replace(mines=None, first_click=None).is_given
     state, mines = load_position(path, board.config().mines if is_named else board.mines)
     height, width = state.shape
-    own = options.Board(width=width, height=height, mines=mines, first_click=board.first_click).config()
+    own = options.BoardOptions(width=width, height=height, mines=mines, first_click=board.first_click).config()
     if is_named and board.config() != own:
         raise options.mistake(f"the position in {path} is on a {own} board, and the options name {board.config()}")
     return {"config": own, "start": state}

@@ -1,5 +1,10 @@
-"""The part of `mines eval` that scores a model behind a server."""
+"""What `mines eval` does for a model behind a server.
 
+A name does not tell whether the model behind it has changed. So a finished run is never answered from its old replies
+unless the user asks, and a new run gets a new file. A small mark beside a file says which run has not finished.
+"""
+
+import hashlib
 import json
 import re
 import shlex
@@ -14,6 +19,49 @@ from mines_agents.cli import options
 
 if TYPE_CHECKING:
     from mines_agents.language.server import ServedModel
+
+
+def usual_file(model: str, base_url: str, records: Path | None) -> Path:
+    if records is not None and (records.is_file() or not records.exists()):  # Not beside a pipe.
+        return records.with_name(f"{records.stem}-replies.jsonl")
+    # Two servers may give one name to different models.
+    server = _hashed(base_url.rstrip("/"))[:6]
+    return Path(f"replies-{re.sub(r'[^A-Za-z0-9.]+', '-', model)[-80:]}-{server}.jsonl")
+
+
+def file_for(run: str, usual: Path, resume: bool) -> Path:
+    """The file of this run, if it did not finish. Otherwise the newest with `resume`, and a new one without."""
+    earlier = _earlier_files(usual)
+    for path in earlier.values():
+        if is_unfinished(path, run):
+            return path
+    if resume and earlier:
+        return earlier[max(earlier)]
+    return usual.with_stem(f"{usual.stem}-{max(earlier) + 1}") if earlier else usual
+
+
+def is_unfinished(path: Path, run: str) -> bool:
+    mark = _mark_of(path)
+    return mark.is_file() and mark.read_bytes() == _hashed(run).encode()
+
+
+def _earlier_files(usual: Path) -> dict[int, Path]:
+    """By their numbers."""
+    found = {1: usual} if usual.is_file() else {}
+    name = re.compile(rf"{re.escape(usual.stem)}-(\d+)\.jsonl")
+    for path in usual.parent.glob("*.jsonl"):
+        match = name.fullmatch(path.name)
+        if match is not None:
+            found[int(match[1])] = path
+    return found
+
+
+def _mark_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.unfinished")
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 class Served(NamedTuple):
@@ -61,7 +109,7 @@ class Served(NamedTuple):
 
 
 def _function(flag: str, reference: str | None) -> Any:
-    from mines_env.plumbing.importing import import_reference, is_reference
+    from mines_agents.plumbing.importing import import_reference, is_reference
 
     if reference is None:
         return None
@@ -81,33 +129,32 @@ def serving(served: Served, games: str, records: Path | None, resume: bool) -> I
         yield None
         return
     from mines_agents import ServedModel
-    from mines_agents.cli.eval import reply_files
-    from mines_env.plumbing.outputs import is_same_file
+    from mines_env.plumbing.files import is_same_file, write_atomically
 
     run = served.question() + games
     path = served.replies
     if path is None:
-        path = reply_files.file_for(run, reply_files.usual_file(served.model, served.base_url, records), resume)
+        path = file_for(run, usual_file(served.model, served.base_url, records), resume)
     if records is not None and is_same_file(path, records):
         raise options.mistake(f"--replies and --records must be two files, got {path} for both")
     names = ("concurrency", "temperature", "max_tokens", "timeout", "system")
     settings = options.given(**{name: getattr(served, name) for name in names})
     model = ServedModel(served.model, served.base_url, replies=path, options=_fields(served.option or []), **settings)
-    was_unfinished = reply_files.is_unfinished(path, run)
+    was_unfinished = is_unfinished(path, run)
     if served.replies is None:
-        reply_files.mark_as_unfinished(path, run)
+        write_atomically(_mark_of(path), _hashed(run).encode())
     is_finished = False
     try:
         yield model
         is_finished = True
     finally:
         if served.replies is None and (is_finished or not (was_unfinished or model.received)):
-            reply_files.remove_mark(path)
+            _mark_of(path).unlink(missing_ok=True)
         _tell_of_replies(model, path, is_finished)
 
 
 def _tell_of_replies(model: "ServedModel", path: Path, is_finished: bool) -> None:
-    from mines_env.plumbing.progress import tell
+    from mines_agents.plumbing.progress import tell
 
     if model.reused:
         tell(f"{model.reused:,} replies were reused from {path}.")
@@ -142,7 +189,7 @@ def _fields(given: list[str]) -> dict[str, Any]:
 
 
 def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
-    from mines_env.plumbing.progress import tell
+    from mines_agents.plumbing.progress import tell
 
     words = {
         "no_cell": "named no cell",
@@ -159,7 +206,7 @@ def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
 def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], as_json: bool) -> None:
     from mines_agents import load_puzzles, score_puzzles
     from mines_agents.cli.eval.tables import puzzle_table
-    from mines_env.plumbing.progress import console, printable, progress_bar, tell
+    from mines_agents.plumbing.progress import console, printable, progress_bar, tell
 
     puzzles = load_puzzles(path)
     with progress_bar(model.name) as update:

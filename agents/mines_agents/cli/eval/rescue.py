@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 
 from mines_agents.cli.watchdog import Watchdog
+from mines_agents.evaluation.records.reading import load_records
+from mines_agents.evaluation.records.writing import save_records
 from mines_agents.evaluation.results import Evaluation, Setup
-from mines_agents.records.reading import load_records
-from mines_agents.records.saving import save_records
-from mines_env.plumbing.progress import tell
+from mines_agents.plumbing.progress import tell
 
 
 class FinishedGames:

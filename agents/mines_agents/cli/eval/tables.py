@@ -7,9 +7,9 @@ from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.evaluation.statistics import compare
 from mines_agents.language.rewards import PuzzleScore
-from mines_env.plumbing.progress import printable
+from mines_agents.plumbing.progress import printable
 
-Row = dict[str, str]  # By heading.
+TableRow = dict[str, str]  # By heading.
 
 
 def title(result: Evaluation) -> str:
@@ -73,7 +73,7 @@ def _range(interval: Interval) -> str:
     return f"{interval[0]:.2%} to {interval[1]:.2%}"
 
 
-def _table(rows: list[Row]) -> Table:
+def _table(rows: list[TableRow]) -> Table:
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
     first, *others = headings
     columns = [Column(heading, justify="right", overflow="fold") for heading in others]

@@ -1,15 +1,20 @@
-"""Boards in the terminal."""
+"""Boards in the terminal, and what `mines analyze` prints."""
 
 import numpy as np
 from rich.color import Color
 from rich.style import Style
 from rich.text import Text
 
+from mines_agents.plumbing.progress import console
+from mines_agents.viewer.analysis import Analysis, Point
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 
 CELL_WIDTH = 3
 MARGIN = 5  # For the row numbers.
+
+
+_MOST_CELLS_LISTED = 20
 
 
 def cell_width(columns: int, screen_width: int, has_risks: bool) -> int:
@@ -69,3 +74,27 @@ def _look(code: int) -> tuple[str, palette.Colour, palette.Colour]:
         OPENED_MINE: ("*", palette.PAPER, palette.ALARM),
     }
     return special.get(code) or (str(code - OPENED_0), palette.NUMBERS[code - OPENED_0], palette.OPENED)
+
+
+def print_analysis(analysis: Analysis) -> None:
+    screen = console()
+    marks = {}
+    if analysis.best_move and analysis.safest:
+        marks[analysis.best_move] = "[]"
+        marks.setdefault(analysis.safest, "()")
+    rows, columns = map(range, analysis.state.shape)
+    width = cell_width(len(columns), screen.width, has_risks=True)
+    fitting = max(1, (screen.width - MARGIN) // width)
+    for first in columns[::fitting]:  # A board that is too wide comes in bands.
+        part = rows, columns[first : first + fitting]
+        screen.print(coloured_board(analysis.state, analysis.probabilities, marks, width=width, part=part))
+    screen.print(f"Certainly safe (x, y): {_listed(analysis.cells_with(0))}")
+    screen.print(f"Certain mines (x, y): {_listed(analysis.cells_with(1))}")
+    screen.print(analysis.advice())
+
+
+def _listed(cells: list[Point]) -> str:
+    text = " ".join(map(str, cells[:_MOST_CELLS_LISTED])) or "none"
+    if len(cells) > _MOST_CELLS_LISTED:
+        text += f" and {len(cells) - _MOST_CELLS_LISTED} more"
+    return text

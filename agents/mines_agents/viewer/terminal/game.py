@@ -12,7 +12,7 @@ from textual.containers import ScrollableContainer
 from textual.geometry import Region
 from textual.widgets import Footer, Static
 
-from mines_agents.viewer.analysis import Cell, analyze
+from mines_agents.viewer.analysis import Point, analyze
 from mines_agents.viewer.terminal.boards import CELL_WIDTH, coloured_board
 from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
@@ -46,7 +46,7 @@ class MinesweeperApp(App[None]):
         Binding("q", "quit", "Quit"),
     ]
 
-    cursor: Cell
+    cursor: Point
     _started: float | None
     _ended: float | None
 
@@ -117,7 +117,7 @@ class MinesweeperApp(App[None]):
         except SolverLimitError as error:
             self.call_from_thread(self._show_hint, state, None, f"No hint: {error}.")
 
-    def _show_hint(self, state: np.ndarray, move: Cell | None, advice: str) -> None:
+    def _show_hint(self, state: np.ndarray, move: Point | None, advice: str) -> None:
         if np.array_equal(state, self.game.state_layer):  # The player may have moved on meanwhile.
             self.cursor = move or self.cursor
             self.message = advice

@@ -5,17 +5,45 @@ import time
 from collections.abc import Iterator
 from typing import ClassVar
 
+from rich.console import Group
 from rich.live import Live
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widgets import Footer, Static
 
+from mines_agents.plumbing.progress import console
 from mines_agents.viewer.scenes import Scene
-from mines_agents.viewer.terminal.scenes import LINES_AROUND_THE_BOARD, view
-from mines_env.plumbing.progress import console
+from mines_agents.viewer.terminal.boards import MARGIN, cell_width, coloured_board
+
+LINES_AROUND_THE_BOARD = 5
+
 
 _MOST_CELLS_REMEMBERED = 2**24  # For stepping back.
+
+
+def view(scene: Scene, screen_width: int, screen_height: int) -> Group:
+    """As much of a scene as fits, around its move, with a note if that is not all."""
+    height, width = scene.state.shape
+    x, y = scene.focus
+    characters = cell_width(width, screen_width, has_risks=scene.risks is not None)
+    rows = _window(height, screen_height - LINES_AROUND_THE_BOARD, y)
+    columns = _window(width, (screen_width - MARGIN) // characters, x)
+    marks = {scene.move: "[]"} if scene.move else None
+    board = coloured_board(scene.state, scene.risks, marks, width=characters, part=(rows, columns))
+    if (len(rows), len(columns)) == (height, width):
+        return Group(board, str(scene.caption))
+    needed = f"{MARGIN + characters * width} columns by {height + LINES_AROUND_THE_BOARD}"
+    note = f"Showing {len(columns)}x{len(rows)} of {width}x{height} cells. All need a terminal of {needed}."
+    return Group(board, str(scene.caption), note)
+
+
+def _window(size: int, fitting: int, focus: int) -> range:
+    """It moves by half its length at a time, so that the eye can follow."""
+    length = min(size, max(fitting, 1))
+    stride = max(length // 2, 1)
+    first = min(max((focus - length // 4) // stride * stride, 0), size - length)
+    return range(first, first + length)
 
 
 def show_scenes(scenes: Iterator[Scene], delay: float, paused: bool) -> None:

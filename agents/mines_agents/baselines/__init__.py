@@ -1,0 +1,1 @@
+"""The built-in agents by name, and whatever was trained as an agent."""

@@ -1,0 +1,1 @@
+"""The `VecEnv` of Stable-Baselines3, and the curriculum."""

@@ -1,0 +1,211 @@
+"""Which boards to train on, and their batch. Small, dense boards teach the most a second, and it carries over."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from mines_agents.envs.mixed_boards import MixedBoards
+from mines_agents.envs.vec_env import NEEDING_SINGLE_ENVS, joined_keywords, make_vec_env
+from mines_agents.networks.names import GRAPH
+from mines_agents.run_folders.methods import METHODS, Drill
+from mines_env.config import LEVEL_IDS, Configuration, config_of
+from mines_env.plumbing.checks import InputError, check_choice, check_integer
+from mines_env.task.keywords import REWARDS
+
+_LARGEST_SIDE = 32
+_MOST_CELLS_WITHOUT_DRILLS = 36
+
+
+N_ENVS = 256
+# Paying for reveals teaches haste. Only the mine's penalty bears on winning.
+ONLY_THE_PENALTY: dict[str, Any] = {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0}
+
+_LEAST_PADDED_SIDE = 8  # A saved model checks that its environment has the space that it had.
+
+
+def with_drills(method: str, board: Configuration) -> list[Configuration]:
+    """The method's drills, and last the board. A small board is its own drill."""
+    if board.cells <= _MOST_CELLS_WITHOUT_DRILLS:
+        return [board]
+    drills = [_board_of(drill, board) for drill in METHODS[method].drills]
+    return [*(drill for drill in drills if drill != board), board]
+
+
+def fits_into(board: Configuration, other: Configuration) -> bool:
+    return board.width <= other.width and board.height <= other.height
+
+
+def curriculum_within(method: str, board: Configuration) -> list[Configuration]:
+    """Those of the same that fit into the board, so that it needs no padding."""
+    return [one for one in with_drills(method, board) if fits_into(one, board)]
+
+
+def default_curriculum(method: str, board: Configuration, network: str = GRAPH) -> list[Configuration]:
+    """The boards of a run. Only the graph network is sure to take larger boards than its own."""
+    if method == "imitation" and network == GRAPH:
+        return with_drills(method, trainable(board))
+    return curriculum_within(method, trainable(board))
+
+
+def slots_for(boards: Sequence[Configuration], slots: int, halved: Configuration | None = None) -> list[int]:
+    """Share out a batch so that each kind of board costs about as much to learn from as any other."""
+    weights = [(0.5 if board == halved else 1) / board.cells for board in boards]
+    shares = [1 + int((slots - len(boards)) * weight / sum(weights)) for weight in weights]
+    shares[weights.index(max(weights))] += slots - sum(shares)
+    return shares
+
+
+def _board_of(drill: Drill, beside: Configuration) -> Configuration:
+    rule = "opening" if beside.promises_zero else beside.first_click
+    return Configuration(
+        width=drill.width, height=drill.height, mines=drill.mines, first_click=drill.first_click or rule
+    )
+
+
+def trainable(board: Configuration) -> Configuration:
+    """A very large board is stood in for by a smaller one of its density."""
+    if max(board.shape) <= _LARGEST_SIDE:
+        return board
+    width = min(board.width, _LARGEST_SIDE)
+    height = min(board.height, _LARGEST_SIDE)
+    mines = min(round(board.mines * width * height / board.cells), width * height - 9)
+    return replace(board, width=width, height=height, mines=mines)
+
+
+class PracticeEnv(MixedBoards):
+    """A batch of several boards, which is for `board`.
+
+    On the other boards `is_success` is None, so `rollout/success_rate` is that of `board` alone.
+    """
+
+    def __init__(
+        self,
+        board: Configuration,
+        boards: Sequence[Configuration],
+        n_envs: int,
+        keywords: dict[str, Any],
+        shape: tuple[int, int] | None = None,
+        tell_rule: bool = False,
+    ) -> None:
+        # The asked board teaches less a move than the others, so it gets half the usual share.
+        slots = slots_for(boards, check_integer("n_envs", n_envs, len(boards)), halved=board)
+        parts = [make_vec_env(n_envs=size, **asdict(one), **keywords) for one, size in zip(boards, slots, strict=True)]
+        super().__init__(parts, shape, tell_rule=tell_rule)
+        self.board = board if board in boards else boards[-1]
+        self._is_drill = np.repeat([one != self.board for one in boards], slots)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, ended, infos = super().step_wait()
+        for slot in np.flatnonzero(ended & self._is_drill).tolist():
+            infos[slot]["is_success"] = None
+        return observations, rewards, ended, infos
+
+
+class PracticeSpace(spaces.Dict):
+    """The space of `make_practice_env`. A stock algorithm tells its policy only the spaces, and saves them.
+
+    Attributes:
+        board: The board that was asked for. The spaces of two boards differ, so a model refuses the env of another.
+        sizes: Of the graph network that learns it most quickly.
+    """
+
+    def __init__(self, parts: Any, board: Configuration) -> None:
+        super().__init__(dict(parts))
+        self.board = board
+        self.sizes = dict(METHODS["ppo"].sizes)
+
+    def __eq__(self, other: object) -> bool:
+        is_of_another_board = isinstance(other, PracticeSpace) and other.board != self.board
+        return super().__eq__(other) and not is_of_another_board
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()} for {self.board} with first_click={self.board.first_click!r}"
+
+
+def make_practice_env(
+    config: Configuration | str = "beginner",
+    n_envs: int = N_ENVS,
+    seed: int | None = None,
+    *,
+    monitor_dir: str | Path | None = None,
+    monitor_kwargs: dict[str, Any] | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    **keywords: Any,
+) -> VecEnv:
+    """A `VecEnv` in which our policies learn a board quickly.
+
+    It mixes the board with small, dense ones under the same first-click rule, and pads them to 8x8 or more. It shows
+    the mine count, and its only reward is the mine's penalty. Only games on your board count in `rollout/success_rate`.
+
+    Args:
+        config: The board, or a level's name or id.
+        n_envs: The number of boards of all kinds together.
+        seed: As in `make_vec_env`.
+        monitor_dir: A folder for `monitor.csv`, which gets a row for each game on any of the boards.
+        monitor_kwargs: For the `VecMonitor` that writes it.
+        env_kwargs: Others of the environment's keywords, such as `risk_reward`.
+        **keywords: The same, given directly.
+    """
+    board = config_of(config)
+    keywords = joined_keywords(keywords, env_kwargs)
+    for name in NEEDING_SINGLE_ENVS:
+        if keywords.get(name) is not None:
+            raise InputError(
+                f"{name} needs single environments, and make_practice_env steps one batch: put a VecEnvWrapper around "
+                "it, or use make_vec_env"
+            )
+    shape = (max(board.height, _LEAST_PADDED_SIDE), max(board.width, _LEAST_PADDED_SIDE))
+    envs = PracticeEnv(board, with_drills("ppo", board), n_envs, ONLY_THE_PENALTY | keywords, shape)
+    envs.observation_space = PracticeSpace(envs.observation_space, board)
+    if seed is not None:
+        envs.seed(seed)
+    if monitor_dir is None:
+        return envs
+    Path(monitor_dir).mkdir(parents=True, exist_ok=True)
+    # Our batch says that it has a Monitor, because it gives the same statistics.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The environment is already wrapped")
+        return VecMonitor(envs, str(monitor_dir), **monitor_kwargs or {})
+
+
+def names_a_board(env: Any) -> bool:
+    """Whether it is a `Configuration`, or text that can only be meant as a level's name or id."""
+    if not isinstance(env, str):
+        return isinstance(env, Configuration)
+    env_id = env.removeprefix("mines_env:")
+    return env_id in LEVEL_IDS or not (env_id in gymnasium.registry or ":" in env_id)
+
+
+def batch_for(
+    board: Configuration,
+    method: str,
+    takes_dict: bool,
+    n_envs: int | None = None,
+    boards: Sequence[Configuration | str] | None = None,
+    rewards: dict[str, Any] | None = None,
+) -> VecEnv:
+    """A policy that cannot take the mine count cannot tell the boards of a curriculum apart, so it gets only one."""
+    n_envs = N_ENVS if n_envs is None else check_integer("n_envs", n_envs, 1)
+    for name in rewards or {}:
+        check_choice("each name in rewards", name, REWARDS)
+    rewards = ONLY_THE_PENALTY | (rewards or {})
+    if boards is None:
+        boards = curriculum_within(method, board) if takes_dict else []
+    curriculum = list(dict.fromkeys([*(config_of(one, "each of boards") for one in boards), board]))
+    for one in curriculum:
+        if not fits_into(one, board):
+            raise InputError(f"each of boards must fit into the model's {board} board, got {one}")
+    if takes_dict:
+        mixes_rules = len({one.promises_zero for one in curriculum}) > 1
+        return PracticeEnv(board, curriculum, n_envs, rewards, tell_rule=mixes_rules)
+    if len(curriculum) > 1:
+        raise InputError('boards needs a policy that takes the mine count, such as "graph" or "MultiInputPolicy"')
+    return make_vec_env(n_envs=n_envs, **asdict(board), **rewards)

@@ -1,1 +1,0 @@
-"""The graph network and users' own: their shapes, their weights on disk, and play."""

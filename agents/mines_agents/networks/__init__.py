@@ -1,0 +1,1 @@
+"""The graph network, the convolutional one, and users' own modules."""

@@ -1,0 +1,1 @@
+"""The graph network, in PyTorch, in Numba and in ONNX."""

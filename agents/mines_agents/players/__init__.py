@@ -1,1 +1,0 @@
-"""The built-in agents by name, and trained networks as agents."""

@@ -1,0 +1,1 @@
+"""What any program needs, and only this package uses: imports, progress, processes and signals."""

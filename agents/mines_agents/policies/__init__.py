@@ -1,0 +1,1 @@
+"""Our networks as policies of Stable-Baselines3."""

@@ -1,1 +1,0 @@
-"""What any algorithm of Stable-Baselines3 can use: our policies and our `VecEnv`s."""
