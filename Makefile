@@ -10,7 +10,7 @@ RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 # Container images often forbid that, which costs every process of the tests some seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint docs lab test-integrations test-platforms bench results notebooks gif
+.PHONY: run test test-quick lint docs lab test-integrations test-platforms bench results notebooks gif
 
 run: .venv/train
 	$(BIN)/mines train --steps 240000 --out $(RUN)
@@ -23,6 +23,9 @@ lab: .venv/lab
 test: .venv/dev
 	$(BIN)/mines compile
 	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
+
+test-quick: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal -m "not slow"
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -44,6 +47,7 @@ test-platforms:
 
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python -m benchmarks.speed .venv-peers/bin/python
+	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.costs
 	$(BIN)/python -m benchmarks.solver
 	$(BIN)/python -m benchmarks.risks

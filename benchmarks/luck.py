@@ -39,7 +39,7 @@ def coverage() -> list[str]:
 if __name__ == "__main__":
     print_table(
         f"{GAMES:,} games",
-        ["Agent", "Board", "Won (%)", "Adjusted (%)", "Times as many games that the plain figure needs"],
+        ["Agent", "Board", "Won (%)", "Adjusted (%)", "Times as many games that the plain win rate needs"],
         savings(),
     )
     print_table(f"{RUNS:,} runs of {GAMES_A_RUN} games on {TINY}", ["Truth", "Mean", "Covered"], [coverage()])

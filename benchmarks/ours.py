@@ -4,32 +4,44 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
+import mines_env  # noqa: F401
 from benchmarks.replays import Replay, random_choices
 
 ENV_ID = "mines_env:Minesweeper-v0"
+
+
+def _unopened(envs: Any) -> np.ndarray:
+    """From the games themselves, since the memory task has no masks."""
+    if isinstance(envs, gymnasium.vector.SyncVectorEnv):
+        return np.array(envs.call("action_masks"))
+    return envs.unwrapped.batch.boards.state_layers().reshape(envs.num_envs, -1) == 0
 
 
 def _recorded(envs: Any, steps: int, avoid_mines: bool) -> tuple[list[np.ndarray], int]:
     """Random legal actions from seed 0 on, and how many of them are moves."""
     boards = envs.num_envs
     random = np.random.default_rng(0)
-    _, info = envs.reset(seed=0)
+    envs.reset(seed=0)
+    resets_take_a_step = envs.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
     recorded = []
     moves = 0
     finished = np.zeros(boards, bool)
     for _ in range(steps):
-        allowed = info["action_mask"].view(bool)
+        allowed = _unopened(envs)
         if avoid_mines:
             allowed = allowed & ~envs.unwrapped.batch.boards.mine_layers().reshape(boards, -1)
         recorded.append(random_choices(allowed, random))
-        moves += boards - int(finished.sum())
-        _, _, finished, _, info = envs.step(recorded[-1])
+        moves += boards - (int(finished.sum()) if resets_take_a_step else 0)
+        _, _, finished, _, _ = envs.step(recorded[-1])
     return recorded, moves
 
 
-def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **keywords: Any) -> Replay:
-    envs = gymnasium.make_vec(ENV_ID, boards, **keywords)
+def batch(
+    boards: int = 1024, steps: int = 200, avoid_mines: bool = False, env_id: str = ENV_ID, **keywords: Any
+) -> Replay:
+    envs = gymnasium.make_vec(env_id, boards, **keywords)
     recorded, moves = _recorded(envs, steps, avoid_mines)
 
     def play() -> None:
@@ -40,8 +52,6 @@ def batch(boards: int = 1024, steps: int = 200, avoid_mines: bool = False, **key
 
 
 def mixed(native: bool, boards: int = 256, steps: int = 40) -> Replay:
-    import mines_env  # noqa: F401
-
     envs = gymnasium.make_vec("Minesweeper-Mixed-v0", boards, vectorization_mode=None if native else "sync")
     recorded, moves = _recorded(envs, steps, avoid_mines=False)
 
@@ -56,10 +66,10 @@ def in_jax(boards: int = 1024, steps: int = 50, avoid_mines: bool = False, **key
     """One jitted scan, which returns every observation and mask."""
     import jax
 
-    import mines_env.jax
+    from mines_env.jax import make
 
     recorded, moves = _recorded(gymnasium.make_vec(ENV_ID, boards, **keywords), steps, avoid_mines)
-    env = mines_env.jax.make(ENV_ID, **keywords)
+    env = make(ENV_ID, **keywords)
 
     def advance(state: Any, actions: Any) -> Any:
         state = jax.vmap(env.step)(state, actions)
@@ -87,13 +97,16 @@ def plain_copy(boards: int = 1024, **keywords: Any) -> Replay:
     return Replay(rewind=lambda: None, play=play, moves=50 * boards)
 
 
-def single(steps: int = 20_000, **keywords: Any) -> Replay:
-    env = gymnasium.make(ENV_ID, **keywords)
+def single(steps: int = 20_000, env_id: str = ENV_ID, **keywords: Any) -> Replay:
+    env = gymnasium.make(env_id, **keywords)
     random = np.random.default_rng(0)
     _, info = env.reset(seed=0)
     recorded = []
     for _ in range(steps):
-        recorded.append(int(random.choice(np.flatnonzero(info["action_mask"]))))
+        unopened = info.get("action_mask")
+        if unopened is None:  # The memory task has no masks.
+            unopened = env.unwrapped.game.state_layer == 0
+        recorded.append(int(random.choice(np.flatnonzero(unopened))))
         _, _, terminated, truncated, info = env.step(recorded[-1])
         if terminated or truncated:
             _, info = env.reset()

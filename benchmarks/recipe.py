@@ -6,10 +6,9 @@ Each run has a process of its own, which imports the code of its commit.
 import json
 import statistics
 import sys
-import tempfile
 from pathlib import Path
 
-from benchmarks.commits import ROOT, check_out, output_of
+from benchmarks.commits import ROOT, checked_out, output_of
 from benchmarks.tables import machine, print_table
 from benchmarks.training import GAMES, SCORING_SEED, STEPS
 
@@ -51,11 +50,9 @@ def main(commit: str = "b7a8f1b") -> None:
     print(machine())
     earlier = []
     present = []
-    with tempfile.TemporaryDirectory() as folder:
-        check_out(commit, Path(folder))
-        for seed in SEEDS:
-            earlier.append(run(Path(folder), seed))
-            present.append(run(ROOT, seed))
+    for seed in SEEDS:
+        earlier.append(run(checked_out(commit), seed))
+        present.append(run(ROOT, seed))
     headings = ["Code", "Steps", "CPU seconds", "Won (%)", "Won by each seed (%)"]
     rows = [row(commit, earlier), row("present", present)]
     print_table(f"The README's call, on {GAMES:,} games of Beginner", headings, rows)

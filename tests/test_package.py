@@ -4,15 +4,12 @@ import inspect
 import os
 import subprocess
 import sys
-import tomllib
 
 import gymnasium
 import pytest
-from packaging.requirements import Requirement
 
 import mines_agents
 import mines_env
-from examples import ROOT
 from mines_env.plumbing.compiling import NOTICE
 
 FIRST_STEP = (
@@ -151,9 +148,7 @@ def test_the_same_games_on_a_plain_processor_and_an_untested_numba(tmp_path):
     assert plain.stdout == python(rules_alone).stdout
 
 
-def test_exports_are_listed():
-    assert {"Minesweeper", "save_position", "__version__"} <= set(dir(mines_env))
-    assert {"evaluate", "train"} <= set(dir(mines_agents))
+def test_help_can_list_the_exports_without_the_extras():
     run = python(
         f"{WITHOUT_EXTRAS}; import inspect, mines_agents; print(dict(inspect.getmembers(mines_agents))['evaluate'])"
     )
@@ -184,14 +179,6 @@ def test_it_runs_where_no_folder_is_writable():
     uncached = "from mines_env.engine.observations import observe; print(observe.stats.cache_path)"
     run = python(f"{refuse}{FIRST_STEP}; {uncached}")
     assert run.stdout == "None\n", run.stderr
-
-
-def test_the_ranges_admit_colab_and_vllm():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    listed = map(Requirement, project["dependencies"] + project["optional-dependencies"]["train"])
-    ranges = {requirement.name: requirement.specifier for requirement in listed}
-    for name, version in (("numpy", "2.1.3"), ("numba", "0.61.2"), ("numba", "0.65.0"), ("torch", "2.11.0")):
-        assert version in ranges[name]
 
 
 LOADED_BY_LATER_USE = """

@@ -24,7 +24,7 @@ class BaseEnv(PlayKeywords):
     _shows_masks = True
 
     def starter(self, options: Any, chosen: np.ndarray | None) -> Callable[[], None]:
-        """Check the options of a reset, and return what then starts games. A batch gives its `chosen` slots."""
+        # It checks the options of a reset, and returns what then starts games. A batch gives its `chosen` slots.
         raise NotImplementedError
 
     def _new_batch(self, size: int, max_episode_steps: int | None, num_threads: int) -> Batch:

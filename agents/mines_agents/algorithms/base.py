@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar, Self
 
@@ -40,9 +40,11 @@ from mines_agents.policies.base import NetworkPolicy
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import CurvePoint
 from mines_env.config import Configuration, config_of
-from mines_env.plumbing.checks import InputError, check_finite, check_integer
+from mines_env.plumbing.checks import InputError, check_choice, check_finite, check_integer
 
 _LOWEST_SHARE_OF_THE_RATE = 0.05
+
+Points = Sequence[Sequence[float]]  # Counts of updates, each with a value. Between them, the value follows a line.
 
 
 class Algorithm(BaseAlgorithm):
@@ -51,30 +53,44 @@ class Algorithm(BaseAlgorithm):
     method: ClassVar[str]
     network_policy: ClassVar[type[NetworkPolicy]]
     # The defaults of the arguments that are None in the signature, and what differs for any but the graph network.
-    for_graph_network: ClassVar[dict[str, Any]] = {"learning_rate": 1.1e-2, "halved_after": 40}
+    # A list is a schedule.
+    for_graph_network: ClassVar[dict[str, Any]]
     for_other_networks: ClassVar[dict[str, Any]]
 
     gamma: float
     max_grad_norm: float
+    halved_after: float
 
     def __init__(
         self,
         policy: Any,
         env: Any,
+        own: dict[str, Any],
         *,
+        schedules: Mapping[str, Points] | None,
         n_envs: int | None,
         boards: Sequence[Configuration | str] | None,
         rewards: dict[str, Any] | None,
-        halved_after: float | None,
         threads: int | None,
         policy_kwargs: dict[str, Any] | None,
         device: torch.device | str | None,
         _init_setup_model: bool,
         **keywords: Any,
     ) -> None:
+        """`own` has the arguments that become attributes, and `keywords` has those of the stock algorithm."""
         policy_class, policy_kwargs = policy_for(type(self), policy, policy_kwargs or {})
         is_graph = has_graph(policy_class, policy_kwargs)
         defaults = self.defaults(is_graph)
+        left_out = [name for name in self.for_graph_network if (own | keywords)[name] is None]
+        for name in left_out:
+            (own if name in own else keywords)[name] = defaults[name]
+        vars(self).update(own)
+        if schedules is None:
+            schedules = {name: points for name, points in defaults["schedules"].items() if name in left_out}
+        self.schedules = {
+            check_choice("each name in schedules", name, defaults["schedules"]): schedules[name] for name in schedules
+        }
+        self._scheduled_values = {name: (own | keywords)[name] for name in schedules}
         self.board: Configuration | None = None
         self.boards: list[Configuration] = []
         self.rewards: dict[str, Any] | None = None
@@ -83,7 +99,6 @@ class Algorithm(BaseAlgorithm):
         self.started_from: str | None = None  # The recipe of the network that it trains further, as JSON.
         self.required_rewards: dict[str, Any] | None = None  # `learn` refuses an env that pays others.
         self.seconds_done = 0.0
-        self.halved_after: Any = halved_after
         self.threads = threads
         self.learning_rate_scale = 1.0
         self._makes_env = names_a_board(env)
@@ -94,9 +109,6 @@ class Algorithm(BaseAlgorithm):
         env = self._env_from(env, policy_class, n_envs=n_envs, boards=boards, rewards=rewards)
         keywords["device"] = device or _default_device(is_graph)
         super().__init__(policy_class, env, policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)  # type: ignore[call-arg]
-        for name in self.for_graph_network:
-            if getattr(self, name) is None:
-                setattr(self, name, defaults[name])
         if not _init_setup_model:
             return
         if self.env is None:
@@ -104,12 +116,13 @@ class Algorithm(BaseAlgorithm):
         self._read_env(self.env)
         if issubclass(policy_class, NetworkPolicy):
             require_plain_observations(self)
-            self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method, defaults)
-        if keywords["learning_rate"] is None and is_bare_module(policy) and self.boards:
+            self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method)
+        if "learning_rate" in left_out and is_bare_module(policy) and self.boards:
             network = as_network(policy)
             if plays_well(network, self.board or self.boards[-1]):
                 self.learning_rate = AFTER_THE_FIT["learning_rate"]
-                self.halved_after = halved_after or AFTER_THE_FIT["halved_after"]
+                if "halved_after" in left_out:
+                    self.halved_after = AFTER_THE_FIT["halved_after"]
                 self._train_further(network)
         self._setup_model()
         if isinstance(policy, Network):
@@ -117,10 +130,12 @@ class Algorithm(BaseAlgorithm):
 
     @classmethod
     def defaults(cls, is_graph: bool = True) -> dict[str, Any]:
-        """Each argument's default, for a new network."""
+        """Each argument's default, for a new network. That of a schedule is its first value."""
         parameters = inspect.signature(cls).parameters.values()
         defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
-        return defaults | cls.for_graph_network | ({} if is_graph else cls.for_other_networks)
+        defaults |= cls.for_graph_network | ({} if is_graph else cls.for_other_networks)
+        schedules = {name: points for name, points in defaults.items() if isinstance(points, list)}
+        return defaults | {name: points[0][1] for name, points in schedules.items()} | {"schedules": schedules}
 
     @property
     def steps_done(self) -> int:
@@ -309,6 +324,16 @@ class Algorithm(BaseAlgorithm):
         rate *= self.learning_rate_scale
         self.logger.record("train/learning_rate", rate)
         update_learning_rate(optimizers, rate)
+
+    def _follow_schedules(self) -> None:
+        """A value that the user has set since, in a callback or through `load`, ends its schedule."""
+        for name, points in list(self.schedules.items()):
+            if getattr(self, name) != self._scheduled_values[name]:
+                del self.schedules[name]
+                continue
+            value = float(np.interp(self._n_updates, *np.transpose(points)))
+            self._scheduled_values[name] = round(value) if name == "batch_size" else value
+            setattr(self, name, self._scheduled_values[name])
 
     def _descend(self, loss: Tensor) -> None:
         descend(self.policy.optimizer, loss, self.max_grad_norm)

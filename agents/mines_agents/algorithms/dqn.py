@@ -3,7 +3,7 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ from stable_baselines3.common.utils import obs_as_tensor
 from torch import Tensor
 from torch.nn import functional
 
-from mines_agents.algorithms.base import Algorithm
+from mines_agents.algorithms.base import Algorithm, Points
 from mines_agents.algorithms.buffers import (
     Drawn,
     PrioritizedDictReplayBuffer,
@@ -35,32 +35,29 @@ from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
 from mines_agents.envs.observations import was_normalised
 from mines_agents.networks.base import as_arrays
 from mines_agents.networks.graph.architecture import LOGITS_A_VALUE, MASKED
+from mines_agents.networks.outputs import require_finite
 from mines_agents.old_files.models import upgrade_replay_buffer
-from mines_agents.policies.base import best_cells, only_allowed
+from mines_agents.policies.base import best_cells, only_allowed, sample_cells
 from mines_agents.policies.dqn import MinesweeperQPolicy
 from mines_agents.policies.plain_observations import is_plain, predict_plain
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
-_REPLAY_RATIO = 2.0
-
 
 class MaskedDQN(Algorithm, DQN):
     """Double DQN that needs no settings, and never takes an opened cell: not to explore, in a target, or in `predict`.
 
-    It takes all the arguments of `DQN`, and these mean more or are new.
+    It takes all the arguments of `DQN`. `policy`, `env`, `learning_rate`, `device`, `halved_after`, `n_envs`, `boards`,
+    `rewards` and `threads` are as in `MinesweeperPPO`, and so are the attributes `board` and `curve`.
 
     Args:
-        policy: As in `MinesweeperPPO`, or any policy of `DQN`.
-        env: As in `MinesweeperPPO`.
-        learning_rate: As in `MinesweeperPPO`.
-        gamma: By default 0.8 for the graph network, and 0.5 for any other.
         gradient_steps: If you give it, it takes the place of `replay_ratio`.
         replay_buffer_class: By default the replay is prioritized. `ReplayBuffer` and `DictReplayBuffer` draw evenly.
-        device: As in `MinesweeperPPO`.
         replay_ratio: How many stored steps it learns from for each step that it plays, with any number of boards.
         replay_warmup: The steps over which the replay ratio rises from 0. A trained network with an empty buffer
             would otherwise learn from the first moves of games, again and again.
+        exploration_temperature: In training, a cell whose value is lower by this much is e times less likely.
+            At 0, it plays the highest value whenever it does not choose at random.
         exploring_starts: The share of games in training whose first click is random. A game has only one first click,
             so the usual exploration tries too few of them to find the best. By default 0.3 for the graph network, and
             0.5 for any other.
@@ -69,32 +66,33 @@ class MaskedDQN(Algorithm, DQN):
             graph network, and 15 for any other.
         find_masks: For observations of your own: a function from a batch of them to bool (n, actions), which is True
             where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
-        halved_after: As in `MinesweeperPPO`. By default 40 for the graph network, and 100 for any other.
-        n_envs: As in `MinesweeperPPO`.
-        boards: As in `MinesweeperPPO`.
-        rewards: As in `MinesweeperPPO`.
-        threads: As in `MinesweeperPPO`.
-
-    Attributes:
-        board: As in `MinesweeperPPO`.
-        curve: As in `MinesweeperPPO`.
+        schedules: As in `MinesweeperPPO`, for `batch_size`, `gamma` and `replay_ratio`.
     """
 
     method = "dqn"
     network_policy = MinesweeperQPolicy
-    for_graph_network: ClassVar = Algorithm.for_graph_network | {
-        "gamma": 0.8,
+    for_graph_network: ClassVar = {
+        "learning_rate": 1.1e-2,
+        "halved_after": 70,
+        "batch_size": [[5000, 256], [20_000, 1024]],
+        "gamma": [[400, 0.5], [1500, 0.75], [10_000, 0.8]],
+        "replay_ratio": [[200, 2.0], [600, 0.6], [1500, 0.2]],
         "exploring_starts": 0.3,
         "first_click_weight": 6.0,
     }
     # They have more weights to learn, and their values are noisier.
     for_other_networks: ClassVar = {
-        "halved_after": 100,
-        "gamma": 0.5,
-        "momentum": 0.9,
+        "halved_after": 300,
+        "batch_size": [[4000, 128], [20_000, 384]],
+        "gamma": [[4000, 0.3], [20_000, 0.5]],
+        "replay_ratio": [[200, 2.0], [600, 0.35]],
         "exploring_starts": 0.5,
         "first_click_weight": 15.0,
     }
+
+    replay_ratio: Any
+    exploring_starts: float
+    first_click_weight: float
 
     def __init__(
         self,
@@ -103,7 +101,7 @@ class MaskedDQN(Algorithm, DQN):
         learning_rate: float | Schedule | None = None,
         buffer_size: int = 200_000,
         learning_starts: int = 512,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         tau: float = 0.1,
         gamma: float | None = None,
         train_freq: int | tuple[int, str] = 1,
@@ -125,31 +123,36 @@ class MaskedDQN(Algorithm, DQN):
         device: torch.device | str | None = None,
         _init_setup_model: bool = True,
         *,
-        replay_ratio: float | None = _REPLAY_RATIO,
+        replay_ratio: float | None = None,
         replay_warmup: int = 0,
+        exploration_temperature: float = 0.015,
         exploring_starts: float | None = None,
         first_click_weight: float | None = None,
         find_masks: Callable[[Any], np.ndarray] | None = None,
         halved_after: float | None = None,
+        schedules: Mapping[str, Points] | None = None,
         n_envs: int | None = None,
         boards: Sequence[Configuration | str] | None = None,
         rewards: dict[str, float] | None = None,
         threads: int | None = 1,
     ) -> None:
-        if gradient_steps is not None and replay_ratio not in (None, _REPLAY_RATIO):
+        if gradient_steps is not None and replay_ratio not in (None, self.defaults()["replay_ratio"]):
             raise InputError("gradient_steps and replay_ratio say the same: give only one of them")
-        if gradient_steps is None and replay_ratio is None:
-            gradient_steps = 1
-        self.replay_ratio = replay_ratio
+        own = {
+            "halved_after": halved_after,
+            "replay_ratio": replay_ratio,
+            "exploring_starts": exploring_starts,
+            "first_click_weight": first_click_weight,
+        }
+        self.exploration_temperature = exploration_temperature
         self.replay_warmup = check_integer("replay_warmup", replay_warmup, 0)
-        self.exploring_starts: Any = exploring_starts
-        self.first_click_weight: Any = first_click_weight
         self.find_masks = find_masks
         self._samples_owed = 0.0
         self._first_click_levels = FirstClickLevels()
         super().__init__(
             policy,
             env,
+            own,
             learning_rate=learning_rate,
             buffer_size=buffer_size,
             learning_starts=learning_starts,
@@ -174,7 +177,7 @@ class MaskedDQN(Algorithm, DQN):
             seed=seed,
             device=device,
             _init_setup_model=_init_setup_model,
-            halved_after=halved_after,
+            schedules=schedules,
             n_envs=n_envs,
             boards=boards,
             rewards=rewards,
@@ -222,7 +225,7 @@ class MaskedDQN(Algorithm, DQN):
     ) -> tuple[np.ndarray, Any]:
         """The action for one observation, or those for a batch, and `state` as it came.
 
-        Unless it is `deterministic`, it explores as it does in training. `action_masks` are never needed.
+        Unless it is `deterministic`, it makes a random move at its `exploration_rate`. `action_masks` are never needed.
         """
         if deterministic and isinstance(self.policy, MinesweeperQPolicy):  # It breaks ties as its agent does.
             return self.policy.predict(observation, state, episode_start, True, action_masks)
@@ -231,7 +234,8 @@ class MaskedDQN(Algorithm, DQN):
             return predict_plain(predict, self, observation, deterministic, action_masks), state
         observed, is_batch = self.policy.obs_to_tensor(observation)
         masks = self._masks_of_seen(observed) if action_masks is None else action_masks
-        actions = self._moves(self._values_at(observed, masks), 0.0 if deterministic else self.exploration_rate)
+        values = self._values_at(observed, masks)
+        actions = self._moves(values, 0.0 if deterministic else self.exploration_rate)
         return (actions if is_batch else actions.squeeze(0)), state
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
@@ -247,6 +251,7 @@ class MaskedDQN(Algorithm, DQN):
             losses.append(loss.item())
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/loss", np.mean(losses))
+        self._follow_schedules()
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         """Load what `save_replay_buffer` wrote, in this release or an earlier one."""
@@ -267,6 +272,8 @@ class MaskedDQN(Algorithm, DQN):
             raise InputError(f"replay_ratio must be above 0, got {self.replay_ratio}")
         if not 0 <= check_finite("exploring_starts", self.exploring_starts) <= 1:
             raise InputError(f"exploring_starts must be from 0 to 1, got {self.exploring_starts}")
+        if check_finite("exploration_temperature", self.exploration_temperature) < 0:
+            raise InputError(f"exploration_temperature must be at least 0, got {self.exploration_temperature}")
         if check_finite("first_click_weight", self.first_click_weight) <= 0:
             raise InputError(f"first_click_weight must be above 0, got {self.first_click_weight}")
         self._masks_in  # noqa: B018  # It refuses observations that it cannot read.
@@ -326,7 +333,8 @@ class MaskedDQN(Algorithm, DQN):
         if np.shape(masks) != wanted:
             raise InputError(f"find_masks must return bool (n, actions), which is {wanted} here, got {np.shape(masks)}")
         values = self._values_at(self.policy.obs_to_tensor(self._last_obs)[0], masks)  # type: ignore[arg-type]
-        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else self._chances_to_explore())
+        chances = 1.0 if self.num_timesteps < learning_starts else self._chances_to_explore()
+        actions = self._moves(values, chances, self.exploration_temperature)
         if isinstance(self.replay_buffer, PrioritizedReplayBuffer):
             numbers = values.cpu().numpy()
             self.replay_buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
@@ -342,12 +350,16 @@ class MaskedDQN(Algorithm, DQN):
         self.policy.set_training_mode(False)
         return only_allowed(self.q_net(observed), masks)
 
-    def _moves(self, values: Tensor, exploration_rate: float | np.ndarray) -> np.ndarray:
+    def _moves(self, values: Tensor, exploration_rate: float | np.ndarray, temperature: float = 0.0) -> np.ndarray:
         """Each board explores by its own chance. The legacy generator is the one that SB3 seeds."""
-        actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
+        require_finite(values)
+        if temperature:
+            actions = sample_cells((values / temperature).softmax(dim=1)).cpu().numpy()
+        else:
+            actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
         if np.any(exploration_rate):
             exploring = np.flatnonzero(np.random.random(len(actions)) < exploration_rate)  # noqa: NPY002
-            is_allowed = (values > MASKED).cpu().numpy()[exploring]
+            is_allowed = values.cpu().numpy()[exploring] > MASKED
             actions[exploring] = (is_allowed + np.random.random(is_allowed.shape)).argmax(axis=1)  # noqa: NPY002
         return actions
 

@@ -37,7 +37,7 @@ def has_graph(policy_class: type, keywords: dict[str, Any]) -> bool:
     return issubclass(policy_class, NetworkPolicy) and keywords.get("network", GRAPH) == GRAPH
 
 
-def completed(keywords: dict[str, Any], envs: VecEnv, method: str, defaults: dict[str, Any]) -> dict[str, Any]:
+def completed(keywords: dict[str, Any], envs: VecEnv, method: str) -> dict[str, Any]:
     """The keywords of one of our policies, with the env's board, the method's sizes and the optimizer's defaults."""
     board = board_of(envs)
     for name in ("mines", "first_click"):
@@ -46,8 +46,7 @@ def completed(keywords: dict[str, Any], envs: VecEnv, method: str, defaults: dic
             raise InputError(f"policy_kwargs has {name}={given!r}, and env has {getattr(board, name)!r}")
     keywords = {"board": board, "first_click": first_click_of(envs)} | keywords
     if "optimizer_class" not in keywords:
-        usual = {name: defaults[name] for name in OPTIMIZER_SETTINGS if name in defaults}
-        keywords["optimizer_kwargs"] = usual | (keywords.get("optimizer_kwargs") or {})
+        keywords["optimizer_kwargs"] = OPTIMIZER_SETTINGS | (keywords.get("optimizer_kwargs") or {})
     if keywords.get("network", GRAPH) == GRAPH:
         keywords["architecture"] = METHODS[method].sizes | (keywords.get("architecture") or {})
         if keywords["architecture"].get("start", "untold") != "untold" and keywords["first_click"] is None:

@@ -1,7 +1,7 @@
 """PPO with defaults that suit the game, which learns mostly from the steps that teach something."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -14,7 +14,7 @@ from stable_baselines3.common.type_aliases import MaybeCallback, RolloutBufferSa
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor
 
-from mines_agents.algorithms.base import Algorithm
+from mines_agents.algorithms.base import Algorithm, Points
 from mines_agents.algorithms.buffers import PrioritizedDictRolloutBuffer, PrioritizedRolloutBuffer
 from mines_agents.policies.plain_observations import is_plain, predict_plain
 from mines_agents.policies.ppo import MinesweeperPolicy
@@ -33,14 +33,16 @@ class MinesweeperPPO(Algorithm, PPO):
         env: A level's id or name, or a `Configuration`, for which it makes its own batch. Or an env or a `VecEnv`,
             which it uses as it is.
         learning_rate: A number is the rate at the start, and falls with the updates. A function is used as in `PPO`.
-            By default it is 0.011. A module that already plays well is trained further instead, as in `to_sb3`.
+            By default it is 0.008. A module that already plays well is trained further instead, as in `to_sb3`.
         n_steps: The steps of each env in a rollout. If you give it, it takes the place of `rollout_size`.
         rollout_buffer_class: With a class of your own, it learns from every step.
         device: By default `"cpu"` for the graph network, and `"auto"` for any other.
         rollout_size: The steps of all the envs together in a rollout.
         kept_share: The least share of a rollout that it learns from. It prefers the steps with a large advantage.
         halved_after: The number of updates after which the rate is a half. After twice as many it is a third, and so on
-            down to a twentieth. By default 40 for the graph network, and 400 for any other. `math.inf` holds the rate.
+            down to a twentieth. By default 200 for the graph network, and 400 for any other. `math.inf` holds the rate.
+        schedules: For `batch_size`, `gamma`, `gae_lambda` and `ent_coef`: pairs of a count of updates and a value.
+            By default, each of those that you leave out has its usual schedule. One that you give is held.
         n_envs: The number of boards in a batch that it makes; 256 by default.
         boards: The boards that such a batch has beside the model's own, in place of the usual small ones.
         rewards: Changes to the rewards of such a batch, as the environment's keywords.
@@ -53,6 +55,14 @@ class MinesweeperPPO(Algorithm, PPO):
 
     method = "ppo"
     network_policy = MinesweeperPolicy
+    for_graph_network: ClassVar = {
+        "learning_rate": 8e-3,
+        "halved_after": 200,
+        "batch_size": [[4000, 128], [20_000, 512]],
+        "gamma": [[500, 0.6], [2500, 0.8], [20_000, 0.9]],
+        "gae_lambda": [[4000, 0.15], [20_000, 0.3]],
+        "ent_coef": [[400, 0.15], [2500, 0.07], [20_000, 0.04]],
+    }
     for_other_networks: ClassVar = {"halved_after": 400}  # They have more weights to learn.
 
     def __init__(
@@ -61,15 +71,15 @@ class MinesweeperPPO(Algorithm, PPO):
         env: Any,
         learning_rate: float | Schedule | None = None,
         n_steps: int | None = None,
-        batch_size: int = 128,
+        batch_size: int | None = None,
         n_epochs: int = 1,
-        gamma: float = 0.85,
-        gae_lambda: float = 0.15,
+        gamma: float | None = None,
+        gae_lambda: float | None = None,
         clip_range: float | Schedule = 0.2,
         clip_range_vf: float | Schedule | None = None,
         normalize_advantage: bool = True,
-        ent_coef: float = 0.15,
-        vf_coef: float = 100.0,
+        ent_coef: float | None = None,
+        vf_coef: float = 150.0,
         max_grad_norm: float = 1.0,
         use_sde: bool = False,
         sde_sample_freq: int = -1,
@@ -85,8 +95,9 @@ class MinesweeperPPO(Algorithm, PPO):
         _init_setup_model: bool = True,
         *,
         rollout_size: int = ROLLOUT_SIZE,
-        kept_share: float = 0.2,
+        kept_share: float = 0.15,
         halved_after: float | None = None,
+        schedules: Mapping[str, Points] | None = None,
         n_envs: int | None = None,
         boards: Sequence[Configuration | str] | None = None,
         rewards: dict[str, float] | None = None,
@@ -99,8 +110,9 @@ class MinesweeperPPO(Algorithm, PPO):
         super().__init__(
             policy,
             env,
+            {"halved_after": halved_after},
             learning_rate=learning_rate,
-            n_steps=batch_size if n_steps is None else n_steps,  # `_setup_model` knows the number of envs.
+            n_steps=(batch_size or ROLLOUT_SIZE) if n_steps is None else n_steps,  # Until `_setup_model` has the envs.
             batch_size=batch_size,
             n_epochs=n_epochs,
             gamma=gamma,
@@ -122,7 +134,7 @@ class MinesweeperPPO(Algorithm, PPO):
             seed=seed,
             device=device,
             _init_setup_model=_init_setup_model,
-            halved_after=halved_after,
+            schedules=schedules,
             n_envs=n_envs,
             boards=boards,
             rewards=rewards,
@@ -166,6 +178,9 @@ class MinesweeperPPO(Algorithm, PPO):
         explained = explained_variance(self.rollout_buffer.values.ravel(), self.rollout_buffer.returns.ravel())
         self.logger.record("train/explained_variance", explained)
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        self._follow_schedules()
+        self.rollout_buffer.gamma = self.gamma
+        self.rollout_buffer.gae_lambda = self.gae_lambda
 
     def _batches(self) -> Iterator[tuple[RolloutBufferSamples, Tensor | float]]:
         buffer = self.rollout_buffer

@@ -40,7 +40,7 @@ def load_agent(
             A saved model's path ends in `.zip`. It is a pickle, so loading it runs its code.
         effort: For `solver`: 1 (fastest) to 4 (widest search); 2 by default.
         device: For a run folder or a saved model. Any PyTorch device other than `cpu` needs the extra `train`.
-        quick: Let a run folder's network open all the cells that it is sure of before it looks again.
+        quick: Let a run folder's network open all the cells that it is sure of before its next forward pass.
         network: For the folder of a network of your own: the class or function that makes it.
 
     Returns:

@@ -99,7 +99,7 @@ class QuickAgent(TrainedAgent):
         return _quick_hash(super().weights_hash)
 
     def act_several(self, states: np.ndarray, config: Configuration | str) -> list[np.ndarray]:
-        """For each state layer, the actions to play before the next look."""
+        """For each state layer, the actions to play before the next forward pass."""
         config = config_of(config)
         return several_moves(self, self._is_sure, check_states(states, config), config)
 

@@ -26,7 +26,7 @@ _LAYOUTS_APART = 2**32
 
 
 class CannotDo(Exception):
-    """Raise this in a learner that cannot do `trial.task`. The card then gives your message in place of a figure."""
+    """Raise this in a learner that cannot do `trial.task`. The card then gives your message in place of a score."""
 
 
 class Trial:

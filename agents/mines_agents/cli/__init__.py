@@ -39,7 +39,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(
-    help="Train, judge and watch Minesweeper agents.",
+    help="Train, evaluate and watch Minesweeper agents.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

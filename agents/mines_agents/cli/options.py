@@ -25,7 +25,9 @@ EffortOption = Annotated[
     int | None, Option(help="The solver's effort: 1 (fastest) to 4 (widest search); 2 by default.")
 ]
 Device = Annotated[str, Option(help="The PyTorch device for networks.")]
-Quick = Annotated[bool, Option("--quick", help="Let a network open all that it is sure of before it looks again.")]
+Quick = Annotated[
+    bool, Option("--quick", help="Let a network open all that it is sure of before its next forward pass.")
+]
 Workers = Annotated[int, Option(help="Processes to play in. The result does not depend on it.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -15,59 +15,56 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from mines_agents.envs.mixed_boards import MixedBoards
 from mines_agents.envs.vec_env import NEEDING_SINGLE_ENVS, joined_keywords, make_vec_env
 from mines_agents.networks.names import GRAPH
-from mines_agents.run_folders.methods import METHODS, Drill
+from mines_agents.run_folders.methods import METHODS
 from mines_env.config import LEVEL_IDS, Configuration, config_of
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
 from mines_env.task.keywords import REWARDS
-
-_LARGEST_SIDE = 32
-_MOST_CELLS_WITHOUT_DRILLS = 36
-
 
 N_ENVS = 256
 # Paying for reveals teaches haste. Only the mine's penalty bears on winning.
 ONLY_THE_PENALTY: dict[str, Any] = {"reveal_reward": 0.0, "win_reward": 0.0, "mine_reward": -1.0}
 
+_LARGEST_SIDE = 32
 _LEAST_PADDED_SIDE = 8  # A saved model checks that its environment has the space that it had.
+_MOST_CELLS_OF_A_BOARD_ALONE = 36
+# Each is a side and its mines. Reward says little about where to start, and short games under one rule say it best.
+_DENSE_BOARDS = ((6, 7), (7, 10))
+_SIDES_AT_OWN_DENSITY = (9, 12, 16)
+_FOR_IMITATION = ((8, 13, "safe"), (10, 21, "safe"), (14, 42, "opening"))  # Labels teach both kinds of start at once.
 
 
-def with_drills(method: str, board: Configuration) -> list[Configuration]:
-    """The method's drills, and last the board. A small board is its own drill."""
-    if board.cells <= _MOST_CELLS_WITHOUT_DRILLS:
+def boards_for(method: str, board: Configuration, most: int | None = None) -> list[Configuration]:
+    """A curriculum of `most` boards, with this one last. A large board has smaller ones of its density before it."""
+    if board.cells <= _MOST_CELLS_OF_A_BOARD_ALONE:
         return [board]
-    drills = [_board_of(drill, board) for drill in METHODS[method].drills]
-    return [*(drill for drill in drills if drill != board), board]
+    if method == "imitation":
+        squares = list(_FOR_IMITATION)
+    else:
+        rule = "opening" if board.promises_zero else board.first_click
+        sides = [side for side in _SIDES_AT_OWN_DENSITY if side**2 <= 0.6 * board.cells]
+        alike = [(side, min(round(side**2 * board.mines / board.cells), side**2 - 9)) for side in sides]
+        squares = [(side, mines, rule) for side, mines in (*_DENSE_BOARDS, *alike)]
+    others = [Configuration(width=side, height=side, mines=mines, first_click=rule) for side, mines, rule in squares]
+    return [*[other for other in others if other != board][: most and most - 1], board]
 
 
 def fits_into(board: Configuration, other: Configuration) -> bool:
     return board.width <= other.width and board.height <= other.height
 
 
-def curriculum_within(method: str, board: Configuration) -> list[Configuration]:
-    """Those of the same that fit into the board, so that it needs no padding."""
-    return [one for one in with_drills(method, board) if fits_into(one, board)]
-
-
 def default_curriculum(method: str, board: Configuration, network: str = GRAPH) -> list[Configuration]:
     """The boards of a run. Only the graph network is sure to take larger boards than its own."""
-    if method == "imitation" and network == GRAPH:
-        return with_drills(method, trainable(board))
-    return curriculum_within(method, trainable(board))
+    board = trainable(board)
+    takes_larger = method == "imitation" and network == GRAPH
+    return [one for one in boards_for(method, board) if takes_larger or fits_into(one, board)]
 
 
-def slots_for(boards: Sequence[Configuration], slots: int, halved: Configuration | None = None) -> list[int]:
-    """Share out a batch so that each kind of board costs about as much to learn from as any other."""
-    weights = [(0.5 if board == halved else 1) / board.cells for board in boards]
+def slots_for(boards: Sequence[Configuration], slots: int, power: float = 1) -> list[int]:
+    """Share out a batch by the inverse of each board's cells, to this power. At 1, each board costs about the same."""
+    weights = [1 / board.cells**power for board in boards]
     shares = [1 + int((slots - len(boards)) * weight / sum(weights)) for weight in weights]
     shares[weights.index(max(weights))] += slots - sum(shares)
     return shares
-
-
-def _board_of(drill: Drill, beside: Configuration) -> Configuration:
-    rule = "opening" if beside.promises_zero else beside.first_click
-    return Configuration(
-        width=drill.width, height=drill.height, mines=drill.mines, first_click=drill.first_click or rule
-    )
 
 
 def trainable(board: Configuration) -> Configuration:
@@ -95,16 +92,16 @@ class PracticeEnv(MixedBoards):
         shape: tuple[int, int] | None = None,
         tell_rule: bool = False,
     ) -> None:
-        # The asked board teaches less a move than the others, so it gets half the usual share.
-        slots = slots_for(boards, check_integer("n_envs", n_envs, len(boards)), halved=board)
+        # Reward teaches a risk only through a guess, and a small board has the most guesses a move.
+        slots = slots_for(boards, check_integer("n_envs", n_envs, len(boards)), power=1.3)
         parts = [make_vec_env(n_envs=size, **asdict(one), **keywords) for one, size in zip(boards, slots, strict=True)]
         super().__init__(parts, shape, tell_rule=tell_rule)
         self.board = board if board in boards else boards[-1]
-        self._is_drill = np.repeat([one != self.board for one in boards], slots)
+        self._is_other_board = np.repeat([one != self.board for one in boards], slots)
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, ended, infos = super().step_wait()
-        for slot in np.flatnonzero(ended & self._is_drill).tolist():
+        for slot in np.flatnonzero(ended & self._is_other_board).tolist():
             infos[slot]["is_success"] = None
         return observations, rewards, ended, infos
 
@@ -163,7 +160,9 @@ def make_practice_env(
                 "it, or use make_vec_env"
             )
     shape = (max(board.height, _LEAST_PADDED_SIDE), max(board.width, _LEAST_PADDED_SIDE))
-    envs = PracticeEnv(board, with_drills("ppo", board), n_envs, ONLY_THE_PENALTY | keywords, shape)
+    envs = PracticeEnv(
+        board, boards_for("ppo", board, check_integer("n_envs", n_envs, 1)), n_envs, ONLY_THE_PENALTY | keywords, shape
+    )
     envs.observation_space = PracticeSpace(envs.observation_space, board)
     if seed is not None:
         envs.seed(seed)
@@ -198,7 +197,7 @@ def batch_for(
         check_choice("each name in rewards", name, REWARDS)
     rewards = ONLY_THE_PENALTY | (rewards or {})
     if boards is None:
-        boards = curriculum_within(method, board) if takes_dict else []
+        boards = [one for one in boards_for(method, board, n_envs) if takes_dict and fits_into(one, board)]
     curriculum = list(dict.fromkeys([*(config_of(one, "each of boards") for one in boards), board]))
     for one in curriculum:
         if not fits_into(one, board):

@@ -72,7 +72,7 @@ def training_of(agent: Any) -> dict[str, Any]:
 
 
 def advice_on(agent: Any, mask: bool, result: Evaluation) -> list[str]:
-    """Why a model's figure, which is true, may be far lower than it could be."""
+    """Why a model's win rate, which is true, may be far lower than it could be."""
     if not is_sb3(agent):
         return []
     from mines_agents.models.predictor import advice_on_rounding, has_distribution

@@ -1,4 +1,4 @@
-"""Judging a move by the exact probabilities: was it a blunder, a poor guess, or the best on offer?"""
+"""Classing a move by the exact probabilities: was it a blunder, a poor guess, or the best on offer?"""
 
 import math
 
@@ -24,11 +24,11 @@ class Diagnosis:
         self._risks: list[list[Guess]] = [[] for _ in range(games)]
 
     def add(self, games: np.ndarray, states: np.ndarray, cells: np.ndarray, safe_left: np.ndarray) -> None:
-        """Judge one move in each of these games, before it is made."""
-        judged = move_risks(states, cells, self._config)
-        risks, lowest_risks = judged.T
+        """Take in one move in each of these games, before it is made."""
+        risk_pairs = move_risks(states, cells, self._config)
+        risks, lowest_risks = risk_pairs.T
         excess = risks - lowest_risks
-        self._last_moves[games] = judged
+        self._last_moves[games] = risk_pairs
         self._excess[games] += np.where(excess >= SAME_CHANCE, excess, 0)  # NaN counts as 0.
         self._guesses[games] += risks != 0
         for row in np.flatnonzero(risks > 0):
@@ -47,7 +47,7 @@ class Diagnosis:
 
 
 def _as_kept(risk: float) -> float:
-    """Rounded as records keep it, so that they give the same figures."""
+    """Rounded as records keep it, so that they give the same metrics."""
     return float(f"{risk:.7g}")
 
 

@@ -122,7 +122,7 @@ class _Slot:
         self._env = env
         self._masks = env.get_wrapper_attr("action_masks") if has_masks else lambda: None
         inner: Any = env.unwrapped
-        # The game after this one is the seed's, so it is dealt even if a wrapper does not pass the seed on.
+        # The game after this one is the seed's, so it is played even if a wrapper does not pass the seed on.
         inner.reset(seed=first_game_seed(reset["seed"], -1))
         self._history: list[RecordedGame] = []
         inner.history = self._history

@@ -121,25 +121,25 @@ def score_puzzles(
         is_answer = cell is not None and list(cell) in row["answers"]
         verdicts.append(why or (_CORRECT if is_answer else "wrong"))
     grades = sorted({row["grade"] for row in rows})
-    judged = list(zip(rows, verdicts, strict=True))
+    graded = list(zip(rows, verdicts, strict=True))
     scores = []
     for grade in grades:
-        of_this_grade = [(row, verdict) for row, verdict in judged if row["grade"] == grade]
+        of_this_grade = [(row, verdict) for row, verdict in graded if row["grade"] == grade]
         scores.append(_score(grade, of_this_grade))
-    return [*scores, _score(None, judged)]
+    return [*scores, _score(None, graded)]
 
 
-def _score(grade: int | None, judged: list[tuple[Puzzle, str]]) -> PuzzleScore:
-    counts = Counter(verdict for _, verdict in judged)
+def _score(grade: int | None, graded: list[tuple[Puzzle, str]]) -> PuzzleScore:
+    counts = Counter(verdict for _, verdict in graded)
     correct = counts[_CORRECT]
     reasons = {why: counts[why] for why in INVALID_REASONS}
     return PuzzleScore(
         grade=grade,
-        puzzles=len(judged),
+        puzzles=len(graded),
         correct=correct,
-        accuracy=correct / len(judged),
-        interval=wilson_interval(correct, len(judged)),
-        chance=sum(row["chance"] for row, _ in judged) / len(judged),
+        accuracy=correct / len(graded),
+        interval=wilson_interval(correct, len(graded)),
+        chance=sum(row["chance"] for row, _ in graded) / len(graded),
         invalid_replies=sum(reasons.values()),
         refused=counts[_REFUSED],
         invalid_reasons=reasons,

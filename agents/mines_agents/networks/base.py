@@ -42,7 +42,7 @@ def keep_heap_warm() -> None:
 
 
 class Network(nn.Module):
-    """Judges every cell of a batch of boards.
+    """Gives outputs for every cell of a batch of boards.
 
     Attributes:
         name: `"graph"`, `"conv"`, or `module:name`.
@@ -59,7 +59,7 @@ class Network(nn.Module):
     turns_boards = False
 
     def forward(self, states: np.ndarray, mines: np.ndarray | int | None, promises_zero: Any = False) -> Outputs:
-        """Judge uint8 (boards, height, width) state layers.
+        """The outputs for uint8 (boards, height, width) state layers.
 
         `mines` and `promises_zero`, as in `Configuration`, are one for all the boards or one for each.
         """

@@ -21,6 +21,7 @@ class OldRate:
 
     def __init__(self, rate: float, halved_after: int, halved_for_others: int | None = None) -> None:
         self.rate = rate
+        self.halved_after = halved_after
 
     def __call__(self, progress_remaining: float) -> float:
         return self.rate / 20
@@ -41,9 +42,11 @@ def upgrades_of(stored: dict[str, Any]) -> dict[str, Any]:
     """The attributes that one of our algorithms must change in a file of 0.4 or earlier, or of a stock algorithm."""
     if "curve" in stored:
         return {}
-    changes: dict[str, Any] = {"rollout_size": None} if "n_epochs" in stored else {}
+    changes: dict[str, Any] = {"rollout_size": None} if "n_epochs" in stored else {"exploration_temperature": 0.0}
+    changes["schedules"] = {}
     if isinstance(stored["learning_rate"], OldRate):
         changes["learning_rate"] = stored["learning_rate"].rate
+        changes["halved_after"] = stored["learning_rate"].halved_after
     else:
         changes["halved_after"] = float("inf")
     if stored.get("rollout_buffer_class") is stock_rollout_buffer:

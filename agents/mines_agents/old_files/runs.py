@@ -10,8 +10,9 @@ _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
         "kept_share": 1.0,
         "momentum": 0.9,
         "weight_decay": 0.0,
+        "schedules": {},
     },
-    "dqn": {"first_click_weight": 6.0},
+    "dqn": {"first_click_weight": 6.0, "exploration_temperature": 0.0, "schedules": {}},
     "imitation": {"skip_certain": 0.0, "cover_again": 0.0, "regret_weight": 0.0, "each_safe_weight": 0.0},
 }
 

@@ -36,7 +36,7 @@ from mines_env.plumbing.checks import InputError, check_choice
 
 # The data change with every rollout, so old gradients soon mislead. The decay makes the network forget what it took
 # from the luck of early guesses.
-OPTIMIZER_SETTINGS = {"momentum": 0.6, "weight_decay": 0.3}
+OPTIMIZER_SETTINGS = {"momentum": 0.8, "weight_decay": 0.1}
 
 _OF_STOCK_LAYERS = (
     "net_arch",
@@ -212,6 +212,13 @@ def only_allowed(scores: Tensor, action_masks: Any) -> Tensor:
 
 def best_cells(logits: Tensor) -> Tensor:
     return torch.from_numpy(break_ties(logits.detach().cpu().numpy()).argmax(axis=1)).to(logits.device)
+
+
+def sample_cells(chances: Tensor) -> Tensor:
+    """A cell of each row. It takes one random number a row, where PyTorch's own draw takes one a cell."""
+    totals = chances.cumsum(dim=1)
+    marks = (1 - torch.rand_like(totals[:, -1:])) * totals[:, -1:]  # Above 0, so never on a cell with no chance.
+    return torch.searchsorted(totals, marks)[:, 0]
 
 
 def without_stock_layers(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
-import torch
 from stable_baselines3.common.distributions import CategoricalDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 from torch.distributions import Categorical
 
-from mines_agents.policies.base import NetworkPolicy, best_cells, only_allowed
+from mines_agents.policies.base import NetworkPolicy, best_cells, only_allowed, sample_cells
 from mines_env.plumbing.checks import InputError
 
 
@@ -51,7 +50,7 @@ class MinesweeperPolicy(NetworkPolicy, ActorCriticPolicy):
         """Actions (n,), the positions' values (n, 1), and the actions' log-probabilities (n,)."""
         logits, values = self._logits_and_values(obs, action_masks)
         chances = logits.softmax(dim=1)
-        actions = best_cells(logits) if deterministic else _draw(chances)
+        actions = best_cells(logits) if deterministic else sample_cells(chances)
         return actions, _expected(values, chances), _of_actions(logits.log_softmax(dim=1), actions)[:, 0]
 
     def evaluate_actions(
@@ -95,13 +94,6 @@ with suppress(ImportError):  # MaskablePPO asks for its own class of policy, who
 
 def _choose(distribution: Any, deterministic: bool) -> Tensor:
     return best_cells(distribution.distribution.logits) if deterministic else distribution.sample()
-
-
-def _draw(chances: Tensor) -> Tensor:
-    """A cell of each row. It takes one random number a row, where PyTorch's own draw takes one a cell."""
-    totals = chances.cumsum(dim=1)
-    marks = (1 - torch.rand_like(totals[:, -1:])) * totals[:, -1:]  # Above 0, so never on a cell with no chance.
-    return torch.searchsorted(totals, marks)[:, 0]
 
 
 def _of_actions(by_cell: Tensor, actions: Tensor) -> Tensor:

@@ -5,13 +5,6 @@ from typing import Any, NamedTuple
 LARGEST_COUNT = 2**20  # For any setting that counts something.
 
 
-class Drill(NamedTuple):
-    width: int
-    height: int
-    mines: int
-    first_click: str | None = None  # By default the rule of the board that it is for.
-
-
 class Method(NamedTuple):
     """A way to learn.
 
@@ -20,7 +13,6 @@ class Method(NamedTuple):
         learns_from: Its signal, in words.
         untrained_output: The output of the network that it leaves as noise.
         seconds_a_step: A nominal cost and not a measured one, so that a run has the same curve on any machine.
-        drills: Small, dense boards that it trains on beside the run's own.
         sizes: Of a new graph network, as fields of `Architecture`.
         plays_values: Whether the move is the cell of the highest value, and not of the highest logit.
         arguments: The settings of a run that are its algorithm's arguments of the same name.
@@ -30,14 +22,11 @@ class Method(NamedTuple):
     learns_from: str
     untrained_output: str
     seconds_a_step: float
-    drills: tuple[Drill, ...]
     sizes: dict[str, Any]
     plays_values: bool = False
     arguments: tuple[str, ...] = ()
 
 
-# Reward says little about where to start. Short games under one rule say it most clearly.
-_DRILLS_FOR_REWARD = (Drill(6, 6, 7), Drill(7, 7, 10))
 # From reward, a deep and narrow network learns the most in a second.
 _SIZES_FOR_REWARD = {"channels": 16, "rounds": 12}
 
@@ -47,7 +36,6 @@ METHODS = {
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=7e-5,
-        drills=_DRILLS_FOR_REWARD,
         sizes=_SIZES_FOR_REWARD,
         arguments=(
             "learning_rate",
@@ -67,7 +55,6 @@ METHODS = {
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=3e-4,
-        drills=_DRILLS_FOR_REWARD,
         sizes=_SIZES_FOR_REWARD | {"curved_values": True},
         plays_values=True,
         arguments=(
@@ -79,6 +66,7 @@ METHODS = {
             "gamma",
             "target_update_interval",
             "tau",
+            "exploration_temperature",
             "exploring_starts",
             "first_click_weight",
             "max_grad_norm",
@@ -89,8 +77,6 @@ METHODS = {
         learns_from="the solver's labels",
         untrained_output="values",
         seconds_a_step=1e-3,
-        # Labels teach the start under both kinds of rule at once.
-        drills=(Drill(8, 8, 13, "safe"), Drill(10, 10, 21, "safe"), Drill(14, 14, 42, "opening")),
         sizes={"channels": 32, "rounds": 6},
     ),
 }

@@ -26,7 +26,7 @@ class Effort(NamedTuple):
     endgame_layouts: int  # A position with at most this many layouts is searched in full,
     endgame_operations: int  # unless that takes more than this.
     fitted_breadth: int = 0  # The breadth where look-ahead uses the fitted value. With 0 it never does.
-    closeness: float = 0.0  # With that value, guesses that score within this share of the best get a second look.
+    closeness: float = 0.0  # With that value, guesses that score within this share of the best get a two-ply search.
 
 
 @compiled

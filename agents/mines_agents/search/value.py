@@ -1,6 +1,6 @@
 """The fitted value of a position: the chance to win it, if 50/50s cost nothing.
 
-A small network judges each region, and their chances multiply. `python -m benchmarks.value` fits it.
+A small network values each region, and their chances multiply. `python -m benchmarks.value` fits it.
 """
 
 import functools

@@ -81,14 +81,17 @@ class Parent(NamedTuple):
         return [*(one for one in own if fits_into(one, usual[-1]) and one not in usual), *usual]
 
     def settings(self, method: str) -> dict[str, Any]:
+        """Its schedules have ended, so each setting stays where it was."""
         usual = default_settings(method, self.network.name)
+        if "schedules" in usual:
+            usual["schedules"] = {}
         if self.needs_fit(method):
             gentle = usual | {name: value for name, value in AFTER_THE_FIT.items() if name in usual}
             share = _STEPS_OF_A_SHORT_TRAINING / max(self.recipe.all_steps, _STEPS_OF_A_SHORT_TRAINING)
             return gentle | {"learning_rate": gentle["learning_rate"] * max(share, _LEAST_SHARE)}
         own = usual | self.recipe.settings
         rate = min(max(self.recipe.last_learning_rate, _LOWEST_RATE), _HIGHEST_RATE)
-        changes = {"learning_rate": rate, "early_ent_coef": 0.0}
+        changes = {"learning_rate": rate, "early_ent_coef": 0.0, "schedules": {}}
         if "halved_after" in own:  # The rate then falls as the tail of its earlier schedule does.
             slower = max(own["learning_rate"] / rate, 1)
             changes["halved_after"] = round(min(own["halved_after"] * slower, LARGEST_COUNT))
@@ -141,7 +144,7 @@ def to_sb3(
         usual["n_envs"] = max(settings["n_envs"], len(usual["boards"]) + 1)
         usual["rewards"] = settings["rewards"]
     if "gradient_steps" in arguments:
-        del usual["replay_ratio"]
+        usual.pop("replay_ratio", None)
     arguments["policy_kwargs"] = usual["policy_kwargs"] | _own_policy_kwargs(arguments)
     model = (MaskedDQN if method == "dqn" else MinesweeperPPO)(parent.network, env, **usual | arguments)
     model.started_from = parent.recipe.to_json()

@@ -25,6 +25,7 @@ def arguments_of(method: str, settings: dict[str, Any], is_trained: bool) -> dic
     """A run's settings as the arguments of its algorithm, but for those of its env."""
     arguments = {name: settings[name] for name in METHODS[method].arguments}
     arguments["halved_after"] = settings["halved_after"]
+    arguments["schedules"] = settings["schedules"]
     arguments["policy_kwargs"] = {"optimizer_kwargs": {name: settings[name] for name in OPTIMIZER_SETTINGS}}
     if method == "ppo":
         arguments["rollout_size"] = arguments.pop("n_steps") * settings["n_envs"]
@@ -40,12 +41,17 @@ def arguments_of(method: str, settings: dict[str, Any], is_trained: bool) -> dic
 def _settings_of(algorithm: type[Algorithm]) -> dict[str, Any]:
     return {
         **defaults_of(algorithm, *METHODS[algorithm.method].arguments),
-        **defaults_of(algorithm, "halved_after"),
+        **defaults_of(algorithm, "halved_after", "schedules"),
         **OPTIMIZER_SETTINGS,
         "n_envs": N_ENVS,
         "rewards": ONLY_THE_PENALTY,
-        "cool_down": 0.0,
+        "cool_down": 0.5,
     }
+
+
+def _for_other_networks(algorithm: type[Algorithm]) -> dict[str, Any]:
+    defaults = algorithm.defaults(is_graph=False)
+    return {name: defaults[name] for name in (*algorithm.for_other_networks, "schedules")}
 
 
 class _RewardLearner:
@@ -72,25 +78,27 @@ class _RewardLearner:
     def _follow_progress(self) -> None:
         """Set what depends on the share of the budget that is spent, which the algorithm does not know."""
         self._model.learning_rate_scale = linear_decay(self._recipe.progress, self._settings["cool_down"])
+        self._settings |= {name: getattr(self._model, name) for name in self._model.schedules}  # The recipe's own.
 
 
 class PpoLearner(_RewardLearner):
     algorithm = MinesweeperPPO
     settings: ClassVar = _settings_of(MinesweeperPPO) | {"n_steps": PPO_SETTINGS["n_steps"], "early_ent_coef": 0.0}
     shares: ClassVar = ("gamma", "gae_lambda", "kept_share", "cool_down", "momentum")
-    for_other_networks: ClassVar = MinesweeperPPO.for_other_networks
+    for_other_networks: ClassVar = _for_other_networks(MinesweeperPPO)
 
     def _follow_progress(self) -> None:
         super()._follow_progress()
-        bonus = self._settings["early_ent_coef"] * (1 - self._recipe.progress) ** 2
-        self._model.ent_coef = self._settings["ent_coef"] + bonus
+        if self._settings["early_ent_coef"]:
+            bonus = self._settings["early_ent_coef"] * (1 - self._recipe.progress) ** 2
+            self._model.ent_coef = self._settings["ent_coef"] + bonus
 
 
 class DqnLearner(_RewardLearner):
     algorithm = MaskedDQN
     settings: ClassVar = _settings_of(MaskedDQN) | {"exploration_rate": DQN_SETTINGS["exploration_final_eps"]}
     shares: ClassVar = ("gamma", "tau", "exploration_rate", "exploring_starts", "cool_down", "momentum")
-    for_other_networks: ClassVar = MaskedDQN.for_other_networks
+    for_other_networks: ClassVar = _for_other_networks(MaskedDQN)
 
 
 class _RunCallback(BaseCallback):

@@ -50,14 +50,19 @@ def default_settings(method: str, network: str) -> dict[str, Any]:
 
 
 def changed_settings(method: str, settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """All of a method's settings, with the user's changes. A reward is named alone, or in a dict as `rewards`."""
+    """All of a method's settings, with the user's changes. A changed one is held, and loses its schedule.
+
+    A reward is named alone, or in a dict as `rewards`.
+    """
     learner = learner_of(method)
-    numbers = [name for name in learner.settings if name != "rewards"]
+    numbers = [name for name in learner.settings if name not in ("rewards", "schedules")]
     rewards = list(REWARDS) if "rewards" in learner.settings else []
     changes = dict(changes)
+    settings = dict(settings)
     if rewards:
         changes = changes.pop("rewards", {}) | changes
-    settings = dict(settings)
+        unchanged = {name: points for name, points in settings["schedules"].items() if name not in changes}
+        settings["schedules"] = changes.pop("schedules", unchanged)
     for name, value in changes.items():
         if check_choice("a setting", name, [*numbers, *rewards]) in rewards:
             amount = None if name == "blind_reward" and value is None else check_finite(name, value)

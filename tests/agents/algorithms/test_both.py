@@ -310,3 +310,25 @@ def test_a_wrong_argument_is_refused_by_its_name(algorithm):
         reloaded(new_model(algorithm), gama=0.5)
     with pytest.raises(InputError, match="halved_after"):
         reloaded(new_model(algorithm), halved_after=-1)
+
+
+def test_a_schedule_follows_the_updates_and_ends_where_the_user_sets_a_value(algorithm):
+    def gamma_after(model):
+        return model.learn(PIECE, reset_num_timesteps=False).gamma
+
+    model = new_model(algorithm, schedules={"gamma": [[0, 0.2], [1000, 0.7]]})
+    assert gamma_after(model) == pytest.approx(0.2 + 0.5 * model._n_updates / 1000) and model._n_updates
+    assert gamma_after(reloaded(model)) > model.gamma
+    assert gamma_after(reloaded(model, gamma=0.1)) == 0.1
+    model.gamma = 0.3
+    assert gamma_after(model) == 0.3
+
+
+def test_an_argument_that_is_given_is_held_and_one_that_is_left_out_moves(algorithm):
+    given = new_model(algorithm, gamma=0.5)
+    left_out = new_model(algorithm)
+    first = left_out.gamma
+    for model in (given, left_out):
+        model._n_updates = 10**6
+        model.learn(PIECE)
+    assert given.gamma == 0.5 and left_out.gamma > first

@@ -192,12 +192,12 @@ def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_pat
     pieces = new_model()
     for _ in range(4):
         pieces.learn(512, reset_num_timesteps=False)
-    train(tmp_path / "conv", CONFIG, method="dqn", network="conv", steps=1024)
+    train(tmp_path / "conv", CONFIG, method="dqn", network="conv", steps=1024, settings={"cool_down": 0.0})
     assert (
         load_agent(tmp_path / "conv").weights_hash
         == load_agent(MaskedDQN("conv", CONFIG, seed=0).learn(1024)).weights_hash
     )
-    train(tmp_path, "beginner", method="dqn", steps=2048)
+    train(tmp_path, "beginner", method="dqn", steps=2048, settings={"cool_down": 0.0})
     spelled_out = MaskedDQN(MinesweeperQPolicy, make_practice_env("beginner"), **DQN_SETTINGS, seed=0).learn(2048)
     assert whole.policy.network.weights_hash() == spelled_out.policy.network.weights_hash()
     assert whole.policy.network.weights_hash() == pieces.policy.network.weights_hash()
@@ -298,7 +298,7 @@ def test_n_step_samples_are_those_of_sb3s_own_buffer(rows):
 @pytest.mark.filterwarnings("error:.*n_steps")
 @pytest.mark.parametrize(("env", "buffer"), [(lambda: CONFIG, None), (game, None), (game, NStepReplayBuffer)])
 def test_n_steps_reach_the_targets(env, buffer, tmp_path, monkeypatch):
-    small_model(env(), n_steps=3, replay_buffer_class=buffer).save(tmp_path / "model")
+    small_model(env(), gamma=0.8, n_steps=3, replay_buffer_class=buffer).save(tmp_path / "model")
     model = MaskedDQN.load(tmp_path / "model", env()).learn(512)
     discounts = []
     targets_of = model._targets
@@ -335,3 +335,9 @@ def test_a_buffer_that_cannot_fit_is_refused_at_once(monkeypatch):
 def test_verbose_prints_a_table_now_and_then(capsys):
     small_model("beginner", verbose=1, replay_ratio=0.25).learn(10_000)
     assert 1 <= capsys.readouterr().out.count("total_timesteps") <= 12
+
+
+def test_in_training_a_move_is_drawn_by_its_value_and_the_temperature():
+    values = torch.tensor([[0.0, -0.015 * np.log(3), -0.5, -2e8]]).repeat(4000, 1)
+    shares = np.bincount(small_model()._moves(values, 0.0, 0.015), minlength=4) / 4000
+    np.testing.assert_allclose(shares, [0.75, 0.25, 0, 0], atol=0.025)

@@ -17,9 +17,9 @@ from mines_agents.algorithms.buffers import PrioritizedRolloutBuffer
 SMALL_NETWORK = {"architecture": {"channels": 16, "rounds": 2}, "board": "beginner"}
 
 
-def test_the_readmes_call_and_the_command_give_the_same_weights_and_curve(tmp_path):
+def test_the_readmes_call_and_the_command_without_its_cool_down_give_the_same_weights_and_curve(tmp_path):
     model = MinesweeperPPO("graph", "Minesweeper-v0", seed=3).learn(8000)
-    recipe = train(tmp_path, "beginner", steps=8000, seed=3)
+    recipe = train(tmp_path, "beginner", steps=8000, seed=3, settings={"cool_down": 0.0})
     assert load_agent(tmp_path).weights_hash == model.policy.network.weights_hash()
     assert [point._replace(seconds=0) for point in model.curve] == [point._replace(seconds=0) for point in recipe.curve]
 

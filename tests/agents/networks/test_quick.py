@@ -1,32 +1,34 @@
-"""Several moves from one look."""
+"""Several moves from one forward pass."""
 
 import json
 
 import numpy as np
 import pytest
 
-from mines_agents import evaluate, load_agent, load_records, replay
-from mines_agents.baselines.trained import sure_by_values
-from mines_env import GameStatus, mine_probabilities
+from mines_agents import evaluate, load_agent, load_records, make_positions, replay
+from mines_env import Configuration, GameStatus, mine_probabilities
 
 
-@pytest.mark.parametrize(("name", "moves_a_look"), [("imitation", 2.5), ("ppo", 1.3), ("dqn", 1.3)])
-def test_a_quick_network_looks_less_and_its_records_replay(name, moves_a_look, tmp_path):
-    agent, looks = load_agent(name, quick=True), []
+@pytest.mark.parametrize(("name", "moves_a_pass"), [("imitation", 2.5), ("ppo", 1.3), ("dqn", 1.3)])
+def test_a_quick_network_needs_fewer_passes_and_its_records_replay(name, moves_a_pass, tmp_path):
+    agent, passes = load_agent(name, quick=True), []
     outputs = agent.outputs
-    agent.outputs = lambda states, config: looks.append(len(states)) or outputs(states, config)
+    agent.outputs = lambda states, config: passes.append(len(states)) or outputs(states, config)
     result = evaluate(agent, "intermediate", 20, diagnose=True, records=tmp_path / "games.csv")
     assert result.agent == f"{name} (quick)" and agent.weights_hash != load_agent(name).weights_hash
-    assert sum(len(game.moves) for game in result.records) > moves_a_look * sum(looks) and result.wins >= 13
+    assert sum(len(game.moves) for game in result.records) > moves_a_pass * sum(passes) and result.wins >= 13
     (loaded,) = load_records(tmp_path / "games.csv")
     turns = list(replay(game := loaded.game(0), loaded.records[0].moves))
     assert all(turn.state[turn.move[::-1]] == 0 for turn in turns) and (game.status == GameStatus.WON) == result.won[0]
 
 
-@pytest.mark.parametrize(("gamma", "sure_cells"), [(0, 1), (0.8, 2), (0.9, 3), (1, 3)])
-def test_a_longer_horizon_allows_a_sure_cell_a_lower_value(gamma, sure_cells):
-    values = np.array([[-0.002, -0.011, -0.023, -0.025]])
-    assert sure_by_values(gamma, np.zeros((1, 4)), values, None).sum() == sure_cells
+@pytest.mark.parametrize("name", ["ppo", "dqn", "imitation"])
+def test_the_further_moves_of_a_quick_network_are_nearly_all_safe(name):
+    board = Configuration.from_level("intermediate")
+    positions = make_positions(board, 300, progress=False)
+    several = load_agent(name, quick=True).act_several(positions.states, board)
+    risks = np.concatenate([own.ravel()[moves[1:]] for own, moves in zip(positions.risks, several, strict=True)])
+    assert len(risks) > 100 and risks.mean() < 0.002
 
 
 def test_a_users_agent_offers_several_moves_and_wins_the_same_games():

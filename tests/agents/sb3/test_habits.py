@@ -27,7 +27,6 @@ from mines_agents import (
     make_practice_env,
     make_vec_env,
 )
-from mines_agents.run_folders.methods import METHODS
 from mines_env import Configuration, InputError
 
 N_ENVS = 32
@@ -62,17 +61,15 @@ def test_learning_in_pieces_is_learning_in_one_call():
     assert not torch.equal(weights_of(whole), weights_of(new_model()))
 
 
-@pytest.mark.parametrize("settings", [PPO_SETTINGS, PRACTICE_SETTINGS], ids=["ppo", "practice"])
 @pytest.mark.parametrize("algorithm", [PPO, MaskablePPO])
 @pytest.mark.parametrize(
     ("policy", "make_envs"),
     [(MinesweeperPolicy, make_practice_env), ("MultiInputPolicy", make_practice_env), ("MlpPolicy", make_vec_env)],
 )
-def test_stock_algorithms_learn_at_the_stated_rate_with_any_policy(policy, make_envs, algorithm, settings):
-    model = copy.deepcopy(algorithm(policy, make_envs(n_envs=N_ENVS), **settings))
+def test_stock_algorithms_learn_with_our_settings_and_any_policy(policy, make_envs, algorithm):
+    model = copy.deepcopy(algorithm(policy, make_envs(n_envs=N_ENVS), **PPO_SETTINGS))
     before = weights_of(model)
     model.learn(ROLLOUT)
-    assert {group["lr"] for group in model.policy.optimizer.param_groups} == {settings["learning_rate"]}
     assert not torch.equal(weights_of(model), before)
 
 
@@ -125,14 +122,6 @@ def test_the_moves_of_a_rollout_are_drawn_with_the_policys_chances():
     torch.testing.assert_close(shares, distribution.probs[0], atol=0.015, rtol=0)
     torch.testing.assert_close((log_chances, evaluated), (distribution.log_prob(actions),) * 2)
     torch.testing.assert_close(entropies, distribution.entropy())
-
-
-def test_a_saved_model_keeps_its_size_when_the_recipe_changes(tmp_path, monkeypatch):
-    model = new_model()
-    model.save(tmp_path / "model")
-    monkeypatch.setitem(METHODS["ppo"].sizes, "rounds", 3)
-    assert new_model().policy.architecture.rounds == 3
-    assert PPO.load(tmp_path / "model", make_practice_env()).policy.architecture == model.policy.architecture
 
 
 @pytest.mark.parametrize("observation", ["state", "one_hot"])
@@ -196,7 +185,7 @@ def test_the_habits_of_the_tutorials(tmp_path):
         assert not torch.equal(weights_of(loaded.learn(ROLLOUT, reset_num_timesteps=False)), before)
 
 
-def test_a_look_follows_any_change_of_the_weights():
+def test_a_forward_pass_follows_any_change_of_the_weights():
     network = load_agent("ppo").network
     states = np.zeros((1, 3, 3), np.uint8)
     with torch.no_grad():

@@ -101,10 +101,25 @@ def test_a_run_that_diverges_keeps_its_last_checkpoint(run, monkeypatch):
     assert load_agent(run).weights_hash == before
 
 
-def test_a_huge_board_trains_as_a_smaller_one_and_small_boards_get_more_slots():
-    boards = default_curriculum("ppo", Configuration(width=64, height=32, mines=400))
-    assert boards[-1] == Configuration(width=32, height=32, mines=200)
-    assert slots_for([SMALL, Configuration(width=10, height=10, mines=10)], 102) == [81, 21]
+@pytest.mark.parametrize(("width", "height", "mines"), [(30, 16, 99), (16, 16, 40), (64, 32, 100), (200, 14, 840)])
+def test_a_large_board_trains_with_several_smaller_ones_of_its_density(width, height, mines):
+    board = Configuration(width=width, height=height, mines=mines)
+    boards = default_curriculum("ppo", board)
+    alike = [one for one in boards if abs(one.mines / one.cells - mines / board.cells) < 0.01]
+    assert len({one.cells for one in alike}) >= 3 and max(one.cells for one in boards) <= 32 * 32
+    slots = slots_for(boards, 256)
+    assert sum(slots) == 256 and slots == sorted(slots, reverse=True) and min(slots) >= 1
+
+
+def test_a_run_keeps_its_schedules_and_holds_a_setting_that_is_changed(tmp_path):
+    settings = {"n_envs": 32, "schedules": {"gamma": [[0, 0.2], [100, 0.7]]}}
+    first = train(tmp_path / "run", SMALL, steps=1024, settings=settings).settings["gamma"]
+    assert train(tmp_path / "run", SMALL, steps=1024, settings=settings, resume=True).settings["gamma"] == first
+    assert 0.2 < first < resume(tmp_path / "run", steps=2048).settings["gamma"] < 0.7
+    further = train(tmp_path / "further", start_from=tmp_path / "run", steps=512)
+    assert further.settings["gamma"] == load_recipe(tmp_path / "run").settings["gamma"]
+    changed = train(tmp_path / "changed", SMALL, steps=1, settings={"gamma": 0.3})
+    assert "gamma" not in changed.settings["schedules"] and "ent_coef" in changed.settings["schedules"]
 
 
 def test_a_version_1_run_opens_whole(run):
@@ -293,7 +308,12 @@ def test_an_older_run_keeps_its_schedule(run, monkeypatch):
 
 def test_a_resumed_runs_rate_goes_on_from_its_updates(tmp_path, monkeypatch):
     rates = rates_in(monkeypatch, MinesweeperPPO, "train")
-    train(tmp_path, SMALL, steps=16 * 32, settings={"learning_rate": 0.01, "halved_after": 1, "n_envs": 32})
+    train(
+        tmp_path,
+        SMALL,
+        steps=16 * 32,
+        settings={"learning_rate": 0.01, "halved_after": 1, "n_envs": 32, "cool_down": 0},
+    )
     updates = int(load_checkpoint(tmp_path)[2][0]["step"])
     resume(tmp_path, steps=2 * 16 * 32)
     assert rates == pytest.approx([0.01, 0.01 / (1 + updates)])
@@ -308,7 +328,8 @@ def test_a_run_is_one_call_of_learn_with_a_point_for_each_tenth(tmp_path, monkey
     assert [point.steps for point in recipe.curve] == [tenth * 1024 for tenth in range(11)]
 
 
-@pytest.mark.parametrize(("rule", "of_drills"), [("safe", "safe"), ("any", "any"), ("no_guess", "opening")])
-def test_ppos_drills_follow_the_boards_rule(rule, of_drills):
-    boards = default_curriculum("ppo", Configuration(width=9, height=9, mines=10, first_click=rule))
-    assert [board.first_click for board in boards] == [of_drills, of_drills, rule]
+@pytest.mark.parametrize("rule", ["safe", "any", "opening", "no_guess"])
+def test_every_board_of_a_curriculum_promises_the_first_click_what_the_runs_board_does(rule):
+    board = Configuration.from_level("expert", first_click=rule)
+    promises = {(one.promises_zero, one.first_click == "any") for one in default_curriculum("ppo", board)}
+    assert promises == {(board.promises_zero, rule == "any")}

@@ -135,6 +135,10 @@ class MinesweeperNetwork(Network):
         self.number_codes.weight.data *= 0.3
         self.elbow_room.weight.data.zero_()  # A random liking for edges or corners would take long to unlearn.
         self.heads.weight.data *= 0.1
+        for (
+            part
+        ) in self.mine_balance.parameters():  # What it has not learned of the balance would mislead on larger boards.
+            part.data.zero_()
 
     def tensors(self) -> dict[str, Tensor]:
         """If it plays its values, the logits' weights say so. Compiled code and ONNX then play it as any other."""
@@ -155,7 +159,7 @@ class MinesweeperNetwork(Network):
         save_weights(path, self.weights())
 
     def packed(self) -> Packed:
-        """The weights as compiled code wants them. Packing takes longer than a look, so it waits for a change."""
+        """The weights as compiled code wants them. Packing takes longer than a forward pass, so it waits for a change."""
         # The numbers are compared, since an edit of `.data` leaves no other trace.
         parameters = parameters_in(self)
         numbers = [one.numpy(force=True).tobytes() for one in parameters]
