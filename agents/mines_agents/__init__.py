@@ -1,4 +1,4 @@
-"""Agents for mines-env, and the means to train and evaluate them. `__init__.pyi` lists the exports, which load on use."""
+"""Agents for mines-env, their training and their evaluation. `__init__.pyi` lists the exports, which load on use."""
 
 import sys
 from importlib.util import find_spec

@@ -148,17 +148,22 @@ def take_endings(
     """
     row = 0
     for slot in range(len(finished)):
-        mask = masks[slot]
         final_mask = final_masks[slot]
-        for cell in range(len(mask)):
-            final_mask[cell] = mask[cell] if finished[slot] else 0
-        if finished[slot]:
-            observation = observations[slot]
-            final_observation = final_observations[row]
-            for entry in range(observation.size):
-                final_observation.flat[entry] = observation.flat[entry]
-            observe(blank, observations[slot : slot + 1], masks[slot : slot + 1])
-            row += 1
+        if not finished[slot]:
+            for cell in range(len(final_mask)):
+                final_mask[cell] = 0
+            continue
+        _copy(masks[slot], final_mask)
+        for plane in range(observations.shape[1]):
+            _copy(observations[slot, plane], final_observations[row, plane])
+        observe(blank, observations[slot : slot + 1], masks[slot : slot + 1])
+        row += 1
+
+
+@inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
 
 
 @fixed_types

@@ -165,14 +165,19 @@ class MinesweeperMixedEnv(_SeveralBoards, SingleEnv):
     The other keywords are those of `MinesweeperEnv`. By default `max_steps` is twice each board's own cells.
     """
 
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Draw a board, and start a game."""
+        outcome = super().reset(seed=seed, options=options)
+        self._bind_step()
+        return outcome
+
     def _step(self, cell: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._cell[0] = cell
         to_own_cells(self._slots.games, self._slots.shape[1], self._cell)
         return super()._step(self._cell.item())
 
-    def _shown(self, won: bool, infos: Any) -> tuple[Any, dict[str, Any]]:
-        layers, info = super()._shown(won, infos)
-        return {"observation": layers, "mines": self._slots.games["mine_count"].copy()}, info
+    def _observe(self, info: dict[str, Any]) -> dict[str, np.ndarray]:
+        return {"observation": super()._observe(info), "mines": self._slots.games["mine_count"].copy()}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

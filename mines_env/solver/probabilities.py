@@ -99,11 +99,12 @@ def _outcomes_of(
     chances[:, -1] = risks[places, y, x]
 
     protected = is_protected(states, rule)
-    for count in np.unique(mines[protected]).tolist():  # This refuses too many mines.
-        Configuration(width=states.shape[2], height=states.shape[1], mines=count, first_click=rule)
-    chances[protected, -1] = 0
-    if rule == "opening":
-        codes[protected] = OPENED_0
+    if protected.any():
+        for count in np.unique(mines[protected]).tolist():  # This refuses too many mines.
+            Configuration(width=states.shape[2], height=states.shape[1], mines=count, first_click=rule)
+        chances[protected, -1] = 0
+        if rule == "opening":
+            codes[protected] = OPENED_0
 
     is_known = (codes >= OPENED_0) & (codes < OPENED_0 + _NUMBERS)
     chances[is_known, codes[is_known] - OPENED_0] = 1
@@ -112,12 +113,11 @@ def _outcomes_of(
     after = np.repeat(states[unknown, None], _NUMBERS, axis=1)
     after[np.arange(len(unknown)), :, y[unknown], x[unknown]] = OPENED_0 + np.arange(_NUMBERS)
     logs = chances_of(after.reshape(-1, *states.shape[1:]), mines[unknown].repeat(_NUMBERS))[1].reshape(-1, _NUMBERS)
-    is_counted = (logs != PAST_BUDGET).all(axis=1)
-    log_layouts[unknown[~is_counted]] = PAST_BUDGET
-    counted = unknown[is_counted]
-    layouts = np.exp(logs[is_counted] - logs[is_counted].max(axis=1, keepdims=True))
-    chances[counted, :-1] = (1 - chances[counted, -1:]) * layouts / layouts.sum(axis=1, keepdims=True)
-
+    most = logs.max(axis=1, keepdims=True)  # It is `PAST_BUDGET` if any is.
+    with np.errstate(invalid="ignore"):
+        layouts = np.exp(logs - most)
+    chances[unknown, :-1] = (1 - chances[unknown, -1:]) * layouts / layouts.sum(axis=1, keepdims=True)
+    log_layouts[unknown[most[:, 0] == PAST_BUDGET]] = PAST_BUDGET
     chances[log_layouts == PAST_BUDGET] = np.nan
     return chances, log_layouts
 

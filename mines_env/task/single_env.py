@@ -1,6 +1,7 @@
 """What the single Gymnasium environments share. Each is a batch of one board, with a quicker way to step it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -79,7 +80,9 @@ class SingleEnv(BaseEnv, gymnasium.Env):
         if self.history is not None:
             self._game = RecordedGame._on_board_of(boards.view_of(0))
             self.history.append(self._game)
-        return self._shown(False, self.batch.show_new_games(_THE_ONE_BOARD, self._codes, self._masks))
+        info: dict[str, Any] = {"is_success": False}
+        _add_rows(info, self.batch.show_new_games(_THE_ONE_BOARD, self._codes, self._masks))
+        return self._observe(info), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Open a cell. Return the observation, the reward, `terminated`, `truncated` and the info."""
@@ -100,6 +103,9 @@ class SingleEnv(BaseEnv, gymnasium.Env):
         """Close the window, if there is one."""
         self._display.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_play": None}
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._make_outputs()  # A copied view no longer shares its memory.
@@ -112,47 +118,59 @@ class SingleEnv(BaseEnv, gymnasium.Env):
         planes = self._codes.reshape(-1, *self.batch.boards.shape)
         self._layers = planes[0] if self.observation == "state" else planes
         self._mask = self._masks[0]
+        self._bind_step()
+
+    def _bind_step(self) -> None:
+        boards = self.batch.boards
+        layers = (boards.games, boards.states, boards.hidden)
+        self._play = partial(step_single, *layers, *self.batch.rules_of(0), self._codes, self._masks)
 
     def _step(self, cell: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """`cell` is one of the running board's own, or `NO_MOVE`."""
         batch = self.batch
-        boards = batch.boards
+        hooks = batch.hooks
         if not batch.started:
             batch.require_reset()
+        if hooks or self._game is not None or batch.boards.needs_preparing:
+            self._before_move(cell)
+        reward, status, truncated, was_over = self._play(cell)
+        if was_over:
+            warn_of_finished_game()
+        info: dict[str, Any] = {"is_success": status == WON}
+        if hooks:
+            reward = self._after_move(reward, info)
+        return self._observe(info), reward, status != PLAYING, truncated, info
+
+    def _before_move(self, cell: int) -> None:
+        self._cell[0] = cell
         if self._game is not None:
             self._game._remember()
-        if boards.needs_preparing:
-            boards.prepare(np.array([cell]))
-        for hook in batch.hooks:
-            self._cell[0] = cell
+        self.batch.boards.prepare(self._cell)
+        for hook in self.batch.hooks:
             hook.before_move(self._cell)
         if self._game is not None:
             self._game._record(cell)
-        scratch, settings = batch.rules_of(0)
-        reward, status, truncated, was_over = step_single(
-            boards.games, boards.states, boards.hidden, scratch, settings, self._codes, self._masks, cell
-        )
-        if was_over:
-            warn_of_finished_game()
-        infos: Infos = {}
-        for hook in batch.hooks:
-            self._reward[0] = reward
-            hook.after_move(self._reward)
-            reward = self._reward.item()
-            hook.show(self._codes, self._masks, infos)
-        observation, info = self._shown(status == WON, infos)
-        return observation, reward, status != PLAYING, truncated, info
 
-    def _shown(self, won: bool, infos: Infos) -> tuple[Any, dict[str, Any]]:
-        """The observation and the info."""
+    def _after_move(self, reward: float, info: dict[str, Any]) -> float:
+        self._reward[0] = reward
+        infos: Infos = {}
+        for hook in self.batch.hooks:
+            hook.after_move(self._reward)
+            hook.show(self._codes, self._masks, infos)
+        _add_rows(info, infos)
+        return self._reward.item()
+
+    def _observe(self, info: dict[str, Any]) -> Any:
+        """The observation. It also puts the mask into `info`, and renders."""
         if self.render_mode == "human":
             self.render()
-        info: dict[str, Any] = {"action_mask": self._mask.copy()} if self._shows_masks else {}
-        info["is_success"] = won
-        for name in infos:
-            rows = infos[name]
-            # With NumPy 1 on Windows, `SyncVectorEnv` would gather Python's integers in 32 bits, which a seed can pass.
-            is_plain_number = rows.ndim == 1 and rows.dtype in (int, float)
-            info[name] = rows.item() if is_plain_number else rows[0]
-        observation = SCALED_CODES.take(self._layers) if self.observation == "scaled" else self._layers.copy()
-        return observation, info
+        if self._shows_masks:
+            info["action_mask"] = self._mask.copy()
+        return SCALED_CODES.take(self._layers) if self.observation == "scaled" else self._layers.copy()
+
+
+def _add_rows(info: dict[str, Any], infos: Infos) -> None:
+    # With NumPy 1 on Windows, `SyncVectorEnv` would gather Python's integers in 32 bits, which a seed can pass.
+    for name, rows in infos.items():
+        is_plain_number = rows.ndim == 1 and rows.dtype in (int, float)
+        info[name] = rows.item() if is_plain_number else rows[0]

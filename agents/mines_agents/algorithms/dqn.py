@@ -75,7 +75,7 @@ class MaskedDQN(Algorithm, DQN):
         "learning_rate": 1.1e-2,
         "halved_after": 70,
         "batch_size": [[5000, 256], [20_000, 1024]],
-        "gamma": [[400, 0.5], [1500, 0.75], [10_000, 0.8]],
+        "gamma": [[3000, 0.5], [12_000, 0.8]],
         "replay_ratio": [[200, 2.0], [600, 0.6], [1500, 0.2]],
         "exploring_starts": 0.3,
         "first_click_weight": 6.0,

@@ -198,7 +198,7 @@ class Evaluation:
 
     @property
     def adjusted_scores(self) -> np.ndarray | None:
-        """Each game's result less its luck, float64 (games,). None where `adjusted` is None, or is the plain win rate."""
+        """Each game's result less its luck, float64 (games,). None where `adjusted` is None, or is the plain rate."""
         if not self.setup.has_risks or min(self.wins, self.games - self.wins) < FEWEST_WINS_AND_LOSSES:
             return None
         config = config_of(self.config)

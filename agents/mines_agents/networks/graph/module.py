@@ -159,7 +159,7 @@ class MinesweeperNetwork(Network):
         save_weights(path, self.weights())
 
     def packed(self) -> Packed:
-        """The weights as compiled code wants them. Packing takes longer than a forward pass, so it waits for a change."""
+        """The weights as compiled code wants them. Packing is slow, so it waits for a change."""
         # The numbers are compared, since an edit of `.data` leaves no other trace.
         parameters = parameters_in(self)
         numbers = [one.numpy(force=True).tobytes() for one in parameters]
