@@ -10,7 +10,7 @@ RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 # Container images often forbid that, which costs every process of the tests some seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick lint docs lab test-integrations test-platforms bench results notebooks gif
+.PHONY: run test test-quick lint docs lab test-integrations test-platforms bench results notebooks gif dist
 
 run: .venv/train
 	$(BIN)/mines train --steps 240000 --out $(RUN)
@@ -61,6 +61,8 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.recipe
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.learners
+	$(BIN)/python -m benchmarks.ladder
+	$(BIN)/python -m benchmarks.expert
 	$(BIN)/python -m benchmarks.further
 
 notebooks: .venv/dev
@@ -68,6 +70,13 @@ notebooks: .venv/dev
 
 gif: .venv/train
 	$(BIN)/mines watch --agent solver --level intermediate --heat --seed 0 --delay 0.12 --gif docs/images/solver.gif
+
+dist: .venv-dist/ready
+	$(<D)/bin/python -m build
+
+.venv-dist/ready:
+	$(INSTALL) build
+	touch $@
 
 .venv/train: pyproject.toml constraints.txt
 	$(INSTALL) --editable ".[train]"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from mines_agents import benchmark, plots
-from mines_agents.benchmark.ranking import best_first, markdown_table
+from mines_agents.benchmark.ranking import markdown_table, place_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = DOCS / "benchmark.md"
@@ -21,7 +21,8 @@ def partial_credit(cards: dict[str, benchmark.Card]) -> str:
 
 
 def shipped_cards() -> dict[str, benchmark.Card]:
-    return dict(best_first(benchmark.baselines()))
+    cards = sorted(benchmark.baselines().values(), key=lambda card: place_of(card, list(benchmark.TASKS)))
+    return {card.name: card for card in cards}
 
 
 def with_tables(text: str) -> str:

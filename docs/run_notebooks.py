@@ -1,6 +1,7 @@
 """Runs the notebooks that are named, and keeps those of their outputs that need no kernel."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import nbclient
@@ -9,12 +10,17 @@ import nbformat
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
+def _is_kept(data: dict[str, str]) -> bool:
+    return WIDGET not in data and data != {"text/plain": ""}  # The notice about compiling leaves an empty line.
+
+
 def run(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    nbclient.execute(notebook, cwd=str(path.parent), store_widget_state=False, record_timing=False)
+    with tempfile.TemporaryDirectory() as folder:  # So that none goes on from what an earlier run has stored.
+        nbclient.execute(notebook, cwd=folder, store_widget_state=False, record_timing=False)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+            cell.outputs = [output for output in cell.outputs if _is_kept(output.get("data", {}))]
     nbformat.write(notebook, path)
 
 

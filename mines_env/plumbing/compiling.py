@@ -16,6 +16,7 @@ import numpy as np
 from numba.core import event
 
 from mines_env.plumbing.numba_internals import compile_within_callers, enable_cache, without_reference_counts
+from mines_env.plumbing.process import NotebookLine, kernel_shell
 
 NOTICE = (
     "mines-env is compiling for this machine. That can take a minute or more, and later runs skip it. "
@@ -45,6 +46,8 @@ class CompileNotice(event.Listener):
         self._speak_at = math.inf
         self._last_seen = -math.inf
         self._depth = 0
+        self._line = NotebookLine()
+        self._is_shown = False
 
     def on_start(self, compilation: Any) -> None:
         self._see(compilation, 1)
@@ -58,9 +61,15 @@ class CompileNotice(event.Listener):
         now = time.monotonic()
         if self._depth == 0 and now - self._last_seen > _SECONDS_BETWEEN_WAITS:
             self._speak_at = now + _SECONDS_UNNOTICED
+            self._line = NotebookLine()
         self._last_seen = now
         self._depth = self._depth + deeper
-        if self._depth and now >= self._speak_at:
+        is_waiting = self._depth > 0 and now >= self._speak_at
+        if kernel_shell() is not None:  # A notebook would keep the notice, so there it goes when the wait ends.
+            if is_waiting != self._is_shown:
+                self._is_shown = is_waiting
+                self._line.say(NOTICE if is_waiting else "")
+        elif is_waiting:
             self._speak_at = math.inf
             if _speaks_for_all() and sys.stderr:
                 print(NOTICE, file=sys.stderr, flush=True)

@@ -14,6 +14,21 @@ def kernel_shell() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
+class NotebookLine:
+    """One line of a cell's output. Each message takes the place of the last."""
+
+    def __init__(self) -> None:
+        self._shown: Any = None
+
+    def say(self, message: str) -> None:
+        from IPython.display import display
+
+        if self._shown is None:
+            self._shown = display({"text/plain": message}, raw=True, display_id=True)
+        else:
+            self._shown.update({"text/plain": message}, raw=True)
+
+
 def set_variable(name: str, value: str | None) -> None:
     if value is None:
         os.environ.pop(name, None)

@@ -14,8 +14,9 @@ import pytest
 from examples import ROOT
 from mines_agents import evaluate, load_agent, replay, save_records, show
 from mines_agents.baselines.names import SHIPPED
-from mines_agents.viewer.scenes import caption_of_move
+from mines_agents.viewer.scenes import SHOWN_MINE, WRONG_FLAG, caption_of_move
 from mines_env import Configuration, GameStatus, Minesweeper
+from mines_env.config import FLAG, OPENED_MINE, UNOPENED
 from mines_env.rendering import heat_map
 from references import layout
 
@@ -181,3 +182,46 @@ def test_a_cell_that_must_be_a_mine_is_no_guess():
     game.open(0, 0)
     (turn,) = replay(game, [1])
     assert caption_of_move(turn, 2, 2).headline == "Move 2 of 2: x=1, y=0 is a certain mine."
+
+
+def test_a_board_follows_its_environment_into_a_game_of_another_size():
+    boards = [Configuration(width=4, height=3, mines=2), Configuration(width=6, height=5, mines=3)]
+    env = gymnasium.make("Minesweeper-Mixed-v0", boards=boards)
+    env.reset(seed=0)
+    board, widths = show(env), set()
+    for _ in range(12):
+        env.reset()
+        board._take("open", 0)
+        game = env.unwrapped.game
+        widths.add(board.look["width"])
+        assert board.game is game and game.state_layer[0, 0] and len(board.view["codes"]) == game.config.cells
+    assert widths == {4, 6}
+
+
+def test_a_lost_board_tells_a_wrong_flag_from_a_right_one():
+    board = show(Minesweeper.from_layout([[1, 0, 1, 0, 1]]))
+    board._take("flag", 0), board._take("flag", 1)
+    assert board.view["codes"][0] == board.view["codes"][1]
+    board._take("open", 2)
+    assert board.view["codes"] == [FLAG, WRONG_FLAG, OPENED_MINE, UNOPENED, SHOWN_MINE]
+
+
+def test_one_move_and_one_game_are_not_plural():
+    result = evaluate("greedy", Configuration(width=3, height=3, mines=0), 1)
+    assert data_of(show(result)._repr_html_())["ending"] == "Won after 1 move." and str(result).endswith("of 1 game.")
+
+
+def test_the_policy_of_a_quick_network_is_that_of_the_pass_that_chose_the_move():
+    quick = load_agent("imitation", quick=True)
+    result = evaluate(quick, "beginner", 1, seed=5)
+    data = data_of(show(result)._repr_html_())
+    turns = list(replay(result.game(0), result.records[0].moves))
+    planned, passes = [], 0
+    for turn, shown in zip(turns, data["turns"], strict=True):
+        if shown["cell"] not in planned:
+            planned = list(quick.act_several(turn.state[None], "beginner")[0])
+            policy, passes = quick.policy(turn.state[None], "beginner")[0], passes + 1
+        digits = list(map(DIGITS.index, data["layers"][shown["position"]]["policy"]))
+        expected = policy[turn.state == 0] / policy[turn.state == 0].sum()
+        np.testing.assert_allclose(np.reshape(digits, (-1, 2)) @ [64, 1] / 4000, expected, atol=6e-4)
+    assert passes < len(turns) / 2

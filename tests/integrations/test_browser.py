@@ -52,6 +52,15 @@ def test_a_saved_replay(browser, saved, theme):
     assert page.evaluate("document.documentElement.scrollWidth") <= 900
 
 
+def test_space_plays_a_replay_after_a_click_on_a_button_and_escape_leaves_it(browser, saved):
+    page = browser.new_page()
+    page.goto(saved[0])
+    press(page, "Next"), page.keyboard.press("ArrowRight"), page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    page.keyboard.press("Home"), page.keyboard.press("Escape"), page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("status")).to_contain_text("Move 1 of")
+
+
 def test_without_scripts_there_is_a_picture(browser, saved):
     page = browser.new_page(java_script_enabled=False)
     page.goto(saved[0])

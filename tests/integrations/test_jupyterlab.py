@@ -1,10 +1,12 @@
 """The viewers in a running JupyterLab. Screenshots go to `build/screens`."""
 
 import os
+import re
 import shutil
 from contextlib import contextmanager
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from examples import ROOT, listening
@@ -157,7 +159,7 @@ while not pathlib.Path("go").exists():
 
 
 def assert_shows_a_picture_and_no_error(page):
-    expect(page.get_by_text("Run this cell to play")).to_be_visible()
+    expect(page.get_by_text("as it was when the cell ran")).to_be_visible()
     page.wait_for_timeout(5000)  # The error would come once the widgets have been looked for.
     expect(page.get_by_alt_text("A Minesweeper board")).to_be_visible()
     assert "widget" not in page.locator(".jp-Notebook").inner_text().replace("anywidget", "").lower()
@@ -179,3 +181,105 @@ def test_the_committed_notebook_shows_a_picture(browser, tmp_path):
     shutil.copy(ROOT / "notebooks" / "1-start.ipynb", tmp_path)
     with opened(browser, tmp_path, "1-start.ipynb") as page:
         assert_shows_a_picture_and_no_error(page)
+
+
+def test_space_opens_the_marked_cell_after_a_button_was_used_and_escape_leaves_the_board(browser, tmp_path):
+    with running(browser, tmp_path, GAME) as page:
+        board = page.locator(".panel")
+        press(board, "Risks")
+        page.keyboard.press("ArrowRight"), page.keyboard.press("Space")
+        expect(cell(board, 1).locator(".number")).to_be_visible()
+        board.get_by_role("button", name="New game").focus()
+        page.keyboard.press("ArrowDown"), page.keyboard.press("Space")
+        expect(board.locator(".number")).to_have_count(2)
+        expect(board.get_by_role("button", name="Risks")).to_have_attribute("aria-pressed", "true")
+
+        page.keyboard.press("ArrowLeft"), page.keyboard.press("Escape"), page.keyboard.press("Enter")
+        expect(page.locator(".jp-Notebook")).to_have_class(re.compile("jp-mod-editMode"))
+        cell(board, 2).click(button="right"), cell(board, 8).click(button="right"), cell(board, 0).click()
+        expect(board.get_by_role("status")).to_contain_text("lost")
+        assert cell(board, 2).locator(".wrong").count() == board.locator(".wrong").count() == 1
+        assert board.locator(".number").count() == 2
+        board.screenshot(path=SCREENS / "lab-lost.png")
+
+
+def test_a_board_follows_its_environment_and_the_page_follows_the_mark(browser, tmp_path):
+    start = """import gymnasium
+from mines_agents import show
+from mines_env import Configuration
+boards = [Configuration(width=5, height=5, mines=3), Configuration(width=6, height=40, mines=60)]
+env = gymnasium.make("mines_env:Minesweeper-Mixed-v0", boards=boards)
+def reset_to(height):
+    while env.reset() and env.unwrapped.game.config.height != height: pass
+reset_to(5)
+show(env)"""
+    with running(browser, tmp_path, start) as page:
+        page.set_viewport_size({"width": 1200, "height": 700})
+        board = page.locator(".panel")
+        cell(board, 0).click()
+        expect(board.locator(".open").first).to_be_visible()
+        with_kernel(page, "requestExecute({code: 'reset_to(40)'}).done")
+        expect(board.locator(".closed")).to_have_count(240)
+        cell(board, 0).click(button="right")
+        expect(cell(board, 234)).not_to_be_in_viewport()
+        for _ in range(39):
+            page.keyboard.press("ArrowDown")
+        expect(cell(board, 234)).to_be_in_viewport(ratio=0.9)
+
+
+def output_of(page, source):
+    return page.locator(".jp-CodeCell", has_text=source).locator(".jp-OutputArea")
+
+
+def run_cell(page, source):
+    page.locator(".jp-CodeCell .cm-content", has_text=source).click()
+    page.keyboard.press("Control+Enter")
+
+
+def with_budget(name, folder, parameters):
+    notebook = nbformat.read(ROOT / "notebooks" / name, 4)
+    next(one for one in notebook.cells if "parameters" in one.metadata.get("tags", [])).source = parameters
+    for one in notebook.cells:
+        one.get("outputs", []).clear()
+    nbformat.write(notebook, folder / name)
+    return name
+
+
+@pytest.mark.parametrize("name", ["2-train.ipynb", "8-own-network.ipynb"])
+def test_an_interrupted_training_leaves_its_model_and_goes_on(browser, tmp_path, monkeypatch, name):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    with opened(browser, tmp_path, with_budget(name, tmp_path, "STEPS, GAMES = 1_000_000, 100")) as page:
+        command(page, "notebook:run-all-cells")
+        progress = output_of(page, "model.learn(STEPS)")
+        expect(progress).to_contain_text(re.compile(r"Training: [1-9]"))
+        with_kernel(page, "interrupt()")
+        expect(progress).to_contain_text("stopped")
+        assert progress.inner_text().count("Training:") == 1
+        expect(page.get_by_text("is compiling")).to_have_count(0)
+        run_cell(page, "plot_learning_curves")
+        expect(output_of(page, "plot_learning_curves").locator("img")).to_be_visible()
+        page.screenshot(path=SCREENS / f"{name}-interrupted.png")
+
+        with_kernel(page, "requestExecute({code: 'STEPS = 8192'}).done")
+        run_cell(page, "model.learn(STEPS)")
+        expect(progress).to_contain_text("Training: 100%")
+        steps = re.search(r"([\d,]+) steps", progress.inner_text())[1]
+        assert int(steps.replace(",", "")) > 8192 + 10_000
+
+
+def test_an_interrupted_benchmark_goes_on_and_its_learner_stands_beside_the_baselines(browser, tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    with opened(browser, tmp_path, with_budget("7-benchmark.ipynb", tmp_path, "STEPS, GAMES = 40_000, 200")) as page:
+        command(page, "notebook:run-all-cells")
+        progress = output_of(page, "benchmark.run(")
+        expect(progress).to_contain_text(re.compile(r"my-ppo: [1-9]"))
+        with_kernel(page, "interrupt()")
+        expect(progress).to_contain_text("stopped")
+        command(page, "notebook:run-all-cells")
+        expect(progress).to_contain_text("1 of 1 trial done, 0 failed")
+        expect(output_of(page, "load_card").first).to_contain_text("resumed")
+        expect(output_of(page, "scoreboard").locator("tbody tr")).to_have_count(8)
+        expect(output_of(page, "plot_learning_curves").locator("img")).to_be_visible()
+        output_of(page, "plot_learning_curves").scroll_into_view_if_needed()
+        page.screenshot(path=SCREENS / "benchmark.png")

@@ -57,6 +57,8 @@ class TrainedAgent(NetworkAgent):
         folder: Where it was loaded from.
     """
 
+    folder: Path
+
     def __init__(self, folder: Path, name: str, network: NetworkChoice | None = None) -> None:
         self.folder = folder
         recipe = load_recipe(folder)
@@ -114,8 +116,10 @@ def find_trained(name: str, weights_hash: str, network: NetworkChoice | None = N
     for candidate, choice in candidates if weights_hash else ():
         with suppress(InputError, OSError):
             agent = load_trained(candidate, choice)
-            if weights_hash in (agent.weights_hash, _quick_hash(agent.weights_hash)):
+            if weights_hash == agent.weights_hash:
                 return agent
+            if weights_hash == _quick_hash(agent.weights_hash):
+                return QuickAgent(agent.folder, candidate, choice)
     return None
 
 

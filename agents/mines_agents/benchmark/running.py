@@ -21,7 +21,7 @@ from mines_agents.benchmark.sources import is_plain_function, learner_hash
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
 from mines_agents.benchmark.trial import Trial, trial_folder
 from mines_agents.plumbing.processes import new_pool
-from mines_agents.plumbing.progress import progress_bar
+from mines_agents.plumbing.progress import counted, progress_bar
 from mines_agents.plumbing.serialization import Serialized, deserialize, serialize
 from mines_env.plumbing.checks import InputError, check_boolean, check_integer
 from mines_env.plumbing.files import lock_beside
@@ -126,20 +126,26 @@ def _checked_config(config: Any) -> dict[str, Any] | None:
 
 
 def _fill(card: Card, learn: Learn, jobs: list[_Job], workers: int) -> None:
-    done = 0
-    total = sum(job.task.steps for job in jobs)
+    ended: list[Outcome] = []
+    steps_done = 0
+    steps = sum(job.task.steps for job in jobs)
     with progress_bar(card.name) as update:
 
+        def tally() -> str:
+            failed = sum(bool(outcome.failure) for outcome in ended)
+            return f"{len(ended) - failed} of {counted(len(jobs), 'trial')} done, {failed} failed"
+
         def show(job: _Job, share: float) -> None:
-            update((done + share * job.task.steps) / total, f"{job.task.name}, seed {job.seed}")
+            update((steps_done + share * job.task.steps) / steps, f"{job.task.name}, seed {job.seed}; {tally()}")
 
         outcomes = _in_turn(learn, jobs, show) if workers == 1 else _at_once(learn, jobs, workers)
         with closing(outcomes):
             for job, outcome in outcomes:
                 card.trials.setdefault(job.task.name, {})[job.seed] = outcome
                 card.save(job.folder)
-                done += job.task.steps
-                show(job, 0)
+                ended.append(outcome)
+                steps_done += job.task.steps
+                update(steps_done / steps, tally())
 
 
 def _card_in(folder: Path, new: Card, learn: Learn, resume: bool) -> Card:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from mines_agents.cli import options
+from mines_agents.plumbing.progress import counted
 
 
 @options.with_board
@@ -39,11 +40,12 @@ def collect(
             dataset,
             observation,
             workers,
-            lambda done: update(done / games, f"{done:,} games"),
+            lambda done: update(done / games, f"{counted(done, 'game')}"),
             name=shown_name(agent, player),
         )
     tell(
-        f"Wrote {written.total_episodes:,} games, {written.total_steps:,} moves. Load them with minari.load_dataset of:"
+        f"Wrote {counted(written.total_episodes, 'game')}, {counted(written.total_steps, 'move')}. "
+        "Load them with minari.load_dataset of:"
     )
     print(written.id)
 

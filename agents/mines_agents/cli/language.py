@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from mines_agents.cli import options
+from mines_agents.plumbing.progress import counted
 
 
 @options.with_board
@@ -37,7 +38,7 @@ def puzzles(
         tell(f"{warning.message}.")
     counts = Counter(row["grade"] for row in rows)
     grades = ", ".join(f"{counts[own]:,} of grade {own}" for own in sorted(counts))
-    tell(f"Wrote {len(rows):,} puzzles on {config} to {out}: {grades}.")
+    tell(f"Wrote {counted(len(rows), 'puzzle')} on {config} to {out}: {grades}.")
 
 
 @options.with_board

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
+from mines_agents.plumbing.progress import counted
 from mines_agents.run_folders.methods import METHODS
 
 if TYPE_CHECKING:
@@ -179,7 +180,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
 
 
 def _plan_lines(recipe: "Recipe") -> list[str]:
-    budget = f"{recipe.steps:,} steps" if recipe.steps else f"{recipe.minutes:g} minutes"
+    budget = f"{counted(recipe.steps, 'step')}" if recipe.steps else f"{recipe.minutes:g} minutes"
     boards = ", ".join(map(_board_name, recipe.curriculum))
     return [
         f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}.",

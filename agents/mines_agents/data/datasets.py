@@ -20,6 +20,7 @@ from minari.storage import get_dataset_path
 from mines_agents.agent import Agent, agent_name
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
+from mines_agents.plumbing.progress import counted
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import MAX_SEED, InputError
 from mines_env.plumbing.files import PARTIAL_SUFFIX
@@ -69,10 +70,8 @@ def collect_dataset(
                     progress(dataset.total_episodes)
 
         result = evaluate(agent, config, games, seed, workers, observer=write)
-        facts = (
-            f"{games:,} games by {name} on {config}, first click {config.first_click}; it won {result.win_rate:.1%}."
-        )
-        dataset.storage.update_metadata({"description": facts})
+        played = f"{counted(games, 'game')} by {name} on {config}, first click {config.first_click}"
+        dataset.storage.update_metadata({"description": f"{played}; it won {result.win_rate:.1%}."})
     return minari.load_dataset(dataset_id)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mines_agents.baselines.loading import agent_of
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.plumbing.progress import progress_bar
+from mines_agents.plumbing.progress import counted, progress_bar
 from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE
 from mines_env.engine.randomness import derive_seeds
@@ -97,7 +97,7 @@ def make_positions(
             played = played + games
             fruitful = played if count else fruitful
             if update:
-                update(made / n, f"{made:,} positions")
+                update(made / n, f"{counted(made, 'position')}")
             elif callable(progress):
                 progress(made)
     return data

@@ -79,7 +79,7 @@ def advice_on(agent: Any, mask: bool, result: Evaluation) -> list[str]:
 
     advice = []
     if not mask and not has_distribution(agent) and result.stalls:
-        advice.append(result.truncation_note)
+        advice.append(result.advice)
     rounding = advice_on_rounding(agent)
     if rounding:
         advice.append(rounding)

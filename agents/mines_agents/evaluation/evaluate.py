@@ -21,6 +21,7 @@ from mines_agents.evaluation.records.rows import as_kept
 from mines_agents.evaluation.records.writing import RecordsFile
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
 from mines_agents.evaluation.workers import GameStream, play_locally, play_on_ray
+from mines_agents.plumbing.progress import counted
 from mines_agents.plumbing.signals import uninterrupted
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_integer, check_seed
@@ -75,8 +76,8 @@ def _first_difference(first: Sequence[GameRecord], second: Sequence[GameRecord])
 
 def _unproven(held: Evaluation, path: object, reason: str, cure: str) -> InputError:
     return InputError(
-        f"cannot go on from {path}: nothing shows that this {held.agent!r} played its {held.games:,} games, because "
-        f"{reason}. For an evaluation that can resume, {cure}, and begin in another file"
+        f"cannot go on from {path}: nothing shows that this {held.agent!r} played its {counted(held.games, 'game')}, "
+        f"because {reason}. For an evaluation that can resume, {cure}, and begin in another file"
     )
 
 
@@ -84,7 +85,7 @@ class EvaluationInterrupted(KeyboardInterrupt):
     """Ctrl-C during `evaluate`. `finished` holds the games so far, which `save_records` can keep."""
 
     def __init__(self, finished: Evaluation) -> None:
-        super().__init__(f"interrupted after {finished.games:,} games")
+        super().__init__(f"interrupted after {counted(finished.games, 'game')}")
         self.finished = finished
 
 

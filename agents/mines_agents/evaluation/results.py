@@ -9,7 +9,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
 from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
-from mines_agents.plumbing.progress import printable
+from mines_agents.plumbing.progress import counted, printable
 from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper
@@ -26,6 +26,13 @@ LOST_AT_KNOWN_RISK = (BLUNDER, POOR_GUESS, BAD_LUCK)
 # Why a language model's reply opened nothing. The first three could not be read, and the others named a wrong cell.
 INVALID_REASONS = ("no_cell", "cut_off", "only_thought", "off_board", "open")
 START_SYMBOLS = "H012345678"  # No dot, which a spreadsheet could take for a decimal point.
+
+_NEXT_TO_NOTHING = 0.02
+_GAMES_TO_TELL = 20
+_READ_ON = (
+    "It wins next to nothing. The manual's page docs/why-does-my-agent-not-learn.md goes through the usual causes, "
+    "of which a missing action mask (mask=True) is only the first."
+)
 
 
 def layouts_hash(layouts: list[tuple[str, np.ndarray]]) -> str:
@@ -264,12 +271,21 @@ class Evaluation:
         cause = ""
         if self.setup.by_replies:
             cause = "In each, the model gave several invalid replies in a row."
-        elif self.stalls:
+        elif self.stalls and not self._has_learned_nothing:
             cause = (
                 "The usual cause is a missing action mask: the agent keeps choosing a cell that is open. "
                 "For a Stable-Baselines3 model, mask=True (--mask) keeps it to unopened cells."
             )
         return f"{count:,} of {self.games:,} games were truncated and count as losses. {cause}".strip()
+
+    @property
+    def advice(self) -> str:
+        """The `truncation_note`, and where to read on if a trained agent wins next to nothing."""
+        return f"{self.truncation_note} {_READ_ON if self._has_learned_nothing else ''}".strip()
+
+    @property
+    def _has_learned_nothing(self) -> bool:
+        return bool(self.training) and self.games >= _GAMES_TO_TELL and self.win_rate <= _NEXT_TO_NOTHING
 
     @property
     def start(self) -> np.ndarray | None:
@@ -310,8 +326,8 @@ class Evaluation:
     def __repr__(self) -> str:
         low, high = self.interval
         who = f"{printable(self.agent)} on {self.board_name}"
-        summary = f"{who}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {self.games:,} games"
-        return f"{summary}. {self.truncation_note}".strip()
+        summary = f"{who}: won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) of {counted(self.games, 'game')}"
+        return f"{summary}. {self.advice}".strip()
 
     def _require_diagnosis(self) -> None:
         if not self.setup.diagnosed:

@@ -59,13 +59,14 @@ class ScoreDifference(NamedTuple):
 
 
 AnyCard = Any  # `benchmark.Card` lies in a higher layer, since the benchmark trains and scores.
+Cards = AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]
 
 
 def is_card(candidate: object) -> bool:
     return hasattr(candidate, "benchmark_version")
 
 
-def named_cards(cards: AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]) -> list[tuple[str, AnyCard]]:
+def named_cards(cards: Cards) -> list[tuple[str, AnyCard]]:
     """Cards that may stand side by side, each with its key in a mapping or else its own name."""
     given: Any = [cards] if is_card(cards) else cards
     listed = list(given.values() if isinstance(given, Mapping) else given)

@@ -13,17 +13,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from mines_agents.evaluation.intervals import mean_interval
-from mines_agents.evaluation.scores import AnyCard, TaskScore, named_cards, score_text, task_names
+from mines_agents.evaluation.scores import AnyCard, Cards, TaskScore, named_cards, score_text, task_names
 from mines_agents.plots.axes import add_legend, distinct_colours, line_axes, new_axes
 from mines_agents.run_folders.recipe import load_recipe
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_choice
 
 _MOST_NAMES_INSIDE = 4  # A longer legend would hide curves.
-
-
-Cards = AnyCard | Iterable[AnyCard] | Mapping[str, AnyCard]
-
 _MOST_COLUMNS = 4
 
 
@@ -127,7 +123,8 @@ def plot_card_curves(cards: Cards, figure: Figure | None = None) -> Figure:
         ax.set_xlim(left=0)
         ax.set_title(_task_title(named[0][1].scores[task]) if len(named) == 1 else task, fontsize=10)
     drawn = sorted(lines)
-    names = [named[number][0] for number in drawn]
+    labels = [name if card.is_standard or len(named) == 1 else f"{name}, outside the standard" for name, card in named]
+    names = [labels[number] for number in drawn]
     add_legend(figure, [lines[number] for number in drawn], names, loc="outside lower center", ncols=2 * len(tasks))
     return figure
 

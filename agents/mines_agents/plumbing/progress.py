@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from mines_env.plumbing.process import kernel_shell
+from mines_env.plumbing.process import NotebookLine, kernel_shell
 
 _is_shown = ContextVar("is_shown", default=False)
 
@@ -29,6 +28,11 @@ def tell(message: str) -> None:
 def printable(text: str) -> str:
     """Text whose control characters cannot reach the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 game" and "2,000 games"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 @contextmanager
@@ -53,44 +57,47 @@ def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
 def _shown_progress(title: str) -> Iterator[Callable[[float | None, str], None]]:
     screen = console(stderr=True)
     title = printable(title)
-    text = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
-    columns = (text[0], BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), text[1])
     bar = Progress(
-        *columns,
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
         console=screen,
         transient=True,
         refresh_per_second=2,
         speed_estimate_period=300,
         redirect_stdout=sys.stdout.isatty(),  # What is printed to a file must stay out of the bar's terminal.
     )
+    task_id = bar.add_task(title, total=1.0, note="")
+    [task] = bar.tasks
     in_notebook = kernel_shell() is not None  # It passes for a terminal, but would store every frame of a bar.
     is_live = screen.is_terminal and not in_notebook
-    say = _NotebookLine().say if in_notebook else tell
+    say = NotebookLine().say if in_notebook else tell
     parts = 100 if in_notebook else 10
-    with bar if is_live else nullcontext():
-        task = bar.add_task(title, total=1.0, note="")
-        parts_done = 0
+    parts_said = -1 if in_notebook else 0
+    said = ""
 
-        def update(share: float | None, note: str) -> None:
-            nonlocal parts_done
-            bar.update(task, completed=share, note=note)
-            if share is not None and not is_live and int(parts * share) > parts_done:
-                parts_done = int(parts * share)
-                left = bar.tasks[0].time_remaining
-                say(f"{title}: {share:.0%}, {f'{timedelta(seconds=left)} left, ' if left else ''}{note}")
+    def report(*words: str) -> None:
+        nonlocal said
+        line = printable(", ".join(filter(None, [f"{title}: {task.completed:.0%}", *words, task.fields["note"]])))
+        if line != said:
+            say(line)
+        said = line
 
-        yield update
+    def update(share: float | None, note: str) -> None:
+        nonlocal parts_said
+        bar.update(task_id, completed=share, note=note)
+        if share is not None and not is_live and int(parts * share) > parts_said:
+            parts_said = int(parts * share)
+            report(f"{timedelta(seconds=task.time_remaining)} left" if task.time_remaining else "")
 
-
-class _NotebookLine:
-    def __init__(self) -> None:
-        self._shown: Any = None
-
-    def say(self, message: str) -> None:
-        from IPython.display import display
-
-        line = {"text/plain": printable(message)}
-        if self._shown is None:
-            self._shown = display(line, raw=True, display_id=True)
-        else:
-            self._shown.update(line, raw=True)
+    try:
+        with bar if is_live else nullcontext():
+            yield update
+    except BaseException:
+        if in_notebook:
+            report("stopped")
+        raise
+    if said:  # The last note may have come within the last part.
+        report()

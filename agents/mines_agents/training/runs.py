@@ -207,9 +207,8 @@ def _require_same_plan(held: Recipe, asked: Recipe, folder: Path) -> None:
             "minutes": recipe.minutes,
             "start_from": recipe.parent_hash if held.parent_hash else recipe.started_from,
             "boards": recipe.curriculum,
-            **{
-                name: value for name, value in recipe.settings.items() if name not in held.settings.get("schedules", {})
-            },
+            **recipe.settings,
+            **recipe.settings.get("schedules", {}),  # In place of the values that they have reached.
             **recipe.architecture,
         }
 

@@ -1,5 +1,5 @@
 // Draws a board as SVG. It knows the cells' codes, and nothing of the rules.
-const UNOPENED = 0, FLAG = 10, HIT_MINE = 11, SHOWN_MINE = 12;
+const UNOPENED = 0, FLAG = 10, HIT_MINE = 11, SHOWN_MINE = 12, WRONG_FLAG = 13;
 // A cell is 32 units wide, and the labels take 22. A smaller cell than 24 pixels has numbers that nobody can read.
 const MARGIN = 22, FEWEST_PIXELS = 24, MOST_PIXELS = 34;
 
@@ -20,9 +20,19 @@ function newPanel(parent, look, keys) {
   const panel = add(root, "div", { class: "panel", tabindex: 0 });
   panel.style.maxWidth = `${Math.max(MOST_PIXELS * (look.width + 1), 520)}px`;
   onKeys(panel, keys);
-  // To a notebook, plain letters are commands, such as the one that deletes a cell.
   panel.addEventListener("keydown", (event) => {
-    if (!hasModifier(event) && event.key !== "Escape") event.stopPropagation();
+    if (event.key === "Escape") {
+      event.target.blur();
+      host.closest("[tabindex]")?.focus({ preventScroll: true });
+    } else if (!hasModifier(event)) {
+      event.stopPropagation(); // To a notebook, plain letters are commands, such as the one that deletes a cell.
+    }
+  });
+  // A click leaves the keys to the panel. A button that took the focus would take the next Space too.
+  panel.addEventListener("mousedown", (event) => {
+    if (!event.target.closest("button, svg")) return;
+    event.preventDefault();
+    panel.focus({ preventScroll: true });
   });
   return panel;
 }
@@ -39,6 +49,7 @@ function onKeys(node, keys) {
     if (!action || isForButton || isForSlider || hasModifier(event)) return;
     event.preventDefault();
     event.stopPropagation();
+    if (event.target.tagName === "BUTTON") node.focus({ preventScroll: true });
     action();
   });
 }
@@ -61,7 +72,7 @@ function exactPercent(share) {
 }
 
 function drawCell(group, look, code, share) {
-  const isClosed = code === UNOPENED || code === FLAG;
+  const isClosed = code === UNOPENED || code === FLAG || code === WRONG_FLAG;
   const tile = add(group, "rect", { x: 1, y: 1, width: 30, height: 30, rx: 3 });
   tile.setAttribute("class", code === HIT_MINE ? "hit" : isClosed || code === SHOWN_MINE ? "closed" : "open");
   if (isClosed && share !== null) {
@@ -69,9 +80,10 @@ function drawCell(group, look, code, share) {
     tile.style.fill = paper;
     if (code === UNOPENED) add(group, "text", { x: 16, y: 17, class: "share", fill: ink }, percent(share));
   }
-  if (code === FLAG) {
+  if (code === FLAG || code === WRONG_FLAG) {
     add(group, "path", { d: "M18 7v17M11 24h12", class: "pole" });
     add(group, "path", { d: "M19 6v12l-12-6z", class: "flag" });
+    if (code === WRONG_FLAG) add(group, "path", { d: "M6 6l20 20M26 6l-20 20", class: "wrong" });
   } else if (code >= HIT_MINE) {
     add(group, "path", { d: "M16 5v22M5 16h22M8.5 8.5l15 15M23.5 8.5l-15 15", class: "pole" });
     add(group, "circle", { cx: 16, cy: 16, r: 7.5, class: "mine" });
@@ -138,7 +150,7 @@ class Board {
     return group ? Number(group.dataset.cell) : null;
   }
 
-  // It scrolls sideways alone, and so never moves the page.
+  // It scrolls sideways alone. Only the arrow keys move the page.
   moveCursor(cell) {
     this.cursor = cell;
     this.cursorMark.setAttribute("transform", this.#place(cell));
@@ -156,6 +168,7 @@ class Board {
       const [x, y] = this.#coordinates(this.cursor);
       this.#hovered = null;
       this.moveCursor(within(y + down, this.look.height) * this.look.width + within(x + right, this.look.width));
+      this.groups[this.cursor].scrollIntoView({ block: "nearest", inline: "nearest" });
     };
     return { ArrowLeft: shift(-1, 0), ArrowRight: shift(1, 0), ArrowUp: shift(0, -1), ArrowDown: shift(0, 1) };
   }

@@ -2,7 +2,22 @@
 const PATIENCE = 700; // In milliseconds.
 const WAITING = "Waiting for the kernel. It is busy, or it has gone. If it has gone, run this cell again.";
 
+// The next game of a mixed environment may be on a board of another size.
 function render({ model, el }) {
+  let stop = mount(model, el);
+  function mountAgain() {
+    stop();
+    el.replaceChildren();
+    stop = mount(model, el);
+  }
+  model.on("change:look", mountAgain);
+  return () => {
+    model.off("change:look", mountAgain);
+    stop();
+  };
+}
+
+function mount(model, el) {
   const look = model.get("look");
   let unanswered = null;
   let isWaiting = false;
@@ -47,7 +62,6 @@ function render({ model, el }) {
   const onCell = (move) => (event) => {
     event.preventDefault();
     event.stopPropagation();
-    panel.focus({ preventScroll: true });
     const cell = board.cellOf(event);
     if (cell === null) return;
     board.moveCursor(cell);

@@ -4,9 +4,11 @@ import base64
 from typing import Any
 from weakref import WeakSet
 
+import gymnasium
 import numpy as np
 
-from mines_agents.viewer.replays import look_of, text_of, with_mines_shown
+from mines_agents.viewer.replays import look_of, text_of
+from mines_agents.viewer.scenes import with_mines_shown
 from mines_env.config import FLAG, UNOPENED, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import needs_extra
@@ -23,37 +25,42 @@ _MESSAGES = {
     GameStatus.WON: "You won! Every safe cell is open.",
     GameStatus.LOST: "You hit a mine, and lost. Undo it, or start a new game.",
 }
-_RUN_THE_CELL = "This is a picture of the board. Run this cell to play."
+_RUN_THE_CELL = (
+    "This picture shows the board as it was when the cell ran, without any later moves. Run this cell to play."
+)
 _BOARDS: "WeakSet[PlayableBoard]" = WeakSet()
 
 
 class PlayableBoard(AnyWidget):
-    """What `show(game)` returns.
-
-    Attributes:
-        game: The game that it moves.
-    """
+    """What `show(game)` returns. For an environment, it follows each new game."""
 
     _esm = text_of("board.js", "play.js")
     look = Dict().tag(sync=True)
     view = Dict().tag(sync=True)
     key = Unicode().tag(sync=True)
 
-    def __init__(self, game: Minesweeper) -> None:
-        super().__init__(look=look_of(game.config))
+    def __init__(self, subject: Minesweeper | gymnasium.Env) -> None:
+        self._subject = subject
+        super().__init__(look=look_of(self.game.config))
         self.key = self.model_id
-        self.game = game
         self._shows_risks = False
-        game._allow_undo()
         self.on_msg(self._answer)
         self.refresh()
         _keep_fresh(self)
 
+    @property
+    def game(self) -> Minesweeper:
+        """The game that it moves."""
+        subject = self._subject
+        return subject if isinstance(subject, Minesweeper) else subject.get_wrapper_attr("game")
+
     def refresh(self) -> None:
         """Draw the game anew. That happens by itself after each cell, so call it only to show moves as they come."""
         game = self.game
-        state = self.game.state_layer
-        self._drawn = state
+        game._allow_undo()
+        self._drawn_game = game
+        self._drawn_state = game.state_layer
+        self.look = look_of(game.config)
         risks = None
         message = _MESSAGES[game.status]
         is_running = game.status == GameStatus.PLAYING
@@ -123,5 +130,5 @@ def _keep_fresh(board: PlayableBoard) -> None:
 
 def _refresh_stale_boards(_: Any = None) -> None:
     for board in list(_BOARDS):
-        if not np.array_equal(board._drawn, board.game.state_layer):
+        if board.game is not board._drawn_game or not np.array_equal(board._drawn_state, board.game.state_layer):
             board.refresh()

@@ -40,10 +40,6 @@ function mount(container) {
   // Tab gives the board the arrows, to read its cells. A click leaves them to the panel, which steps with them.
   board.svg.setAttribute("tabindex", 0);
   onKeys(board.svg, board.arrowKeys);
-  board.svg.addEventListener("mousedown", (event) => {
-    event.preventDefault();
-    panel.focus({ preventScroll: true });
-  });
   const steps = add(panel, "div", { class: "bar" });
   const playing = addButton(steps, "Play", "Play or pause (Space)", toggle);
   playing.classList.add("wide");
@@ -63,7 +59,7 @@ function mount(container) {
     const codes = game.codes.map((code, cell) => (game.shownFrom[cell] <= frame ? code : UNOPENED));
     const packed = turn && game.layers[turn.position][layer];
     let shares = packed ? sharesOf(packed, codes) : null;
-    if (shares && layer === "policy") shares = shares.map((share) => (share < 0.005 ? null : share));
+    if (shares && layer === "policy") shares = shares.map((share, cell) => (share < 0.005 && cell !== turn.cell ? null : share));
     board.draw(codes, shares, { safest: turn?.safest ?? null, chosen: turn?.cell ?? null });
     board.moveCursor((turn ?? turns[last - 1])?.cell ?? 0);
     slider.value = frame;

@@ -11,8 +11,8 @@ import numpy as np
 
 from mines_agents.plumbing.progress import printable
 from mines_agents.viewer.analysis import Turn, replay
-from mines_agents.viewer.scenes import caption_of_ending, caption_of_move
-from mines_env.config import FLAG, UNOPENED, Configuration, GameStatus
+from mines_agents.viewer.scenes import caption_of_ending, caption_of_move, with_mines_shown
+from mines_env.config import UNOPENED, Configuration, GameStatus
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import InputError
 from mines_env.plumbing.files import HTML, FilePath, check_output, write_atomically
@@ -24,9 +24,8 @@ MOST_CELLS = 2500
 LONGEST_SIDE = 64
 
 
-Policy = Callable[[np.ndarray], np.ndarray]  # From state layers to the chance of each move.
+Policy = Callable[[np.ndarray, np.ndarray], np.ndarray]  # From a game's positions and moves to each cell's chance.
 
-_SHOWN_MINE = 12
 _BINS = 2000
 _DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
 _PAGE = """<!doctype html>
@@ -86,7 +85,7 @@ class Replay:
         _, firsts, positions = np.unique(
             np.count_nonzero(states[:-1], axis=(1, 2)), return_index=True, return_inverse=True
         )
-        chances = policy(states[firsts]) if policy and turns else [None] * len(firsts)
+        chances = policy(states[firsts], np.asarray(moves)[firsts]) if policy and turns else [None] * len(firsts)
         ending = caption_of_ending(game.status, len(turns), verdict=turns[-1].verdict if turns else "").headline
         self._data = {
             "look": look,
@@ -131,14 +130,6 @@ class Replay:
 
     def _repr_png_(self) -> bytes:
         return self._still
-
-
-def with_mines_shown(game: Minesweeper) -> np.ndarray:
-    """The state layer. Once the game is won its mines are flags, and once it is lost they have the code 12."""
-    state = game.state_layer
-    if game.status != GameStatus.PLAYING:
-        state[game.mine_layer & (state == UNOPENED)] = FLAG if game.status == GameStatus.WON else _SHOWN_MINE
-    return state
 
 
 def _packed(shares: np.ndarray | None, state: np.ndarray) -> str | None:

@@ -6,10 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS
+from mines_agents.plumbing.progress import counted
 from mines_agents.viewer.analysis import Point, Turn, replay
-from mines_env.config import UNOPENED, GameStatus
+from mines_env.config import FLAG, UNOPENED, GameStatus
 from mines_env.game import Minesweeper
 from mines_env.solver.chances import SAME_CHANCE
+
+# Codes that only the viewers have, for a lost game.
+SHOWN_MINE = 12
+WRONG_FLAG = 13
 
 _VERDICTS = {
     BLUNDER: "a blunder, since a cell was certainly safe",
@@ -69,8 +74,17 @@ def caption_of_ending(status: GameStatus, moves: int, verdict: str) -> Caption:
     if status == GameStatus.LOST:
         return Caption(f"Lost on move {moves}. It was {_VERDICTS.get(verdict, 'past the solver to judge')}.")
     if status == GameStatus.WON:
-        return Caption(f"Won after {moves} moves.")
-    return Caption(f"Stalled after {moves} moves.")
+        return Caption(f"Won after {counted(moves, 'move')}.")
+    return Caption(f"Stalled after {counted(moves, 'move')}.")
+
+
+def with_mines_shown(game: Minesweeper) -> np.ndarray:
+    """The state layer. A won game has a flag on each mine, and a lost one shows its mines and its wrong flags."""
+    state = game.state_layer
+    if game.status != GameStatus.PLAYING:
+        state[~game.mine_layer & (state == FLAG)] = WRONG_FLAG
+        state[game.mine_layer & (state == UNOPENED)] = FLAG if game.status == GameStatus.WON else SHOWN_MINE
+    return state
 
 
 class Scene(NamedTuple):

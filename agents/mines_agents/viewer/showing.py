@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -18,7 +19,7 @@ from mines_agents.evaluation.own_env import MakeEnv
 from mines_agents.evaluation.results import LOSS_CLASSES, Evaluation
 from mines_agents.networks.names import NetworkChoice
 from mines_agents.viewer.replays import Replay, look_of
-from mines_env.config import Configuration, config_of
+from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
 from mines_env.rendering.heat import heat_map
@@ -60,7 +61,7 @@ def show(
     if isinstance(subject, np.ndarray):
         _refuse(all_options, "a state layer")
         return heat_map(subject)
-    if isinstance(subject, Minesweeper):
+    if isinstance(subject, Minesweeper) or _has_game(subject):
         _refuse(all_options, "a game")
         from mines_agents.viewer.playing import PlayableBoard
 
@@ -82,14 +83,16 @@ def show(
 def _plainly_meant(subject: Any) -> Any:
     if isinstance(subject, list | tuple) and len(subject) == 1 and isinstance(subject[0], Evaluation):
         return subject[0]
-    if isinstance(subject, gymnasium.Env) and hasattr(type(subject.unwrapped), "game"):
-        return subject.get_wrapper_attr("game")
     if isinstance(subject, np.ndarray) and (subject.ndim != 2 or subject.dtype.kind not in "iu"):
         raise InputError(f"{_TAKES}. A state layer is integers (height, width), got {subject.dtype} {subject.shape}")
     is_agent = is_name(subject) or callable(subject) or has_method(subject, "act") or has_method(subject, "predict")
-    if not (is_agent or isinstance(subject, Minesweeper | Evaluation | np.ndarray)):
+    if not (is_agent or _has_game(subject) or isinstance(subject, Minesweeper | Evaluation | np.ndarray)):
         raise InputError(f"{_TAKES}, got a {type(subject).__name__}")
     return subject
+
+
+def _has_game(subject: Any) -> bool:
+    return isinstance(subject, gymnasium.Env) and hasattr(type(subject.unwrapped), "game")
 
 
 def replay_of(
@@ -98,8 +101,23 @@ def replay_of(
     game = result.game(index, layouts)
     record = result.records[index]
     which = f"the layout {record.layout}" if record.layout else f"{result.board_name}, seed {result.seeds[index]}"
-    policy = network and (lambda states: network.policy(states, result.config or game.config))
+    policy = network and partial(_policies, network, result.config or game.config)
     return Replay(game, record.moves, f"{result.agent} on {which}", policy, at_the_loss)
+
+
+def _policies(network: Any, config: Configuration, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The policy of the forward pass that chose each move, over the cells that are still unopened."""
+    policies = np.array(network.policy(states, config))
+    if not has_method(network, "act_several"):
+        return policies
+    planned: list[int] = []
+    for turn, move in enumerate(moves.tolist()):
+        if move in planned:
+            left = np.where(states[turn] == UNOPENED, policies[turn - 1], 0)
+            policies[turn] = left / max(left.sum(), np.finfo(np.float32).tiny)
+        else:
+            planned = list(network.act_several(states[turn : turn + 1], config)[0])
+    return policies
 
 
 def network_that_played(result: Evaluation, own: NetworkChoice | None = None) -> NetworkAgent | None:

@@ -100,6 +100,28 @@ def test_the_scoreboard_has_the_best_standard_card_first():
     assert ["*" in line for line in lines[2:5]] == [False, False, True]
 
 
+def test_the_scoreboard_has_the_tasks_that_all_were_run_on_and_is_ranked_on_those():
+    whole = made_up_card("whole", 0.5)
+    student = made_up_card("<b>student", 0.7)
+    student = replace(student, tasks=[TASKS["beginner"]], trials={"beginner": student.trials["beginner"]})
+    board = benchmark.scoreboard([whole, student])
+    assert [line.split()[1] for line in board.splitlines()] == ["Learner", "----------", "<b>student", "whole"]
+    assert "beginner" in board and "expert" not in board and "Overall" not in board
+    assert board._repr_html_().count("<tr>") == 3 and "&lt;b&gt;student" in board._repr_html_()
+    assert benchmark.scoreboard([student, whole], tasks=["expert"]).splitlines()[2].split()[1] == "whole"
+    with pytest.raises(ValueError, match="each of tasks"):
+        benchmark.scoreboard(whole, tasks=["master"])
+
+
+def test_the_last_line_of_progress_counts_the_trials_that_were_done_and_that_failed(tmp_path, capsys):
+    def learn(trial):
+        wander(trial) if trial.seed == 0 else 1 / 0
+
+    with pytest.warns(UserWarning, match="ZeroDivisionError"):
+        benchmark.run(learn, "mine", tmp_path / "card", [TINY], seeds=3)
+    assert capsys.readouterr().err.splitlines()[-1] == "mine: 100%, 1 of 3 trials done, 2 failed"
+
+
 def test_a_papers_table_and_figures_need_no_glue():
     card = made_up_card("mine", 0.7)
     other = made_up_card("other", 0.4)

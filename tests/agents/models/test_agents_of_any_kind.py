@@ -1,8 +1,10 @@
 """A model, a saved model and a bare module are agents, and an agent with a network becomes a run folder."""
 
+import re
 import shutil
 from functools import partial
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -276,3 +278,9 @@ def test_a_dense_module_gets_its_own_board_and_names_it_on_another(method, width
             use()
     load_agent(dense()).save(tmp_path / "bare")
     assert evaluate(load_agent(tmp_path / "bare", network=dense), board, 1).games == 1
+
+
+def test_a_model_that_wins_next_to_nothing_is_told_of_a_page_that_exists():
+    said = str(evaluate(PPO("MlpPolicy", gymnasium.make("Minesweeper-v0"), seed=0), "beginner", 20))
+    assert (ROOT / re.search(r"docs/\S+\.md", said)[0]).is_file()
+    assert all("docs/" not in str(evaluate(name, "beginner", 20)) for name in ("ppo", "random"))

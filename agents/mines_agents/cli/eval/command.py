@@ -9,6 +9,7 @@ from typer import Context, Option
 from mines_agents.cli import options
 from mines_agents.cli.eval.language_model import Served, score_on_puzzles, serving, tell_of_invalid_replies
 from mines_agents.cli.watchdog import Watchdog
+from mines_agents.plumbing.progress import counted
 
 if TYPE_CHECKING:
     from mines_agents.evaluation.results import Evaluation
@@ -114,7 +115,7 @@ def _play(
 
             def show(done: int) -> None:
                 finished.are_in_records = True
-                update(done / total, f"{done:,} games")
+                update(done / total, f"{counted(done, 'game')}")
 
             if isinstance(key, mines_agents.ServedModel):
                 key.progress = lambda replies: update(None, f"{replies:,} replies")
@@ -140,8 +141,8 @@ def _report(results: "list[Evaluation]", as_json: bool) -> None:
             console().print(tables.loss_table(results))
     for result in results:
         tell_of_invalid_replies(result.agent, result.invalid_reasons)
-        if result.truncation_note:
-            tell(f"{result.agent}: {result.truncation_note}")
+        if result.advice:
+            tell(f"{result.agent}: {result.advice}")
 
 
 def _boards(

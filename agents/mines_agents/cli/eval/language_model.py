@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from typer import Option
 
 from mines_agents.cli import options
+from mines_agents.plumbing.progress import counted
 
 if TYPE_CHECKING:
     from mines_agents.language.server import ServedModel
@@ -215,9 +216,9 @@ def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], 
     if as_json:
         print(json.dumps([{"agent": model.name} | score._asdict() for score in scores], indent=2))
     else:
-        console().print(printable(f"{model.name} on {len(puzzles):,} puzzles from {path}"), soft_wrap=True)
+        console().print(printable(f"{model.name} on {counted(len(puzzles), 'puzzle')} from {path}"), soft_wrap=True)
         console().print(puzzle_table(scores))
     tell_of_invalid_replies(model.name, scores[-1].invalid_reasons)
     refused = scores[-1].refused
     if refused:
-        tell(f"{model.name} refused {refused:,} puzzles, which count as wrong. --resume asks those again.")
+        tell(f"{model.name} refused {counted(refused, 'puzzle')}. A refusal counts as wrong, and --resume asks again.")

@@ -12,7 +12,7 @@ from mines_agents.cli.watchdog import Watchdog
 from mines_agents.evaluation.records.reading import load_records
 from mines_agents.evaluation.records.writing import save_records
 from mines_agents.evaluation.results import Evaluation, Setup
-from mines_agents.plumbing.progress import tell
+from mines_agents.plumbing.progress import counted, tell
 
 
 class FinishedGames:
@@ -41,14 +41,18 @@ class FinishedGames:
                     raise
                 tell(f"The newest games could not be kept elsewhere either: {error.strerror}.")
                 tell(
-                    f"{path} holds {self.games_in_records:,} games. Make room, and run the same command with: --resume"
+                    f"{path} holds {counted(self.games_in_records, 'game')}. "
+                    "Make room, and run the same command with: --resume"
                 )
                 return
         how = "but" if self._records not in (None, path) else "and"
         flags = "--resume" if path == self._records else f"--records {shlex.quote(str(path))} --resume"
         tell(f"The finished games are kept in {path}. Go on with the same command, {how} with: {flags}")
         if self._records not in (None, path):
-            tell(f"{self._records} itself holds {self.games_in_records:,} games, and --resume goes on from those too.")
+            tell(
+                f"{self._records} itself holds {counted(self.games_in_records, 'game')}, "
+                "and --resume goes on from those too."
+            )
 
     def _saved_elsewhere(self) -> Path:
         path = _new_file(time.strftime("interrupted-%Y%m%d-%H%M%S"))

@@ -7,7 +7,7 @@ from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.evaluation.statistics import compare
 from mines_agents.language.rewards import PuzzleScore
-from mines_agents.plumbing.progress import printable
+from mines_agents.plumbing.progress import counted, printable
 
 TableRow = dict[str, str]  # By heading.
 
@@ -16,7 +16,7 @@ def title(result: Evaluation) -> str:
     if result.setup.layouts_hash or result.config is None:
         return f"{result.games:,} given layouts, with no protected first click"
     board = result.board_name if result.setup.start else f"{result.config}, first click {result.config.first_click}"
-    return f"{board}: {result.games:,} games from seed {result.seed}"
+    return f"{board}: {counted(result.games, 'game')} from seed {result.seed}"
 
 
 def win_table(results: list[Evaluation]) -> Table:

@@ -13,6 +13,7 @@ import numpy as np
 from mines_agents.evaluation.records.reading import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.records.rows import COLUMNS, EXTRA_COLUMNS
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
+from mines_agents.plumbing.progress import counted
 from mines_env.files.text import decode_text, encoding_of
 from mines_env.plumbing.checks import InputError, check_boolean
 from mines_env.plumbing.files import (
@@ -59,7 +60,7 @@ def _what_would_be_lost(path: Path, results: list[Evaluation]) -> str:
             return f"the column {column!r}, which would be lost"
     for old in held:
         if not any(_includes(new, old) for new in results):
-            return f"{old.games:,} games of {old.agent!r} on {old.board_name}, which would be lost"
+            return f"{counted(old.games, 'game')} of {old.agent!r} on {old.board_name}, which would be lost"
     return ""
 
 
@@ -119,7 +120,8 @@ class RecordsFile:
                 self._read()
             if self._games_held != first_game:
                 raise InputError(
-                    f"{self._path} has changed: it holds {self._games_held:,} games of {self._setup.agent!r} on these "
+                    f"{self._path} has changed: it holds {counted(self._games_held, 'game')} "
+                    f"of {self._setup.agent!r} on these "
                     f"boards, and not our {first_game:,}. Is the same evaluation running twice?"
                 )
             if self._content_due is not None:

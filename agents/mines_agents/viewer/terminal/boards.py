@@ -7,6 +7,7 @@ from rich.text import Text
 
 from mines_agents.plumbing.progress import console
 from mines_agents.viewer.analysis import Analysis, Point
+from mines_agents.viewer.scenes import SHOWN_MINE, WRONG_FLAG
 from mines_env.config import FLAG, OPENED_0, OPENED_MINE, UNOPENED
 from mines_env.rendering import palette
 
@@ -72,6 +73,8 @@ def _look(code: int) -> tuple[str, palette.Colour, palette.Colour]:
         OPENED_0: ("0", palette.GRID, palette.OPENED),  # Faint, but there, so that a printed board reads back.
         FLAG: ("F", palette.ALARM, palette.UNOPENED),
         OPENED_MINE: ("*", palette.PAPER, palette.ALARM),
+        SHOWN_MINE: ("*", palette.INK, palette.UNOPENED),
+        WRONG_FLAG: ("X", palette.INK, palette.UNOPENED),
     }
     return special.get(code) or (str(code - OPENED_0), palette.NUMBERS[code - OPENED_0], palette.OPENED)
 

@@ -13,8 +13,9 @@ from textual.geometry import Region
 from textual.widgets import Footer, Static
 
 from mines_agents.viewer.analysis import Point, analyze
+from mines_agents.viewer.scenes import with_mines_shown
 from mines_agents.viewer.terminal.boards import CELL_WIDTH, coloured_board
-from mines_env.config import FLAG, OPENED_MINE, UNOPENED, Configuration, GameStatus, SolverLimitError
+from mines_env.config import UNOPENED, Configuration, GameStatus, SolverLimitError
 from mines_env.game import Minesweeper
 from mines_env.plumbing.checks import MAX_SEED
 
@@ -142,12 +143,8 @@ class MinesweeperApp(App[None]):
         self._show()
 
     def _show(self) -> None:
-        state = self.game.state_layer
+        state = with_mines_shown(self.game)
         x, y = self.cursor
-        if self.game.status != GameStatus.PLAYING:
-            state[self.game.mine_layer & (state == UNOPENED)] = (
-                FLAG if self.game.status == GameStatus.WON else OPENED_MINE
-            )
         self.query_one("#board", Static).update(coloured_board(state, marks={self.cursor: "[]"}, labels=False))
         self.query_one(ScrollableContainer).scroll_to_region(Region(x * CELL_WIDTH, y, CELL_WIDTH, 1), animate=False)
         self.query_one("#message", Static).update(self.message)
