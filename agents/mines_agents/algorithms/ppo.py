@@ -39,6 +39,8 @@ class MinesweeperPPO(Algorithm, PPO):
         device: By default `"cpu"` for the graph network, and `"auto"` for any other.
         rollout_size: The steps of all the envs together in a rollout.
         kept_share: The least share of a rollout that it learns from. It prefers the steps with a large advantage.
+        first_click_weight: The advantage of a game's first click counts this many times. The differences between first
+            clicks are small, and every game depends on them.
         halved_after: The number of updates after which the rate is a half. After twice as many it is a third, and so on
             down to a twentieth. By default 200 for the graph network, and 400 for any other. `math.inf` holds the rate.
         schedules: For `batch_size`, `gamma`, `gae_lambda` and `ent_coef`: pairs of a count of updates and a value.
@@ -96,6 +98,7 @@ class MinesweeperPPO(Algorithm, PPO):
         *,
         rollout_size: int = ROLLOUT_SIZE,
         kept_share: float = 0.15,
+        first_click_weight: float = 4.0,
         halved_after: float | None = None,
         schedules: Mapping[str, Points] | None = None,
         n_envs: int | None = None,
@@ -106,6 +109,7 @@ class MinesweeperPPO(Algorithm, PPO):
         if use_sde:
             raise InputError("use_sde is for continuous actions, and a cell is not one")
         self.kept_share = kept_share
+        self.first_click_weight = first_click_weight
         self.rollout_size = rollout_size if n_steps is None else None
         super().__init__(
             policy,
@@ -184,6 +188,8 @@ class MinesweeperPPO(Algorithm, PPO):
 
     def _batches(self) -> Iterator[tuple[RolloutBufferSamples, Tensor | float]]:
         buffer = self.rollout_buffer
+        if not buffer.generator_ready:  # Once for each rollout.
+            buffer.advantages[buffer.episode_starts > 0] *= self.first_click_weight
         for _ in range(self.n_epochs):
             if isinstance(buffer, PrioritizedRolloutBuffer) and self.kept_share < 1:
                 yield from buffer.weighted_batches(self.batch_size, self.kept_share)
@@ -229,6 +235,8 @@ class MinesweeperPPO(Algorithm, PPO):
     def _setup_model(self) -> None:
         if not 0 < check_finite("kept_share", self.kept_share) <= 1:
             raise InputError(f"kept_share must be above 0 and at most 1, got {self.kept_share}")
+        if check_finite("first_click_weight", self.first_click_weight) <= 0:
+            raise InputError(f"first_click_weight must be above 0, got {self.first_click_weight}")
         check_integer("n_epochs", self.n_epochs, 1)
         if self.rollout_size is not None:
             self.n_steps = max(check_integer("rollout_size", self.rollout_size, 2) // self.n_envs, 1)

@@ -15,7 +15,7 @@ from mines_agents.benchmark.tasks import SEEDS, TASKS, VERSION, Task
 from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.scores import Curve, ScoreDifference, TaskScore, score_text
 from mines_agents.plumbing.json_checks import checked
-from mines_agents.plumbing.progress import printable
+from mines_agents.plumbing.messages import printable
 from mines_env.files.text import decode_text
 from mines_env.plumbing.checks import InputError, check_choice, check_integer
 from mines_env.plumbing.files import FileType, check_output, opened_by, write_atomically

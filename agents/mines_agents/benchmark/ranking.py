@@ -6,7 +6,7 @@ from typing import Self
 
 from mines_agents.benchmark.tasks import TASKS
 from mines_agents.evaluation.scores import AnyCard, Cards, named_cards, score_text, task_names
-from mines_agents.plumbing.progress import printable
+from mines_agents.plumbing.messages import printable
 from mines_env.plumbing.checks import check_choice
 
 _STAR_NOTE = "A star marks a score outside the standard. Print its card to see why."

@@ -20,8 +20,9 @@ from mines_agents.benchmark.outcomes import Outcome
 from mines_agents.benchmark.sources import is_plain_function, learner_hash
 from mines_agents.benchmark.tasks import SEEDS, VERSION, Task, checked_tasks
 from mines_agents.benchmark.trial import Trial, trial_folder
+from mines_agents.plumbing.messages import counted
 from mines_agents.plumbing.processes import new_pool
-from mines_agents.plumbing.progress import counted, progress_bar
+from mines_agents.plumbing.progress import progress_bar
 from mines_agents.plumbing.serialization import Serialized, deserialize, serialize
 from mines_env.plumbing.checks import InputError, check_boolean, check_integer
 from mines_env.plumbing.files import lock_beside

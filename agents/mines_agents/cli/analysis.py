@@ -69,7 +69,7 @@ def explain(
 ) -> None:
     """Draw the position in which a recorded game was lost: the true risks, beside a network's policy."""
     from mines_agents import load_records, replay
-    from mines_agents.plumbing.progress import printable
+    from mines_agents.plumbing.messages import printable
     from mines_agents.viewer.pictures import save_move
     from mines_agents.viewer.scenes import caption_of_ending, caption_of_move
     from mines_agents.viewer.showing import replay_of
@@ -140,7 +140,7 @@ def _row(results: "list[Evaluation]", agent: str | None, seed: int | None) -> "t
 def _network(result: "Evaluation", policy: str | None, own: str | None) -> Any:
     from mines_agents.agent import has_method
     from mines_agents.cli.agents import load_network
-    from mines_agents.plumbing.progress import tell
+    from mines_agents.plumbing.messages import tell
     from mines_agents.viewer.showing import network_that_played
 
     if policy is not None:

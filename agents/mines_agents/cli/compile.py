@@ -11,8 +11,9 @@ def compile(workers: Annotated[int, Option(min=1, help="Processes that compile s
 
     from mines_agents.cli import options
     from mines_agents.cli.precompile import PARTS, warm
+    from mines_agents.plumbing.messages import tell
     from mines_agents.plumbing.processes import new_pool
-    from mines_agents.plumbing.progress import progress_bar, tell
+    from mines_agents.plumbing.progress import progress_bar
     from mines_env.engine.observations import observe
 
     if hasattr(observe, "stats") and observe.stats.cache_path is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from mines_agents.cli import options
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 
 
 @options.with_board
@@ -24,7 +24,8 @@ def collect(
 ) -> None:
     """Write an agent's games as a Minari dataset, under MINARI_DATASETS_PATH or ~/.minari."""
     from mines_agents.cli.agents import load_player, shown_name
-    from mines_agents.plumbing.progress import progress_bar, tell
+    from mines_agents.plumbing.messages import tell
+    from mines_agents.plumbing.progress import progress_bar
     from mines_env.plumbing.checks import needs_extra
 
     config = board.config()
@@ -62,7 +63,7 @@ def export(
     from mines_agents.baselines.network_agent import NetworkAgent
     from mines_agents.cli.agents import load_network, stored_network
     from mines_agents.networks.names import GRAPH
-    from mines_agents.plumbing.progress import tell
+    from mines_agents.plumbing.messages import tell
     from mines_env.plumbing.checks import needs_extra
     from mines_env.plumbing.files import ONNX, check_output, write_atomically
 

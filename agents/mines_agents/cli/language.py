@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from mines_agents.cli import options
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 
 
 @options.with_board
@@ -24,7 +24,8 @@ def puzzles(
     """Write positions with exact answers, for language models."""
     from mines_agents import make_puzzles, save_puzzles
     from mines_agents.language.puzzles import PUZZLES
-    from mines_agents.plumbing.progress import progress_bar, tell
+    from mines_agents.plumbing.messages import tell
+    from mines_agents.plumbing.progress import progress_bar
     from mines_env.plumbing.files import check_output
 
     config = board.config()

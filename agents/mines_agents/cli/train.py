@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Context, Option
 
 from mines_agents.cli import options
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 from mines_agents.run_folders.methods import METHODS
 
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ def train(
 ) -> None:
     """Train a network, and write a run folder. Ctrl-C saves."""
     import mines_agents
-    from mines_agents.plumbing.progress import progress_bar, tell
+    from mines_agents.plumbing.messages import tell
+    from mines_agents.plumbing.progress import progress_bar
 
     if resume and overwrite:
         raise options.mistake("give --resume or --overwrite, not both")
@@ -180,7 +181,7 @@ def _refuse_changes(out: Path, asked: dict[str, Any], start_from: str | None) ->
 
 
 def _plan_lines(recipe: "Recipe") -> list[str]:
-    budget = f"{counted(recipe.steps, 'step')}" if recipe.steps else f"{recipe.minutes:g} minutes"
+    budget = counted(recipe.steps, "step") if recipe.steps else f"{recipe.minutes:g} minutes"
     boards = ", ".join(map(_board_name, recipe.curriculum))
     return [
         f"Training by {recipe.method}, from {recipe.learned_from}, for {recipe.board}: {budget}.",

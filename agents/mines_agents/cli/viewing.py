@@ -47,7 +47,7 @@ def watch(
 
     from mines_agents import evaluate
     from mines_agents.cli.agents import load_player
-    from mines_agents.plumbing.progress import tell
+    from mines_agents.plumbing.messages import tell
     from mines_agents.viewer.scenes import scenes_of
     from mines_env import Minesweeper
     from mines_env.plumbing.files import GIF, HTML, check_output

@@ -20,7 +20,7 @@ from minari.storage import get_dataset_path
 from mines_agents.agent import Agent, agent_name
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import MAX_SEED, InputError
 from mines_env.plumbing.files import PARTIAL_SUFFIX

@@ -10,7 +10,8 @@ import numpy as np
 from mines_agents.baselines.loading import agent_of
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.evaluation.results import Evaluation
-from mines_agents.plumbing.progress import counted, progress_bar
+from mines_agents.plumbing.messages import counted
+from mines_agents.plumbing.progress import progress_bar
 from mines_env.config import UNOPENED, Configuration, config_of
 from mines_env.engine.boards import MAX_BATCH_CELLS, NO_MOVE
 from mines_env.engine.randomness import derive_seeds

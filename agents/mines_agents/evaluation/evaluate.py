@@ -21,7 +21,7 @@ from mines_agents.evaluation.records.rows import as_kept
 from mines_agents.evaluation.records.writing import RecordsFile
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup, layouts_hash, start_text
 from mines_agents.evaluation.workers import GameStream, play_locally, play_on_ray
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 from mines_agents.plumbing.signals import uninterrupted
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_integer, check_seed

@@ -9,7 +9,7 @@ import numpy as np
 
 from mines_agents.evaluation.intervals import Interval, scores_radius, wilson_interval
 from mines_agents.evaluation.luck import FEWEST_WINS_AND_LOSSES, Adjusted, Guess, scores_without_luck
-from mines_agents.plumbing.progress import counted, printable
+from mines_agents.plumbing.messages import counted, printable
 from mines_env.config import Configuration, config_of
 from mines_env.engine.boards import consecutive_seeds
 from mines_env.game import Minesweeper

@@ -1,6 +1,6 @@
 """A plain residual network. Copy this file to begin a network of your own."""
 
-from torch import Tensor, nn
+from torch import Tensor, channels_last, nn
 
 
 class ConvNetwork(nn.Module):
@@ -22,7 +22,7 @@ class ConvNetwork(nn.Module):
 
     def forward(self, planes: Tensor) -> Tensor:
         """Two numbers for each cell."""
-        features = self.first(planes)
+        features = self.first(planes.contiguous(memory_format=channels_last))  # That order is quicker on a CPU.
         for block in self.blocks:
             features = features + block(features)
         return self.last(features.relu())

@@ -25,10 +25,10 @@ def to_planes(states: Any, mines: Any) -> np.ndarray:
     return planes_of(states, check_each("mines", mines, cells))
 
 
-def planes_of(states: np.ndarray, mines: np.ndarray | int | None) -> np.ndarray:
+def planes_of(states: np.ndarray, mines: np.ndarray | int) -> np.ndarray:
     planes = one_hot(states).astype(np.float32)
     unopened = np.count_nonzero((states == UNOPENED) | (states == FLAG), axis=(1, 2))
-    density = (0 if mines is None else mines) / np.maximum(unopened, 1)
+    density = mines / np.maximum(unopened, 1)
     planes[:, -1] = (states != OPENED_MINE) * density[:, None, None]
     return planes
 

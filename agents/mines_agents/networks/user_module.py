@@ -86,11 +86,9 @@ class PlanesNetwork(Network):
         keep_heap_warm()
         states = np.asarray(states, np.uint8)
         sizes = _sizes_of(states)
-        if self.turns_boards and self._is_learning:
-            numbers = self._in_random_views(states, sizes, mines)
-        else:
-            numbers = self._by_cell(states, sizes, mines)
-        logits, values = numbers.unbind(1)
+        counts = np.broadcast_to(mines if self.mine_count and mines is not None else 0, len(states))
+        call = self._at_own_sizes if getattr(self.module, "takes_any_size", False) else self._padded
+        logits, values = call(states, sizes, counts).flatten(2).unbind(1)
         if self.plays_values:
             logits = LOGITS_A_VALUE * values
         opened = torch.from_numpy(states != UNOPENED).flatten(1).to(self.device)
@@ -126,35 +124,36 @@ class PlanesNetwork(Network):
     def _is_learning(self) -> bool:
         return self.training and torch.is_grad_enabled()
 
-    def _in_random_views(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
-        sources = random_views(sizes, states.shape[1:])
-        turned = np.take_along_axis(states.reshape(sources.shape), sources, axis=1)
-        numbers = self._by_cell(turned.reshape(states.shape), sizes, mines)
-        places = torch.from_numpy(sources).to(numbers.device)[:, None].expand_as(numbers)
-        return torch.empty_like(numbers).scatter(2, places, numbers)
-
-    def _by_cell(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray | int | None) -> Tensor:
-        """The module's numbers, as (n, 2, cells)."""
-        planes = torch.from_numpy(planes_of(states, mines if self.mine_count else None)).to(self.device)
-        call = self._at_own_sizes if getattr(self.module, "takes_any_size", False) else self._padded
-        return call(planes, sizes).flatten(2)
-
-    def _at_own_sizes(self, planes: Tensor, sizes: np.ndarray) -> Tensor:
-        if (sizes == planes.shape[2:]).all():
-            return self._numbers(planes)
-        numbers = planes.new_zeros(len(planes), 2, *planes.shape[2:])
+    def _at_own_sizes(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray) -> Tensor:
+        if (sizes == states.shape[1:]).all():
+            return self._turned(states, sizes, mines)
+        boards = []
+        parts = []
         for height, width in np.unique(sizes, axis=0).tolist():
-            boards = np.flatnonzero((sizes == (height, width)).all(axis=1))
-            numbers[boards, :, :height, :width] = self._numbers(planes[boards, :, :height, :width])
-        return numbers
+            alike = np.flatnonzero((sizes == (height, width)).all(axis=1))
+            numbers = self._turned(states[alike, :height, :width], sizes[alike], mines[alike])
+            boards.append(alike)
+            parts.append(functional.pad(numbers, (0, states.shape[2] - width, 0, states.shape[1] - height)))
+        order = torch.from_numpy(np.concatenate(boards).argsort()).to(self.device)
+        return torch.cat(parts).index_select(0, order)
 
-    def _padded(self, planes: Tensor, sizes: np.ndarray) -> Tensor:
-        height, width = planes.shape[2:]
+    def _padded(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray) -> Tensor:
+        height, width = states.shape[1:]
         if self._is_learning and (sizes != (height, width)).any():
             self.padded_to.copy_(torch.tensor([height, width]))
         least_height, least_width = self.padded_to.tolist()
-        margins = (0, max(least_width - width, 0), 0, max(least_height - height, 0))
-        return self._numbers(functional.pad(planes, margins))[:, :, :height, :width]
+        margins = [(0, 0), (0, max(least_height - height, 0)), (0, max(least_width - width, 0))]
+        return self._turned(np.pad(states, margins, constant_values=OPENED_MINE), sizes, mines)[:, :, :height, :width]
+
+    def _turned(self, states: np.ndarray, sizes: np.ndarray, mines: np.ndarray) -> Tensor:
+        """The module's numbers. If it learns from turned boards, they are turned back."""
+        if not (self.turns_boards and self._is_learning):
+            return self._numbers(torch.from_numpy(planes_of(states, mines)).to(self.device))
+        sources = random_views(sizes, states.shape[1:])
+        turned = np.take_along_axis(states.reshape(sources.shape), sources, axis=1).reshape(states.shape)
+        numbers = self._numbers(torch.from_numpy(planes_of(turned, mines)).to(self.device)).flatten(2)
+        places = torch.from_numpy(sources).to(self.device)[:, None].expand_as(numbers)
+        return torch.empty_like(numbers).scatter(2, places, numbers).unflatten(2, states.shape[1:])
 
     def _numbers(self, planes: Tensor) -> Tensor:
         boards, _, height, width = planes.shape

@@ -9,6 +9,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from mines_agents.plumbing.messages import printable, tell
 from mines_env.plumbing.process import NotebookLine, kernel_shell
 
 _is_shown = ContextVar("is_shown", default=False)
@@ -18,21 +19,6 @@ def console(stderr: bool = False) -> Console:
     # A pipe has no width to fit, and folding a table to 80 columns would only hide metrics.
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 100_000
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, force_jupyter=False, width=width)
-
-
-def tell(message: str) -> None:
-    """Say something that is not the command's result."""
-    print(printable(message), file=sys.stderr, flush=True)
-
-
-def printable(text: str) -> str:
-    """Text whose control characters cannot reach the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 game" and "2,000 games"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 @contextmanager

@@ -48,6 +48,7 @@ METHODS = {
             "vf_coef",
             "max_grad_norm",
             "kept_share",
+            "first_click_weight",
         ),
     ),
     "dqn": Method(

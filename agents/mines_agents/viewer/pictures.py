@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from mines_agents.plumbing.progress import progress_bar, tell
+from mines_agents.plumbing.messages import tell
+from mines_agents.plumbing.progress import progress_bar
 from mines_agents.viewer.analysis import Analysis, Turn
 from mines_agents.viewer.scenes import Caption, Scene
 from mines_env.plumbing.files import FilePath, open_atomically, write_atomically

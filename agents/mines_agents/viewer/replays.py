@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mines_agents.plumbing.progress import printable
+from mines_agents.plumbing.messages import printable
 from mines_agents.viewer.analysis import Turn, replay
 from mines_agents.viewer.scenes import caption_of_ending, caption_of_move, with_mines_shown
 from mines_env.config import UNOPENED, Configuration, GameStatus

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mines_agents.evaluation.results import BAD_LUCK, BLUNDER, POOR_GUESS
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 from mines_agents.viewer.analysis import Point, Turn, replay
 from mines_env.config import FLAG, UNOPENED, GameStatus
 from mines_env.game import Minesweeper

@@ -83,5 +83,5 @@ def test_a_notebook_gets_one_line_that_updates_itself(monkeypatch, capsys):
     with progress_bar("Work") as update:
         for done in range(1001):
             update(done / 1000, "last")
-    assert (display.call_count, display.return_value.update.call_count, capsys.readouterr().err) == (1, 99, "")
+    assert (display.call_count, display.return_value.update.call_count, capsys.readouterr().err) == (1, 100, "")
     assert display.return_value.update.call_args.args == ({"text/plain": "Work: 100%, last"},)

@@ -9,7 +9,7 @@ from typer import Context, Option
 from mines_agents.cli import options
 from mines_agents.cli.eval.language_model import Served, score_on_puzzles, serving, tell_of_invalid_replies
 from mines_agents.cli.watchdog import Watchdog
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 
 if TYPE_CHECKING:
     from mines_agents.evaluation.results import Evaluation
@@ -127,7 +127,8 @@ def _play(
 def _report(results: "list[Evaluation]", as_json: bool) -> None:
     from mines_agents.cli.eval import tables
     from mines_agents.evaluation.statistics import summary
-    from mines_agents.plumbing.progress import console, tell
+    from mines_agents.plumbing.messages import tell
+    from mines_agents.plumbing.progress import console
 
     if as_json:
         print(json.dumps([summary(result) for result in results], indent=2))

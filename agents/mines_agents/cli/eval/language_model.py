@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from typer import Option
 
 from mines_agents.cli import options
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 
 if TYPE_CHECKING:
     from mines_agents.language.server import ServedModel
@@ -155,7 +155,7 @@ def serving(served: Served, games: str, records: Path | None, resume: bool) -> I
 
 
 def _tell_of_replies(model: "ServedModel", path: Path, is_finished: bool) -> None:
-    from mines_agents.plumbing.progress import tell
+    from mines_agents.plumbing.messages import tell
 
     if model.reused:
         tell(f"{model.reused:,} replies were reused from {path}.")
@@ -190,7 +190,7 @@ def _fields(given: list[str]) -> dict[str, Any]:
 
 
 def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
-    from mines_agents.plumbing.progress import tell
+    from mines_agents.plumbing.messages import tell
 
     words = {
         "no_cell": "named no cell",
@@ -207,7 +207,8 @@ def tell_of_invalid_replies(name: str, reasons: dict[str, int] | None) -> None:
 def score_on_puzzles(model: "ServedModel", path: Path, reading: dict[str, Any], as_json: bool) -> None:
     from mines_agents import load_puzzles, score_puzzles
     from mines_agents.cli.eval.tables import puzzle_table
-    from mines_agents.plumbing.progress import console, printable, progress_bar, tell
+    from mines_agents.plumbing.messages import printable, tell
+    from mines_agents.plumbing.progress import console, progress_bar
 
     puzzles = load_puzzles(path)
     with progress_bar(model.name) as update:

@@ -12,7 +12,7 @@ from mines_agents.cli.watchdog import Watchdog
 from mines_agents.evaluation.records.reading import load_records
 from mines_agents.evaluation.records.writing import save_records
 from mines_agents.evaluation.results import Evaluation, Setup
-from mines_agents.plumbing.progress import counted, tell
+from mines_agents.plumbing.messages import counted, tell
 
 
 class FinishedGames:

@@ -7,7 +7,7 @@ from mines_agents.evaluation.intervals import Interval
 from mines_agents.evaluation.results import Evaluation
 from mines_agents.evaluation.statistics import compare
 from mines_agents.language.rewards import PuzzleScore
-from mines_agents.plumbing.progress import counted, printable
+from mines_agents.plumbing.messages import counted, printable
 
 TableRow = dict[str, str]  # By heading.
 

@@ -13,7 +13,7 @@ import numpy as np
 from mines_agents.evaluation.records.reading import Dialect, parse_records, read_rows, with_columns
 from mines_agents.evaluation.records.rows import COLUMNS, EXTRA_COLUMNS
 from mines_agents.evaluation.results import Evaluation, GameRecord, Setup
-from mines_agents.plumbing.progress import counted
+from mines_agents.plumbing.messages import counted
 from mines_env.files.text import decode_text, encoding_of
 from mines_env.plumbing.checks import InputError, check_boolean
 from mines_env.plumbing.files import (

@@ -135,9 +135,8 @@ class MinesweeperNetwork(Network):
         self.number_codes.weight.data *= 0.3
         self.elbow_room.weight.data.zero_()  # A random liking for edges or corners would take long to unlearn.
         self.heads.weight.data *= 0.1
-        for (
-            part
-        ) in self.mine_balance.parameters():  # What it has not learned of the balance would mislead on larger boards.
+        # What it has not learned of the balance would mislead on larger boards.
+        for part in self.mine_balance.parameters():
             part.data.zero_()
 
     def tensors(self) -> dict[str, Tensor]:
