@@ -106,7 +106,7 @@ class Algorithm(BaseAlgorithm):
         self._fit_from_values: bool | None = None  # While a fit is due: whether the network has played its values.
         self._masks_after_learning: np.ndarray | None = None
         self._logger = Logger(folder=None, output_formats=[])  # So that `train` works before any `learn`.
-        env = self._env_from(env, policy_class, n_envs=n_envs, boards=boards, rewards=rewards)
+        env = self._env_from(env, policy_class, policy_kwargs, n_envs=n_envs, boards=boards, rewards=rewards)
         keywords["device"] = device or _default_device(is_graph)
         super().__init__(policy_class, env, policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)  # type: ignore[call-arg]
         if not _init_setup_model:
@@ -167,7 +167,7 @@ class Algorithm(BaseAlgorithm):
             env = None
         elif env is not None:
             attributes["_makes_env"] = False
-            env = cls._env_from(env, stored["policy_class"], n_envs=changes.get("n_envs"))
+            env = cls._env_from(env, stored["policy_class"], stored["policy_kwargs"], n_envs=changes.get("n_envs"))
             _require_spaces(env, stored["observation_space"], stored["action_space"])
         device = device or _default_device(has_graph(stored["policy_class"], stored["policy_kwargs"]))
         model = super().load(path, env, device, custom_objects, print_system_info, force_reset, **attributes)
@@ -187,7 +187,7 @@ class Algorithm(BaseAlgorithm):
         if batch and self._makes_env:
             batch["rewards"] = self.rewards
             batch["boards"] = self.boards if config_of(env, "env") == self.board else None
-        envs = self._env_from(env, self.policy_class, **batch)
+        envs = self._env_from(env, self.policy_class, self.policy_kwargs, **batch)
         _require_spaces(envs, self.observation_space, self.action_space)
         if envs.num_envs != self.n_envs:
             raise InputError(f"env must have {self.n_envs} envs, got {envs.num_envs}: for another number, use load")
@@ -208,10 +208,11 @@ class Algorithm(BaseAlgorithm):
         self._n_updates = max(self._n_updates, updates_of(self.policy.optimizer))
 
     @classmethod
-    def _env_from(cls, env: Any, policy_class: type, **batch: Any) -> Any:
+    def _env_from(cls, env: Any, policy_class: type, policy_kwargs: dict[str, Any], **batch: Any) -> Any:
         if names_a_board(env):
             takes_dict = issubclass(policy_class, (NetworkPolicy, cls.policy_aliases["MultiInputPolicy"]))
-            return batch_for(config_of(env, "env"), cls.method, takes_dict, **batch)
+            is_graph = has_graph(policy_class, policy_kwargs)
+            return batch_for(config_of(env, "env"), cls.method, takes_dict, is_graph, **batch)
         for name, value in batch.items():
             if value is not None:
                 raise InputError(

@@ -74,18 +74,19 @@ class MaskedDQN(Algorithm, DQN):
     for_graph_network: ClassVar = {
         "learning_rate": 1.1e-2,
         "halved_after": 60,
-        "batch_size": [[5000, 256], [20_000, 1024]],
-        "gamma": [[3000, 0.5], [12_000, 0.8]],
+        "batch_size": [[1000, 256], [3000, 512], [20_000, 1024]],
+        "gamma": [[700, 0.5], [1500, 0.65], [6000, 0.65], [20_000, 0.8]],
         "replay_ratio": [[700, 2.0], [1500, 0.25]],
         "exploring_starts": 0.3,
         "first_click_weight": 6.0,
     }
     # They have more weights to learn, and their values are noisier.
     for_other_networks: ClassVar = {
-        "halved_after": 100,
-        "batch_size": [[6000, 256], [20_000, 384]],
+        "learning_rate": 8e-3,
+        "halved_after": 200,
+        "batch_size": [[10_000, 256], [30_000, 384]],
         "gamma": 0.5,
-        "replay_ratio": [[2000, 2.0], [3000, 0.5]],
+        "replay_ratio": [[2200, 2.0], [2600, 0.35]],
         "exploring_starts": 0.5,
         "first_click_weight": 15.0,
     }

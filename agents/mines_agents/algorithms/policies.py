@@ -1,6 +1,5 @@
 """From an algorithm's first argument and its env to the class and the keywords of its policy."""
 
-from dataclasses import asdict
 from typing import Any
 
 from stable_baselines3.common.policies import BasePolicy
@@ -8,7 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from mines_agents.envs.board_info import board_of, first_click_of
 from mines_agents.networks.base import Network
-from mines_agents.networks.names import GRAPH
+from mines_agents.networks.names import GRAPH, is_bare_module
 from mines_agents.policies.base import OPTIMIZER_SETTINGS, BoardReader, NetworkPolicy
 from mines_agents.policies.plain_observations import has_mine_count
 from mines_agents.run_folders.methods import METHODS
@@ -26,11 +25,12 @@ def policy_for(algorithm: Any, policy: Any, keywords: dict[str, Any]) -> tuple[t
         return policy, dict(keywords)
     if "network" in keywords:
         raise InputError("the network is given twice: as the first argument, and in policy_kwargs")
-    if not isinstance(policy, Network):
-        return ours, keywords | {"network": policy}
-    if policy.name == GRAPH:
-        return ours, {"architecture": asdict(policy.architecture)} | keywords  # type: ignore[call-overload]
-    return ours, keywords | {"network": policy.make}
+    if isinstance(policy, Network):
+        choice = getattr(policy, "make", GRAPH)
+        return ours, {"architecture": policy.fields} | keywords | {"network": choice}
+    if is_bare_module(policy):  # Its values may have been trained as they are.
+        return ours, {"architecture": {"curved_values": False}} | keywords | {"network": policy}
+    return ours, keywords | {"network": policy}
 
 
 def has_graph(policy_class: type, keywords: dict[str, Any]) -> bool:
@@ -47,10 +47,11 @@ def completed(keywords: dict[str, Any], envs: VecEnv, method: str) -> dict[str, 
     keywords = {"board": board, "first_click": first_click_of(envs)} | keywords
     if "optimizer_class" not in keywords:
         keywords["optimizer_kwargs"] = OPTIMIZER_SETTINGS | (keywords.get("optimizer_kwargs") or {})
-    if keywords.get("network", GRAPH) == GRAPH:
-        keywords["architecture"] = METHODS[method].sizes | (keywords.get("architecture") or {})
-        if keywords["architecture"].get("start", "untold") != "untold" and keywords["first_click"] is None:
-            raise _unknown_first_click()
+    sizes = METHODS[method].sizes if keywords.get("network", GRAPH) == GRAPH else {}
+    usual = sizes | {"curved_values": METHODS[method].plays_values}
+    keywords["architecture"] = usual | (keywords.get("architecture") or {})
+    if keywords["architecture"].get("start", "untold") != "untold" and keywords["first_click"] is None:
+        raise _unknown_first_click()
     return keywords
 
 

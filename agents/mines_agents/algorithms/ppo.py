@@ -22,6 +22,7 @@ from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
 ROLLOUT_SIZE = 4096
+_FIRST_CLICK_WEIGHT = 4.0
 
 
 class MinesweeperPPO(Algorithm, PPO):
@@ -39,8 +40,6 @@ class MinesweeperPPO(Algorithm, PPO):
         device: By default `"cpu"` for the graph network, and `"auto"` for any other.
         rollout_size: The steps of all the envs together in a rollout.
         kept_share: The least share of a rollout that it learns from. It prefers the steps with a large advantage.
-        first_click_weight: The advantage of a game's first click counts this many times. The differences between first
-            clicks are small, and every game depends on them.
         halved_after: The number of updates after which the rate is a half. After twice as many it is a third, and so on
             down to a twentieth. By default 200 for the graph network, and 400 for any other. `math.inf` holds the rate.
         schedules: For `batch_size`, `gamma`, `gae_lambda` and `ent_coef`: pairs of a count of updates and a value.
@@ -98,7 +97,6 @@ class MinesweeperPPO(Algorithm, PPO):
         *,
         rollout_size: int = ROLLOUT_SIZE,
         kept_share: float = 0.15,
-        first_click_weight: float = 4.0,
         halved_after: float | None = None,
         schedules: Mapping[str, Points] | None = None,
         n_envs: int | None = None,
@@ -109,7 +107,6 @@ class MinesweeperPPO(Algorithm, PPO):
         if use_sde:
             raise InputError("use_sde is for continuous actions, and a cell is not one")
         self.kept_share = kept_share
-        self.first_click_weight = first_click_weight
         self.rollout_size = rollout_size if n_steps is None else None
         super().__init__(
             policy,
@@ -189,7 +186,7 @@ class MinesweeperPPO(Algorithm, PPO):
     def _batches(self) -> Iterator[tuple[RolloutBufferSamples, Tensor | float]]:
         buffer = self.rollout_buffer
         if not buffer.generator_ready:  # Once for each rollout.
-            buffer.advantages[buffer.episode_starts > 0] *= self.first_click_weight
+            _amplify_first_clicks(buffer)
         for _ in range(self.n_epochs):
             if isinstance(buffer, PrioritizedRolloutBuffer) and self.kept_share < 1:
                 yield from buffer.weighted_batches(self.batch_size, self.kept_share)
@@ -235,8 +232,6 @@ class MinesweeperPPO(Algorithm, PPO):
     def _setup_model(self) -> None:
         if not 0 < check_finite("kept_share", self.kept_share) <= 1:
             raise InputError(f"kept_share must be above 0 and at most 1, got {self.kept_share}")
-        if check_finite("first_click_weight", self.first_click_weight) <= 0:
-            raise InputError(f"first_click_weight must be above 0, got {self.first_click_weight}")
         check_integer("n_epochs", self.n_epochs, 1)
         if self.rollout_size is not None:
             self.n_steps = max(check_integer("rollout_size", self.rollout_size, 2) // self.n_envs, 1)
@@ -253,3 +248,10 @@ class MinesweeperPPO(Algorithm, PPO):
 
     def _calls_in(self, steps: int) -> int:
         return math.ceil(steps / (self.n_steps * self.n_envs)) * self.n_steps
+
+
+def _amplify_first_clicks(buffer: RolloutBuffer) -> None:
+    """Every game depends on its first click. If that earns no reward of its own, the other moves would drown it."""
+    is_first = buffer.episode_starts > 0
+    if not buffer.rewards[is_first].any():
+        buffer.advantages[is_first] *= _FIRST_CLICK_WEIGHT

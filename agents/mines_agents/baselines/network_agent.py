@@ -58,9 +58,9 @@ class NetworkAgent:
         if self._recipe is not None:
             return self._recipe
         source: Any = self._source
-        name = GRAPH if isinstance(source, Weights) else source.name
-        architecture = asdict(source.architecture) if name == GRAPH else {}
-        return Recipe.of_unknown_training(name, architecture, getattr(source, "plays_values", False))
+        if isinstance(source, Weights):
+            return Recipe.of_unknown_training(GRAPH, asdict(source.architecture), plays_values=False)
+        return Recipe.of_unknown_training(source.name, source.fields, source.plays_values)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a run folder, for `mines eval`, `mines export` and `--from`. It has no checkpoint to resume.

@@ -69,7 +69,7 @@ class TrainedAgent(NetworkAgent):
         with needs_extra("train", f"{name}, whose network is not the graph network and plays only in PyTorch,"):
             from mines_agents.networks.factory import network_with
         tensors = load_tensors(folder / WEIGHTS_FILE)[0]
-        module = network_with(tensors, choice, {})
+        module = network_with(tensors, choice, recipe.architecture)
         require_same_name(recipe.network, network, tensors, name)
         module.untrained = recipe.untrained_output
         module.plays_values = recipe.plays_values

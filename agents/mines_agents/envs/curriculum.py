@@ -29,6 +29,7 @@ _LEAST_PADDED_SIDE = 8  # A saved model checks that its environment has the spac
 _MOST_CELLS_OF_A_BOARD_ALONE = 36
 # Each is a side and its mines. Reward says little about where to start, and short games under one rule say it best.
 _DENSE_BOARDS = ((6, 7), (7, 10))
+_MOST_BOARDS_OF_A_MODULE = 4  # It is called once for each size.
 _SIDES_AT_OWN_DENSITY = (9, 12, 16)
 _FOR_IMITATION = ((8, 13, "safe"), (10, 21, "safe"), (14, 42, "opening"))  # Labels teach both kinds of start at once.
 
@@ -56,7 +57,8 @@ def default_curriculum(method: str, board: Configuration, network: str = GRAPH) 
     """The boards of a run. Only the graph network is sure to take larger boards than its own."""
     board = trainable(board)
     takes_larger = method == "imitation" and network == GRAPH
-    return [one for one in boards_for(method, board) if takes_larger or fits_into(one, board)]
+    boards = boards_for(method, board, None if network == GRAPH else _MOST_BOARDS_OF_A_MODULE)
+    return [one for one in boards if takes_larger or fits_into(one, board)]
 
 
 def slots_for(boards: Sequence[Configuration], slots: int, power: float = 1) -> list[int]:
@@ -187,6 +189,7 @@ def batch_for(
     board: Configuration,
     method: str,
     takes_dict: bool,
+    is_graph: bool,
     n_envs: int | None = None,
     boards: Sequence[Configuration | str] | None = None,
     rewards: dict[str, Any] | None = None,
@@ -197,7 +200,8 @@ def batch_for(
         check_choice("each name in rewards", name, REWARDS)
     rewards = ONLY_THE_PENALTY | (rewards or {})
     if boards is None:
-        boards = [one for one in boards_for(method, board, n_envs) if takes_dict and fits_into(one, board)]
+        most = n_envs if is_graph else min(n_envs, _MOST_BOARDS_OF_A_MODULE)
+        boards = [one for one in boards_for(method, board, most) if takes_dict and fits_into(one, board)]
     curriculum = list(dict.fromkeys([*(config_of(one, "each of boards") for one in boards), board]))
     for one in curriculum:
         if not fits_into(one, board):

@@ -2,7 +2,6 @@
 
 import pkgutil
 import zipfile
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from mines_agents.envs.board_info import board_of, boards_of, rewards_of
-from mines_agents.networks.names import GRAPH
 from mines_agents.networks.optimizer import Soap
 from mines_agents.policies.base import OPTIMIZER_SETTINGS
 from mines_agents.run_folders.methods import LARGEST_COUNT, METHODS
@@ -64,7 +62,7 @@ def recipe_of(model: Any) -> Recipe:
         steps=steps or None,
         curriculum=list(boards or []),
         settings=_settings_of(model, method),
-        architecture=asdict(network.architecture) if network.name == GRAPH else {},
+        architecture=network.fields,
         device=str(model.device),
         versions={package: version(package) for package in PACKAGES},
         steps_done=steps,

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mines_agents.networks.graph.architecture import Weights
+from mines_agents.networks.graph.architecture import CURVE_END, CURVE_HEIGHT, CURVE_SLOPE, Weights
 from mines_agents.networks.outputs import Outputs
 from mines_env.plumbing.checks import InputError
 
@@ -69,6 +69,11 @@ class Network(nn.Module):
         """The same as a call, by the quickest way that the network has."""
         return self(states, mines, promises_zero)
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Its `architecture`, as a recipe or `policy_kwargs` has it."""
+        raise NotImplementedError
+
     def weights(self) -> Weights:
         """The present weights, which play without PyTorch. On the CPU they share the module's memory."""
         raise InputError(f"only the graph network can be run without PyTorch, and this one is {self.name}")
@@ -104,6 +109,12 @@ class Network(nn.Module):
         with evaluating(self):
             outputs = self.infer(states, mines, promises_zero)
         return Outputs(*(None if one is None else one.float().cpu().numpy() for one in outputs))
+
+
+def curved(outputs: Tensor) -> Tensor:
+    """The gradient passes as if there were no curve. A squared error then weighs most where outcomes vary least."""
+    fixed = outputs.detach()
+    return CURVE_HEIGHT * (CURVE_SLOPE * fixed).clamp(-CURVE_END, CURVE_END).sinh() + (outputs - fixed)
 
 
 @contextmanager

@@ -17,7 +17,8 @@ from mines_env.plumbing.checks import InputError
 def new_network(network: NetworkChoice, architecture: dict[str, Any], shape: tuple[int, int] | None = None) -> Network:
     """One with random weights.
 
-    Any but the graph network has only `mine_count` in its `architecture`, and is tried on a board of `shape`.
+    Any but the graph network has only `mine_count` and `curved_values` in its `architecture`.
+    It is tried on a board of `shape`.
     """
     if network == GRAPH:
         return MinesweeperNetwork(Architecture(**architecture))

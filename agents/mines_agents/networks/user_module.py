@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mines_agents.networks.base import Network, as_arrays, evaluating, keep_heap_warm
+from mines_agents.networks.base import Network, as_arrays, curved, evaluating, keep_heap_warm
 from mines_agents.networks.graph.architecture import LOGITS_A_VALUE, MASKED
 from mines_agents.networks.names import PROBE, name_of
 from mines_agents.networks.outputs import Outputs
@@ -36,6 +36,7 @@ class PlanesNetwork(Network):
         make: The class or function that made the module.
         module: What it made.
         mine_count: Whether it is told how many mines a board has. One that trained without the count plays without it.
+        curved_values: As in `Architecture`.
         padded_to: The height and width to which boards were padded in training, if they were. A deep module can tell
             padding from the end of its planes, so smaller boards are padded in play too.
     """
@@ -43,9 +44,16 @@ class PlanesNetwork(Network):
     mine_count: Tensor
     padded_to: Tensor
 
-    def __init__(self, make: Callable[[], nn.Module], mine_count: bool = True, module: nn.Module | None = None) -> None:
+    def __init__(
+        self,
+        make: Callable[[], nn.Module],
+        mine_count: bool = True,
+        curved_values: bool = False,
+        module: nn.Module | None = None,
+    ) -> None:
         super().__init__()
         self.make = make
+        self.curved_values = curved_values
         self.name = name_of(make)
         self.module = make() if module is None else module
         self._shape: tuple[int, ...] | None = None  # A size that the module has taken.
@@ -56,6 +64,10 @@ class PlanesNetwork(Network):
             raise InputError(f"network has nothing to learn: {self.name} has no parameters")
         self.register_buffer("mine_count", torch.tensor(mine_count))
         self.register_buffer("padded_to", torch.zeros(2, dtype=torch.int64))
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {"curved_values": self.curved_values}
 
     def try_on(self, shape: tuple[int, int]) -> None:
         """Refuse a module that is wrong for this shape of board now, and not at its first move."""
@@ -91,6 +103,8 @@ class PlanesNetwork(Network):
         logits, values = call(states, sizes, counts).flatten(2).unbind(1)
         if self.plays_values:
             logits = LOGITS_A_VALUE * values
+        if self.curved_values:
+            values = curved(values)
         opened = torch.from_numpy(states != UNOPENED).flatten(1).to(self.device)
         outputs = Outputs(logits=logits.masked_fill(opened, MASKED), values=values, risks=values)
         return outputs.without(self.untrained)

@@ -121,7 +121,7 @@ class NetworkPolicy(BoardReader):
         self._board_shape = board_space(observation_space, name).shape[-2:]
         if action_space != spaces.Discrete(math.prod(self._board_shape)):
             raise InputError(f"{name} needs an action for each cell, got {action_space} for {observation_space}")
-        if architecture and network != GRAPH:
+        if network != GRAPH and set(architecture or ()) - {"curved_values"}:
             raise InputError("architecture is the shape of the graph network: with another network, leave it out")
         if isinstance(observation_space, PracticeSpace):
             board = board or observation_space.board
@@ -137,7 +137,7 @@ class NetworkPolicy(BoardReader):
         defaults: dict[str, Any] = {
             "mine_count": has_mine_count(observation_space) or self.mines is not None,
             "start": "learned" if self.first_click else "untold",
-            "curved_values": self._curves_values,
+            "curved_values": self._curves_values and network == GRAPH,
         }
         self.architecture = Architecture(**defaults | (architecture or {}))
         self._choice = network if network == GRAPH else maker_of(network)
@@ -183,14 +183,16 @@ class NetworkPolicy(BoardReader):
         """The `policy_kwargs` that make this network again, and tell it the same."""
         return {
             "network": self._choice,
-            "architecture": asdict(self.architecture) if self._choice == GRAPH else None,
+            "architecture": self.network.fields,
             "board": self.board,
             "mines": self.mines,
             "first_click": self.first_click,
         }
 
     def _new_network(self) -> Network:
-        fields = asdict(self.architecture) if self._choice == GRAPH else {"mine_count": self.architecture.mine_count}
+        fields = asdict(self.architecture)
+        if self._choice != GRAPH:
+            fields = {name: fields[name] for name in ("mine_count", "curved_values")}
         network = new_network(self._choice, fields, self._board_shape)
         network.untrained = "risks"
         return network

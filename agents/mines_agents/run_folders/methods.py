@@ -48,7 +48,6 @@ METHODS = {
             "vf_coef",
             "max_grad_norm",
             "kept_share",
-            "first_click_weight",
         ),
     ),
     "dqn": Method(
@@ -56,7 +55,7 @@ METHODS = {
         learns_from="reward alone",
         untrained_output="risks",
         seconds_a_step=3e-4,
-        sizes=_SIZES_FOR_REWARD | {"curved_values": True},
+        sizes=_SIZES_FOR_REWARD,
         plays_values=True,
         arguments=(
             "learning_rate",

@@ -53,7 +53,7 @@ class Recipe:
         steps: The budget in moves, or None.
         curriculum: The boards that it trains on.
         settings: The method's numbers, such as `learning_rate`.
-        architecture: The fields of the graph network's `Architecture`. It is empty for any other network.
+        architecture: The fields of the graph network's `Architecture`. Any other has only `curved_values`.
         device: The PyTorch device.
         threads: PyTorch's threads.
         commands: The commands that trained it, the first and each resumption.

@@ -222,10 +222,11 @@ def _require_same_plan(held: Recipe, asked: Recipe, folder: Path) -> None:
 def _architecture(
     method: str, network: NetworkChoice, sizes: dict[str, Any], parent: Parent | None, may_weaken: bool
 ) -> dict[str, Any]:
-    if network != GRAPH:
-        if sizes:
-            raise InputError(f"{min(sizes)} is a size of the graph network: with {name_of(network)}, leave it out")
-        return {}
+    if network != GRAPH and sizes:
+        raise InputError(f"{min(sizes)} is a size of the graph network: with {name_of(network)}, leave it out")
     if parent is not None:
-        return asdict(parent.architecture(sizes, may_weaken))
-    return asdict(Architecture(mine_count=True, start="learned", **METHODS[method].sizes | sizes))
+        return asdict(parent.architecture(sizes, may_weaken)) if sizes else parent.network.fields
+    values: dict[str, Any] = {"curved_values": METHODS[method].plays_values}
+    if network != GRAPH:
+        return values
+    return asdict(Architecture(mine_count=True, start="learned", **values | METHODS[method].sizes | sizes))

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mines_agents.networks.base import Network, as_arrays, keep_heap_warm, modules_in, parameters_in
+from mines_agents.networks.base import Network, as_arrays, curved, keep_heap_warm, modules_in, parameters_in
 from mines_agents.networks.graph.architecture import (
-    CURVE_END,
-    CURVE_HEIGHT,
-    CURVE_SLOPE,
     LAST_SUM_SCALE,
     LOGIT_SCALE,
     LOGITS_A_VALUE,
@@ -96,12 +94,6 @@ class _Update(nn.Module):
         return update
 
 
-def _curved(outputs: Tensor) -> Tensor:
-    """The gradient passes as if there were no curve. A squared error then weighs most where outcomes vary least."""
-    fixed = outputs.detach()
-    return CURVE_HEIGHT * (CURVE_SLOPE * fixed).clamp(-CURVE_END, CURVE_END).sinh() + (outputs - fixed)
-
-
 def _is_as_built(part: nn.Module) -> bool:
     """PyTorch has no public way to ask for hooks, here or in `is_plain`."""
     is_ours = type(part) in (nn.Linear, _Update, nn.ModuleList, nn.Embedding, MinesweeperNetwork)
@@ -138,6 +130,10 @@ class MinesweeperNetwork(Network):
         # What it has not learned of the balance would mislead on larger boards.
         for part in self.mine_balance.parameters():
             part.data.zero_()
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return asdict(self.architecture)
 
     def tensors(self) -> dict[str, Tensor]:
         """If it plays its values, the logits' weights say so. Compiled code and ONNX then play it as any other."""
@@ -234,7 +230,7 @@ class MinesweeperNetwork(Network):
         logits, values = self.heads(cells).unbind(1)
         logits = LOGITS_A_VALUE * values if self.plays_values else LOGIT_SCALE * logits
         if shape.curved_values:
-            values = _curved(values)
+            values = curved(values)
         outputs = torch.stack([logits, values, self.risk(cells)[:, 0]])
         layers = outputs.new_zeros(3, states.size).index_copy_(1, graph.places, outputs)
         logits, values, risks = layers.view(3, len(states), -1)
