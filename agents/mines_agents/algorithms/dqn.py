@@ -56,8 +56,8 @@ class MaskedDQN(Algorithm, DQN):
         replay_ratio: How many stored steps it learns from for each step that it plays, with any number of boards.
         replay_warmup: The steps over which the replay ratio rises from 0. A trained network with an empty buffer
             would otherwise learn from the first moves of games, again and again.
-        exploration_temperature: In training, a cell whose value is lower by this much is e times less likely.
-            At 0, it plays the highest value whenever it does not choose at random.
+        exploration_temperature: In training, a cell whose value is lower by this much is e times less likely,
+            except as a first click. At 0, it plays the highest value whenever it does not choose at random.
         exploring_starts: The share of games in training whose first click is random. A game has only one first click,
             so the usual exploration tries too few of them to find the best. By default 0.3 for the graph network, and
             0.5 for any other.
@@ -334,30 +334,31 @@ class MaskedDQN(Algorithm, DQN):
         if np.shape(masks) != wanted:
             raise InputError(f"find_masks must return bool (n, actions), which is {wanted} here, got {np.shape(masks)}")
         values = self._values_at(self.policy.obs_to_tensor(self._last_obs)[0], masks)  # type: ignore[arg-type]
-        chances = 1.0 if self.num_timesteps < learning_starts else self._chances_to_explore()
-        actions = self._moves(values, chances, self.exploration_temperature)
-        if isinstance(self.replay_buffer, PrioritizedReplayBuffer):
-            numbers = values.cpu().numpy()
-            self.replay_buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
-        return actions, actions
-
-    def _chances_to_explore(self) -> np.ndarray:
         buffer: Any = self.replay_buffer
-        is_new_game = buffer.dones[buffer.pos - 1]
-        return np.maximum(self.exploration_rate, self.exploring_starts * is_new_game)
+        is_first = buffer.dones[buffer.pos - 1] > 0
+        chances = np.maximum(self.exploration_rate, self.exploring_starts * is_first)
+        # All first clicks have nearly the same value, so a draw would hardly ever test the one that it believes in.
+        is_drawn = ~is_first if self.exploration_temperature else None
+        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else chances, is_drawn)
+        if isinstance(buffer, PrioritizedReplayBuffer):
+            numbers = values.cpu().numpy()
+            buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
+        return actions, actions
 
     @torch.no_grad()
     def _values_at(self, observed: PyTorchObs, masks: Any) -> Tensor:
         self.policy.set_training_mode(False)
         return only_allowed(self.q_net(observed), masks)
 
-    def _moves(self, values: Tensor, exploration_rate: float | np.ndarray, temperature: float = 0.0) -> np.ndarray:
+    def _moves(
+        self, values: Tensor, exploration_rate: float | np.ndarray, is_drawn: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each board explores by its own chance. The legacy generator is the one that SB3 seeds."""
         require_finite(values)
-        if temperature:
-            actions = sample_cells((values / temperature).softmax(dim=1)).cpu().numpy()
-        else:
-            actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
+        actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
+        if is_drawn is not None:
+            drawn = sample_cells((values / self.exploration_temperature).softmax(dim=1)).cpu().numpy()
+            actions[is_drawn] = drawn[is_drawn]
         if np.any(exploration_rate):
             exploring = np.flatnonzero(np.random.random(len(actions)) < exploration_rate)  # noqa: NPY002
             is_allowed = values.cpu().numpy()[exploring] > MASKED

@@ -339,5 +339,5 @@ def test_verbose_prints_a_table_now_and_then(capsys):
 
 def test_in_training_a_move_is_drawn_by_its_value_and_the_temperature():
     values = torch.tensor([[0.0, -0.015 * np.log(3), -0.5, -2e8]]).repeat(4000, 1)
-    shares = np.bincount(small_model()._moves(values, 0.0, 0.015), minlength=4) / 4000
+    shares = np.bincount(small_model()._moves(values, 0.0, np.ones(4000, bool)), minlength=4) / 4000
     np.testing.assert_allclose(shares, [0.75, 0.25, 0, 0], atol=0.025)
