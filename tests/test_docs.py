@@ -33,6 +33,7 @@ def shrunk(code):
     return code
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run_and_its_links_lead_somewhere(page, mines):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -50,6 +51,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, mines):
         assert (page.parent / target).exists(), target
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
     def pictures(notebook):
@@ -70,6 +72,7 @@ def test_a_notebook_has_its_outputs_and_runs(path, tmp_path, monkeypatch):
         assert len(re.findall(r": \d+%, ", str(cell.get("outputs")))) <= (6 if "train(" in cell.source else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "budget", "shorter"),
     [
@@ -86,6 +89,7 @@ def test_a_training_example_beats_random_with_a_part_of_its_budget(script, budge
     assert_beats_random(tmp_path / script)
 
 
+@pytest.mark.slow
 def test_expert_iteration_plans_better_than_a_weak_network_and_saves_its_student(tmp_path, monkeypatch, capsys):
     code = (EXAMPLES / "expert_iteration.py").read_text()
     for name, smaller in {"STEPS": 16_000, "POSITIONS": 256, "LAYOUTS": 8, "GAMES": 400}.items():
@@ -98,6 +102,7 @@ def test_expert_iteration_plans_better_than_a_weak_network_and_saves_its_student
     assert mines_agents.load_agent("runs/expert-iteration").weights_hash == names["student"].weights_hash
 
 
+@pytest.mark.slow
 def test_the_readmes_training_wins_nine_games_in_ten_at_its_full_budget(capsys):
     (code,) = [
         code for code in re.findall(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL) if "learn" in code

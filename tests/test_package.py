@@ -43,6 +43,7 @@ def test_help_loads_nothing_heavy():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "code", "said"),
     [
@@ -65,6 +66,7 @@ def test_check_env_passes_without_extras():
     assert "rgb_array" in run.stdout and "WARN" not in run.stderr, run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [lambda data: data[:40], lambda data: data[:600] + bytes(len(data[600:2000])) + data[2000:]],
@@ -81,6 +83,7 @@ def test_a_damaged_cache_only_means_compiling_again(tmp_path, damage):
     assert python(derive, NUMBA_CACHE_DIR=str(tmp_path)).stdout == fresh.replace("\n", " 1\n")
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
     user = "from mines_env.plumbing.compiling import kernel\nfrom mines_size import SIZE\n"
     (tmp_path / "mines_user.py").write_text(user + "@kernel\ndef size():\n    return SIZE\n")
@@ -92,11 +95,13 @@ def test_an_edit_to_an_imported_constant_recompiles_its_users(tmp_path):
         assert run.stdout == f"{size}{hits}\n", run.stderr
 
 
+@pytest.mark.slow
 def test_a_wait_for_the_compiler_is_announced_once_and_a_warm_start_is_silent(tmp_path):
     cold, warm = (python(FIRST_STEP, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert (cold.stdout, cold.stderr, warm.stdout, warm.stderr) == ("", NOTICE + "\n", "", "")
 
 
+@pytest.mark.slow
 def test_it_runs_without_numbas_private_parts():
     hide = "import numba.core.registry as registry, numba.core.caching as caching, numba.experimental.function_type"
     hide += "; del caching.FunctionCache; target = registry.cpu_target; del registry.cpu_target"
@@ -134,12 +139,14 @@ for name, games in ("random", 5), ("greedy", 10), ("solver", 10), ("ppo", 1):
 """
 
 
+@pytest.mark.slow
 def test_the_same_games_without_the_compiler():
     compiled, plain = python(SAME_GAMES), python(SAME_GAMES, NUMBA_DISABLE_JIT="1")
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == compiled.stdout
 
 
+@pytest.mark.slow
 def test_the_same_games_on_a_plain_processor_and_an_untested_numba(tmp_path):
     untested = "import mines_env.plumbing.numba_internals as internals; internals._NEWEST_TESTED = (0, 0)"
     rules_alone = SAME_GAMES.partition("position =")[0]
@@ -174,6 +181,7 @@ def test_the_human_mode_names_our_extra():
     assert ".[window]" in run.stderr
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_folder_is_writable():
     refuse = "import tempfile\ndef refuse(*_, **__): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
     uncached = "from mines_env.engine.observations import observe; print(observe.stats.cache_path)"
@@ -207,6 +215,7 @@ print(len(before) > 20, loaded() - before)
 """
 
 
+@pytest.mark.slow
 def test_mines_compile_leaves_nothing_to_compile(mines):
     code, _, err = mines("compile --workers 1")
     assert code == 0 and "100%" in err and NOTICE not in err

@@ -30,6 +30,7 @@ def play(env, steps=200):
     return tuple(outputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.parametrize("observation", ["state", "one_hot"])
 def test_check_env(env_id, observation):

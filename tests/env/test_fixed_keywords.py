@@ -27,6 +27,7 @@ def test_a_keyword_can_be_read_and_not_set(make):
     assert env.mine_reward == -1
 
 
+@pytest.mark.slow
 def test_nor_through_a_batch_or_a_wrapper():
     from stable_baselines3.common.vec_env import SubprocVecEnv
 

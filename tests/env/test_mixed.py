@@ -14,6 +14,7 @@ from references import layout, state
 BOARDS = [Configuration(width=5, height=2, mines=2), Configuration(width=3, height=4, mines=1, first_click="opening")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keywords", [{}, {"boards": BOARDS, "observation": "one_hot"}])
 def test_gymnasiums_checker(keywords):
     check_env(gymnasium.make("Minesweeper-Mixed-v0", **keywords).unwrapped)

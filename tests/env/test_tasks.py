@@ -70,6 +70,7 @@ def test_the_batch_equals_sync_vector_env(env_id, keywords, mode):
     assert_step_alike(pickle.loads(pickle.dumps(native)), copy.deepcopy(sync), 10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("env_id", "keywords"), TASKS)
 def test_gymnasiums_checker(env_id, keywords):
     with warnings.catch_warnings():

@@ -26,6 +26,7 @@ from mines_agents import (
     make_practice_env,
     make_vec_env,
     resume,
+    to_planes,
     to_sb3,
     train,
 )
@@ -153,6 +154,7 @@ def test_a_truncated_game_bootstraps_from_its_last_position(buffer):
     settings = {"gamma": 0.5, "learning_rate": 0.05, "train_freq": 1, "target_update_interval": 16, **QUICK}
     settings |= {"gradient_steps": 1, "batch_size": 32, "tau": 1, "exploring_starts": 0, "max_grad_norm": 10}
     policy_kwargs = {"network": own_networks.LikesOpenedCells, "optimizer_class": torch.optim.Adam}
+    policy_kwargs["architecture"] = {"curved_values": False}
     model = MaskedDQN(MinesweeperQPolicy, envs, policy_kwargs=policy_kwargs, replay_buffer_class=buffer, **settings)
     model.learn(3000)
     assert model.replay_buffer.timeouts.all()
@@ -184,6 +186,7 @@ def test_the_settings_learn_as_often_with_any_number_of_boards(n_envs):
     assert model._n_updates == steps * DQN_SETTINGS["replay_ratio"] / DQN_SETTINGS["batch_size"]
 
 
+@pytest.mark.slow
 def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_path):
     def new_model():
         return MaskedDQN("graph", "Minesweeper-v0", seed=0)
@@ -204,6 +207,7 @@ def test_short_calls_one_long_call_and_the_command_give_the_same_weights(tmp_pat
     assert whole.policy.network.weights_hash() == load_agent(tmp_path).weights_hash
 
 
+@pytest.mark.slow
 def test_the_graph_network_learns_and_plays_its_highest_value_by_every_route():
     model = MaskedDQN("graph", CONFIG, n_envs=64, seed=0).learn(6000)
     result = evaluate(model, CONFIG, 200)
@@ -259,6 +263,7 @@ def test_train_makes_the_updates_that_it_is_asked_for(tmp_path):
     assert {int(state["step"]) for state in model.policy.optimizer.state.values()} == {20}
 
 
+@pytest.mark.slow
 def test_gradient_steps_count_wherever_they_are_given(tmp_path):
     def updates_of(model):
         return model.learn(512 + 3 * 32)._n_updates
@@ -341,3 +346,29 @@ def test_in_training_a_move_is_drawn_by_its_value_and_the_temperature():
     values = torch.tensor([[0.0, -0.015 * np.log(3), -0.5, -2e8]]).repeat(4000, 1)
     shares = np.bincount(small_model()._moves(values, 0.0, np.ones(4000, bool)), minlength=4) / 4000
     np.testing.assert_allclose(shares, [0.75, 0.25, 0, 0], atol=0.025)
+
+
+def test_a_first_click_is_never_drawn():
+    never_random = {"exploration_initial_eps": 0, "exploration_final_eps": 0, "exploring_starts": 0.0}
+    model = small_model(**never_random, learning_starts=0, learning_rate=0.0, exploration_temperature=1.0)
+    model.learn(3000)
+    buffer = model.replay_buffer
+    actions = buffer.actions[1 : buffer.pos, :, 0]
+    is_first = buffer.dones[: buffer.pos - 1] > 0
+    assert is_first.sum() > 50
+    assert len(np.unique(actions[is_first])) == 1 < len(np.unique(actions[~is_first]))
+
+
+def test_a_new_modules_values_are_curved_wherever_it_is_stored_and_a_given_ones_are_not(tmp_path):
+    states = np.zeros((1, 4, 5), np.uint8)
+    model = MaskedDQN("conv", CONFIG, seed=0)
+    module = model.policy.network.module
+    raw = module(torch.from_numpy(to_planes(states, 3)))[:, 1].flatten(1).detach().numpy()
+    model.save(tmp_path / "model.zip")
+    load_agent(model).save(tmp_path / "run")
+    for source in (model, tmp_path / "model.zip", tmp_path / "run", to_sb3(tmp_path / "run")):
+        values = load_agent(source).outputs(states, CONFIG).values
+        np.testing.assert_allclose(values, 0.03 * np.sinh(4 * raw), atol=1e-6)
+    given = MaskedDQN(module, CONFIG, learning_rate=1e-3)
+    np.testing.assert_allclose(load_agent(given).outputs(states, CONFIG).values, raw, atol=1e-6)
+    assert train(tmp_path / "new", CONFIG, method="dqn", network="conv", steps=1).architecture["curved_values"]

@@ -88,3 +88,17 @@ def test_the_loss_on_the_values_is_that_of_all_the_steps():
     model.train()
     assert model._n_updates - updates == 32 > updates
     assert kept == pytest.approx(model.logger.name_to_value["train/value_loss"], rel=0.1)
+
+
+@pytest.mark.parametrize(("reveal_reward", "weight"), [(0.0, 4), (1.0, 1)])
+def test_a_first_click_weighs_more_unless_it_has_a_reward_of_its_own(reveal_reward, weight):
+    def advantages(algorithm, **own):
+        envs = make_vec_env(n_envs=32, reveal_reward=reveal_reward, win_reward=0)
+        model = algorithm("MlpPolicy", envs, **PPO_SETTINGS, **own, seed=0).learn(1)
+        buffer = model.rollout_buffer
+        return buffer.advantages.ravel(), buffer.episode_starts.T.ravel() > 0
+
+    stock, is_first = advantages(PPO)
+    ours, _ = advantages(MinesweeperPPO)
+    assert 32 <= is_first.sum() < len(is_first)
+    np.testing.assert_allclose(ours, np.where(is_first, weight * stock, stock), atol=1e-6)

@@ -38,6 +38,7 @@ def learn(trial):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_failure_loses_no_other_trial_and_a_resumed_run_redoes_only_that(tmp_path, workers):
     def learn(trial):
@@ -206,6 +207,7 @@ class Learner:
         wander(trial, self.player)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -66,6 +66,7 @@ def assert_kept(process, folder):
     return err
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 @pytest.mark.parametrize(
     ("number", "options"),
@@ -77,6 +78,7 @@ def test_a_signal_keeps_the_finished_games(start, tmp_path, number, options):
     assert_kept(process, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_a_second_ctrl_c_waits_for_the_save(start, tmp_path):
     process = start(ENDLESS, ANNOUNCE + SLOW_SAVE)
@@ -86,6 +88,7 @@ def test_a_second_ctrl_c_waits_for_the_save(start, tmp_path):
     assert "saving" in assert_kept(process, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_a_command_that_cannot_hear_ctrl_c_is_saved_and_ended(start, tmp_path):
     process = start(ENDLESS, DEAF + ANNOUNCE.replace("and print(", "and ready("))
@@ -93,6 +96,7 @@ def test_a_command_that_cannot_hear_ctrl_c_is_saved_and_ended(start, tmp_path):
     assert_kept(process, tmp_path)
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_parent_that_is_killed(start):
     process = start(f"{ENDLESS} --workers 2")
     children = psutil.Process(process.pid).children(recursive=True)
@@ -102,6 +106,7 @@ def test_workers_end_with_a_parent_that_is_killed(start):
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=2)[1])
 
 
+@pytest.mark.slow
 def test_a_killed_workers_games_are_played_again(tmp_path):
     class Doomed:
         def __init__(self, deaths):
@@ -120,6 +125,7 @@ def test_a_killed_workers_games_are_played_again(tmp_path):
         evaluate(Doomed(100), SMALL, 3000, workers=2)
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 def test_training_says_that_it_is_saving_and_a_second_ctrl_c_ends_it(start, tmp_path):
     import torch  # noqa: F401

@@ -46,6 +46,7 @@ def test_game_k_is_the_environments_game_and_its_moves_replay():
     assert 0 < result.wins < 60
 
 
+@pytest.mark.slow
 def test_neither_workers_nor_the_number_of_games_change_a_game():
     one, two = (evaluate(load_agent("random"), SMALL, games=2500, workers=workers) for workers in (1, 2))
     assert games_of(one) == games_of(two)

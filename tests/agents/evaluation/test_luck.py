@@ -21,6 +21,7 @@ def width(result):
     return result.interval[1] - result.interval[0]
 
 
+@pytest.mark.slow
 def test_the_interval_covers_a_known_optimum_as_often_as_it_says():
     games = evaluate(load_agent("solver"), TINY, 40_000, seed=0, diagnose=True)
     runs = [replace(games, records=games.records[run::400]).adjusted for run in range(400)]

@@ -113,6 +113,7 @@ def test_as_model_takes_one_observation_and_refuses_another_board():
         model.predict(np.zeros((9, 9), np.uint8))
 
 
+@pytest.mark.slow
 def test_masks_reach_a_model_that_takes_them_and_workers_change_nothing():
     class Masked:
         def predict(self, observation, state=None, episode_start=None, deterministic=True, action_masks=None):
@@ -159,6 +160,7 @@ def test_what_cannot_be_scored_is_refused(arguments, message):
         evaluate(Counter(), games=5, **arguments)
 
 
+@pytest.mark.slow
 def test_make_env_needs_no_pytorch():
     code = """
         import sys, gymnasium
@@ -249,6 +251,7 @@ def module(tmp_path, monkeypatch):
     sys.modules.pop("own_module", None)
 
 
+@pytest.mark.slow
 def test_workers_play_the_code_that_this_process_has(module):
     def wins():
         agent = load_agent("own_module:Mine")
@@ -274,6 +277,7 @@ def test_code_that_cannot_be_sent_is_refused_because_its_file_may_differ(module)
         evaluate(agent, CONFIG, 1100, workers=2)
 
 
+@pytest.mark.slow
 def test_workers_run_no_file_of_the_current_folder_but_the_users_agent(module):
     for name in ("random", "pickle", "signal"):
         module.with_stem(name).write_text("open('was-run', 'w')")

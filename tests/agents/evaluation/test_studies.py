@@ -85,6 +85,7 @@ def test_the_same_games_again_are_no_new_evidence():
     assert aggregate([run(0, 200)] * 5).interval == pytest.approx(run(0, 200).interval)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("runs", "spread", "shared"), [(5, 0.0, 0.9), (8, 0.1, 0.9), (4, 0.0, 0.0)])
 def test_intervals_over_runs_on_the_same_games_cover_the_truth(runs, spread, shared):
     assert all(0.93 <= share < 0.999 for share in coverage(runs, spread, shared, studies=500, games=200))

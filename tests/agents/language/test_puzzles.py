@@ -16,6 +16,7 @@ from references import fitting_layouts, grade_of
 BEGINNER = Configuration.from_level("beginner")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "height", "mines", "rule"), [(5, 4, 4, "safe"), (4, 6, 6, "any")])
 def test_grades_and_answers_equal_a_plain_reference(width, height, mines, rule):
     puzzles = make_puzzles(Configuration(width=width, height=height, mines=mines, first_click=rule), 100)
@@ -147,6 +148,7 @@ def test_puzzles_with_a_prompt_of_ones_own_come_back_from_a_table_of_arrays(tmp_
     assert load_puzzles(tmp_path / "p.jsonl") == puzzles
 
 
+@pytest.mark.slow
 def test_no_test_puzzle_is_a_training_puzzle_of_any_seed_in_any_turn_or_mirror_image():
     def images(puzzles):
         states = [np.array(puzzle["state"]) for puzzle in puzzles]

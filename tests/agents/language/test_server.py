@@ -36,6 +36,7 @@ def server(monkeypatch, mines):
         running.shutdown()
 
 
+@pytest.mark.slow
 def test_games_beside_an_agent(mines, server):
     code, out, _ = mines(f"{server.command} --agent greedy {BOARD} --games 8 --diagnose --json --records g.csv")
     greedy, model = json.loads(out)
@@ -55,6 +56,7 @@ def test_puzzles_are_asked_at_once(mines, server):
     assert len(server.requests) == 40 and server.requests[-1]["max_tokens"] == 9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", ["--puzzles p.jsonl", f"{BOARD} --games 2"])
 def test_a_finished_run_asks_the_new_model_behind_the_name_and_keeps_the_old_replies(mines, server, what):
     command = f"{server.command} {what} --json"
@@ -71,6 +73,7 @@ def test_a_finished_run_asks_the_new_model_behind_the_name_and_keeps_the_old_rep
     assert not list(Path().glob(".*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
@@ -101,12 +104,14 @@ def test_a_failure_is_no_wrong_answer_and_the_run_goes_on(mines, server, answer,
     assert KEY not in err + "".join(path.read_text() for path in Path().iterdir())
 
 
+@pytest.mark.slow
 def test_a_brief_rate_limit_is_waited_out(mines, server):
     working, calls = server.respond, count()
     server.respond = lambda prompt: working(prompt) if next(calls) else (429, {})
     assert json.loads(mines(f"{server.command} --puzzles p.jsonl --json").out)[-1]["correct"] == 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "refusal",
     [
@@ -125,6 +130,7 @@ def test_a_refusal_is_reported_and_counts_as_not_right(mines, server, refusal):
     assert (code, out) == (2, "") and "refused" in err
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_replies_that_were_under_way(mines, server):
     working, waiting, go_on = server.respond, threading.Barrier(3, timeout=100), threading.Event()
     server.respond = lambda prompt: (waiting.wait(), go_on.wait(100), working(prompt))[-1]
@@ -176,6 +182,7 @@ def test_a_mistake_costs_nothing(mines, server, words, message):
     assert code == 2 and message in err and not server.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("respond", "correct", "why", "said"),
     [

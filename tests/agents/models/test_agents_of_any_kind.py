@@ -57,6 +57,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_model_plays_the_same_as_an_agent_a_zip_and_a_folder(kind, mines):
     model = MODELS[kind]().learn(1024)

@@ -194,6 +194,7 @@ def test_rounded_training_is_named_with_a_cure_that_works(recwarn):
     assert not recwarn
 
 
+@pytest.mark.slow
 def test_a_normalised_model_on_our_batch_in_workers_on_layouts_and_once_saved(tmp_path):
     envs = VecNormalize(make_vec_env(n_envs=4, seed=0, **BOARD))
     model = MaskablePPO("MlpPolicy", envs, **QUICK).learn(128)

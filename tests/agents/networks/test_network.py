@@ -74,6 +74,7 @@ def test_soap_solves_a_badly_conditioned_problem_faster_than_adam():
     assert final_loss(Soap) < 0.75 * final_loss(torch.optim.Adam)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "learned_from"), [("ppo", "reward alone"), ("dqn", "reward alone"), ("imitation", "the solver's labels")]
 )
@@ -87,6 +88,7 @@ def test_the_shipped_agents_stay_above_a_floor(name, learned_from):
     assert np.array_equal(alone.records[0].moves, result.records[7].moves)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(1, 12), (12, 1), (9, 2), (8, 11)])
 def test_numbers_share_a_row_exactly_when_their_count_and_unopened_neighbours_agree(shape):
     def lists(links):

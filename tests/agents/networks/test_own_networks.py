@@ -142,6 +142,7 @@ def test_each_value_of_a_turned_board_returns_to_its_own_cell():
     assert torch.equal(network.eval()(states, 2).values, upright)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "steps", "settings"),
     [("ppo", 20_000, {"n_envs": 64}), ("dqn", 6000, {}), ("imitation", 16_000, {"batches": 4})],
@@ -156,7 +157,7 @@ def test_it_learns_by_every_method(method, steps, settings, tmp_path):
 def test_a_run_keeps_buffers_resumes_and_plays_in_evaluation_mode(method, tmp_path):
     make = own_networks.normalised
     first = train(tmp_path, WIDE, method=method, network=make, **METHODS[method])
-    assert (first.network, first.architecture) == ("own_networks:normalised", {})
+    assert (first.network, first.architecture) == ("own_networks:normalised", {"curved_values": method == "dqn"})
     agent = load_agent(tmp_path, network=make)
     assert agent.network.module[1].running_mean.any()
     validation = first.curve[-1]
@@ -202,6 +203,7 @@ def test_fine_tuning_by_default_starts_from_the_parents_play(first, second, tmp_
     assert child.curve[0].win_rate == evaluate(tmp_path / "parent", SMALL, child.curve[0].games, 5 * 10**8).win_rate
 
 
+@pytest.mark.slow
 def test_workers_and_the_viewer_take_it(tmp_path):
     train(tmp_path, SMALL, network=own_networks.Plain, **METHODS["ppo"])
     agent = load_agent(tmp_path, network=own_networks.Plain)
@@ -252,6 +254,7 @@ def test_the_graph_networks_sizes_are_refused_for_another(tmp_path):
         PPO(MinesweeperPolicy, make_vec_env(), policy_kwargs={"network": "conv", "architecture": {"rounds": 3}})
 
 
+@pytest.mark.slow
 def test_the_commands_take_it_and_a_folder_never_imports_it(mines, tmp_path, monkeypatch):
     (tmp_path / "my_net.py").write_text("from own_networks import Plain\nclass Mine(Plain): pass\n")
     monkeypatch.syspath_prepend(tmp_path)

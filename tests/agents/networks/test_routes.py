@@ -49,6 +49,7 @@ class Exported:
         return self.logits(states, config.mines).reshape(len(states), -1).argmax(axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["safe", "opening"])
 @pytest.mark.parametrize("architecture", SHAPES)
 def test_compiled_code_and_onnx_give_pytorchs_outputs(architecture, rule):
@@ -106,6 +107,7 @@ def test_an_agent_follows_changes_to_its_module():
     assert NetworkAgent(agent.network).act(position[:0], config).shape == (0,)
 
 
+@pytest.mark.slow
 def test_an_agent_plays_from_read_only_memory_as_ray_hands_it_over():
     agent, config, buffers = load_agent("ppo"), Configuration.from_level("beginner"), []
     wins = evaluate(agent, config, 20).wins

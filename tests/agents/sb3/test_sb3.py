@@ -75,6 +75,7 @@ def test_stock_algorithms_train_and_can_be_evaluated(algorithm, settings, observ
         evaluate(model, Configuration.from_level("expert"), games=1)
 
 
+@pytest.mark.slow
 def test_a_model_on_wrapped_observations_can_be_evaluated_in_workers():
     model = MaskablePPO(
         "MultiInputPolicy", MaskInObservation(gymnasium.make("Minesweeper-v0", **BOARD), flatten=True), seed=0
@@ -82,6 +83,7 @@ def test_a_model_on_wrapped_observations_can_be_evaluated_in_workers():
     assert np.array_equal(evaluate(model, CONFIG, games=1100, workers=2).won, evaluate(model, CONFIG, games=1100).won)
 
 
+@pytest.mark.slow
 def test_plain_ppo_learns_and_its_weights_move_to_another_board(tmp_path):
     model = PPO(MinesweeperPolicy, make_vec_env("Minesweeper-v0", 128, **BOARD), **PPO_SETTINGS, seed=0).learn(30_000)
     assert (

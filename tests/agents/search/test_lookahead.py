@@ -50,6 +50,7 @@ def next_guess(codes, mines):
     return score_guesses(position, odds, excused, candidates, JUDGE, 0.0).max() if flip == NO_SPOT else None
 
 
+@pytest.mark.slow
 def test_scores_weigh_each_outcome_by_its_share_of_the_layouts():
     looked_further = 0
     for codes, mines in guessing_positions(8):

@@ -24,6 +24,7 @@ def wins(agent, config, layouts, start=None):
     return sum(game.status == "WON" for game in games)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("side", "mines", "won", "total"),
     [(2, 1, 1, 3), (3, 2, 24, 28), (3, 3, 33, 56), (4, 2, 102, 105), (4, 4, 961, 1365)],
@@ -92,6 +93,7 @@ def test_past_the_budget_a_move_is_still_made_and_impossible_positions_are_refus
         load_agent(name).act(state("8..")[None], Configuration(width=3, height=1, mines=1))
 
 
+@pytest.mark.slow
 def test_the_solver_beats_greedy_and_moves_do_not_depend_on_the_batch():
     config = Configuration(width=12, height=12, mines=30)
     solver, greedy = (evaluate(load_agent(name), config, games=3000, seed=0) for name in ("solver", "greedy"))

@@ -47,6 +47,7 @@ def test_regions_are_the_hidden_cells_that_touch_or_share_a_number():
     assert max(counts) > 2
 
 
+@pytest.mark.slow
 def test_the_value_is_the_product_of_the_networks_chances_for_the_regions():
     network = load_value_network()
     for position, odds in positions(60):

@@ -41,6 +41,7 @@ def shorter_fit(monkeypatch):
     monkeypatch.setattr(fitting, "_UPDATES", 300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", BUDGETS)
 def test_a_conv_network_keeps_its_strength_by_every_method(first, tmp_path):
     parent = tmp_path / "parent"
@@ -53,6 +54,7 @@ def test_a_conv_network_keeps_its_strength_by_every_method(first, tmp_path):
         assert_as_strong(to_sb3(parent, algorithm=PPO), parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", [MinesweeperPPO, MaskedDQN])
 def test_a_pretrained_module_keeps_its_strength_and_a_new_one_learns_at_the_full_rate(algorithm, mines):
     torch.manual_seed(0)
@@ -76,6 +78,7 @@ def test_a_pretrained_module_keeps_its_strength_and_a_new_one_learns_at_the_full
     assert f" {evaluate(model, games=200).wins} " in outcome.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ppo", "dqn", "imitation"])
 def test_a_shipped_agent_keeps_its_own_settings_and_boards_at_a_small_rate(name, tmp_path):
     own = load_agent(name).recipe

@@ -47,6 +47,7 @@ def run(tmp_path):
     return shutil.copytree(RUN_V1, tmp_path / "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "steps"), [("ppo", 30_000), ("imitation", 16_000)])
 def test_training_learns(tmp_path, method, steps):
     recipe = train(tmp_path, SMALL, steps=steps, method=method)
@@ -65,6 +66,7 @@ def test_a_budget_in_steps_repeats_with_its_seed(tmp_path, method, steps):
     assert weights(2**64 - 1) == weights(2**64 - 1) != weights(0)
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_and_resume_goes_on_with_the_optimizer_and_the_schedule(tmp_path):
     def interrupt(recipe):
         if recipe.steps_done:
@@ -161,6 +163,7 @@ def test_fine_tuning_keeps_the_weights_and_says_what_they_learned_from(tmp_path)
     assert evaluate(load_agent(tmp_path), Configuration.from_level("beginner"), games=200).win_rate > 0.8
 
 
+@pytest.mark.slow
 def test_depth_changes_freely_where_rounds_share_weights_and_is_refused_where_not(tmp_path):
     train(tmp_path / "shared", SMALL, steps=1, start_from="ppo", settings={"learning_rate": 1e-5}, rounds=7)
     assert evaluate(load_agent(tmp_path / "shared"), Configuration.from_level("beginner"), games=200).win_rate > 0.8

@@ -127,6 +127,7 @@ def test_mbf_bytes_and_its_size_limit(tmp_path):
     assert (tmp_path / "a.mbf").read_bytes() == bytes([4, 3, 0, 2, 0, 0, 2, 1])
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(
     content=st.binary(max_size=24)

@@ -53,6 +53,7 @@ def position_spellings(codes):
         yield from (np.where(symbols == "0", "", symbols), np.where(symbols == "H", "", symbols))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", LABELS, ids=str)
 def test_boards_from_pandas(tmp_path, labels):
     path, random = tmp_path / "board.csv", np.random.default_rng(0)
@@ -76,6 +77,7 @@ def test_boards_from_numpy(tmp_path, options):
         assert np.array_equal(load_position(tmp_path / "a.txt", game.config.mines)[0], game.state_layer)
 
 
+@pytest.mark.slow
 def test_what_we_print_or_save_reads_back(tmp_path):
     path = tmp_path / "printed.txt"
     thin = [Minesweeper.from_layout(mines) for mines in (layout("..*.."), layout(*".*..."), layout("..", ".*"))]
@@ -162,6 +164,7 @@ def test_large_junk_is_refused_in_little_memory(tmp_path, piece):
         assert peak < 150e6
 
 
+@pytest.mark.slow
 def test_the_largest_boards_come_back(tmp_path):
     mines = np.random.default_rng(0).random((1024, 1024)) < 0.2
     pandas.DataFrame(mines).to_csv(tmp_path / "a.csv")

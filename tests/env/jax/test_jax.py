@@ -19,6 +19,7 @@ def keys_of(seeds):
     return jax.random.wrap_key_data(np.array([divmod(seed, 2**32) for seed in seeds], np.uint32))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("width", "height", "mines", "rule", "more"),
     [
@@ -68,11 +69,13 @@ def test_a_draw_that_fails_lemires_test_is_skipped():
     assert np.array_equal(drawn, expected) and cells in expected
 
 
+@pytest.mark.slow
 def test_a_layout_may_take_several_blocks_of_draws(monkeypatch):
     monkeypatch.setattr("mines_env.jax.rules._draws_that_nearly_always_do", lambda config: 3)
     test_it_equals_the_native_batch_step_for_step(6, 5, 9, "opening", {})
 
 
+@pytest.mark.slow
 def test_one_game_outside_jit_and_actions_off_the_board():
     env, native = mines_env.jax.make("mines_env:Minesweeper-Expert-v0"), gymnasium.make("Minesweeper-Expert-v0")
     state = env.reset(jax.random.PRNGKey(7))
@@ -129,12 +132,14 @@ print(jax.device_count())
 """
 
 
+@pytest.mark.slow
 def test_it_runs_under_shard_map_and_strict_promotion():
     variables = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
     run = subprocess.run([sys.executable, "-c", ON_TWO_DEVICES], capture_output=True, text=True, env=variables)
     assert run.stdout == "2\n", run.stderr
 
 
+@pytest.mark.slow
 def test_nested_batches_play_the_games_of_a_flat_one():
     env = mines_env.jax.make(width=5, height=4, mines=3)
     actions = np.random.default_rng(0).integers(20, size=(8, 2, 40))

@@ -43,6 +43,7 @@ def test_a_batch_renders_each_board():
     assert contact_sheet(states).shape == (608, 608, 3)
 
 
+@pytest.mark.slow
 def test_record_video(tmp_path):
     env = gymnasium.wrappers.RecordVideo(
         gymnasium.make("Minesweeper-v0", render_mode="rgb_array"), str(tmp_path / "videos")
