@@ -59,7 +59,6 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.luck
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.recipe
-	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.learners
 	$(BIN)/python -m benchmarks.ladder
 	$(BIN)/python -m benchmarks.expert

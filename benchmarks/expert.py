@@ -8,8 +8,8 @@ import sys
 from typing import NamedTuple
 
 from benchmarks.commits import ROOT
+from benchmarks.recipe import SCORING_SEED
 from benchmarks.tables import machine, print_table
-from benchmarks.training import SCORING_SEED
 from mines_agents import Evaluation, compare, evaluate, train
 
 FOLDER = ROOT / "build" / "expert"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.recipe import SCORING_SEED
 from benchmarks.tables import machine, print_table
-from benchmarks.training import SCORING_SEED
 from mines_agents import compare, evaluate, train
 from mines_env import Configuration, InputError
 

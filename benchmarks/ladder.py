@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.recipe import GAMES, SCORING_SEED, STEPS
 from benchmarks.tables import machine, print_table
-from benchmarks.training import GAMES, SCORING_SEED, STEPS
 from mines_agents import evaluate
 
 PAGE = Path(__file__).parents[1] / "docs" / "why-does-my-agent-not-learn.md"

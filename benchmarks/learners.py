@@ -11,8 +11,8 @@ import gymnasium
 import torch
 from stable_baselines3 import PPO
 
+from benchmarks.recipe import GAMES, SCORING_SEED, STEPS
 from benchmarks.tables import machine, print_table
-from benchmarks.training import GAMES, SCORING_SEED, STEPS
 from mines_agents import (
     PRACTICE_SETTINGS,
     Evaluation,
@@ -25,6 +25,7 @@ from mines_agents import (
 )
 
 DQN_STEPS = 100_000
+DQN_SEEDS = range(3, 6)  # Some of its settings were chosen on runs of the seeds before these.
 
 
 def on_one_env(seed: int) -> PPO:
@@ -37,12 +38,11 @@ def stock_ppo(seed: int) -> PPO:
 
 # What makes each model from a seed, and its steps.
 GRAPH_CALLS = {
-    "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS),
+    "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS, DQN_SEEDS),
     "Stock PPO": (stock_ppo, STEPS),
     "MinesweeperPPO on one env": (on_one_env, STEPS),
 }
-# A setting was chosen on a run of seed 2, so this has later ones.
-CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, range(3, 6))}
+CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, DQN_SEEDS)}
 CONV_PPO = {"MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000)}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
 REWARDS: dict[str, dict[str, Any]] = {
@@ -76,7 +76,7 @@ def calls(network: str, rows: dict[str, Any]) -> None:
 
 
 def reward_cell(algorithm: type, steps: int, rewards: dict[str, Any]) -> str:
-    models = (algorithm("graph", make_practice_env("beginner", **rewards), seed=seed) for seed in range(5))
+    models = (algorithm("graph", make_practice_env("beginner", **rewards), seed=seed) for seed in range(3, 8))
     mean = aggregate(run(model, steps, GAMES // 2)[1] for model in models)
     low, high = mean.interval
     return f"{100 * mean.win_rate:.1f} ({100 * low:.1f} to {100 * high:.1f})"

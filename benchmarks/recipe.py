@@ -10,8 +10,10 @@ from pathlib import Path
 
 from benchmarks.commits import ROOT, checked_out, output_of
 from benchmarks.tables import machine, print_table
-from benchmarks.training import GAMES, SCORING_SEED, STEPS
 
+STEPS = 240_000
+GAMES = 20_000
+SCORING_SEED = 4 * 10**9  # No setting was chosen on these games.
 SEEDS = range(5)
 ONE_RUN = """
 import json, sys, time, torch

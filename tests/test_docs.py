@@ -111,6 +111,16 @@ def test_the_readmes_training_wins_nine_games_in_ten_at_its_full_budget(capsys):
     assert float(re.search(r"won ([\d.]+)% .* of 10,000 games", capsys.readouterr().out)[1]) >= 90
 
 
+@pytest.mark.parametrize(("page", "name"), [("ppo.md", "MinesweeperPPO"), ("dqn.md", "MaskedDQN")])
+def test_an_algorithms_page_has_its_defaults_and_the_ends_of_their_schedules(page, name):
+    defaults = getattr(mines_agents, name).defaults()
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| ([\d.]+)(?:, \w+ing to ([\d.]+))?", text, re.MULTILINE)
+    assert {argument: float(first) for argument, first, _ in rows}.items() <= defaults.items()
+    ends = {argument: float(last) for argument, _, last in rows if last}
+    assert ends == {argument: points[-1][1] for argument, points in defaults["schedules"].items()}
+
+
 def documented_objects():
     for page in sorted(ROOT.glob("docs/api/*.rst")):
         for kind, name in re.findall(r"^\.\. auto(\w+):: (\S+)", page.read_text("utf-8"), re.MULTILINE):

@@ -30,7 +30,7 @@ from mines_agents.algorithms.buffers import (
     cut_off_games,
     require_memory,
 )
-from mines_agents.algorithms.first_clicks import FirstClickLevels
+from mines_agents.algorithms.first_clicks import FirstClickLevels, exploring_start
 from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
 from mines_agents.envs.observations import was_normalised
 from mines_agents.networks.base import as_arrays
@@ -62,8 +62,7 @@ class MaskedDQN(Algorithm, DQN):
             so the usual exploration tries too few of them to find the best. By default 0.3 for the graph network, and
             0.5 for any other.
         first_click_weight: With exploring starts and prioritized replay, first clicks are mostly compared with each
-            other. Their differences are small, so they weigh this much more than other moves. By default 6 for the
-            graph network, and 15 for any other.
+            other. Their differences are small, so they weigh this much more than other moves.
         find_masks: For observations of your own: a function from a batch of them to bool (n, actions), which is True
             where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
         schedules: As in `MinesweeperPPO`, for `batch_size`, `gamma` and `replay_ratio`.
@@ -78,7 +77,6 @@ class MaskedDQN(Algorithm, DQN):
         "gamma": [[700, 0.5], [1500, 0.65], [6000, 0.65], [20_000, 0.8]],
         "replay_ratio": [[700, 2.0], [1500, 0.25]],
         "exploring_starts": 0.3,
-        "first_click_weight": 6.0,
     }
     # They have more weights to learn, and their values are noisier.
     for_other_networks: ClassVar = {
@@ -88,12 +86,10 @@ class MaskedDQN(Algorithm, DQN):
         "gamma": 0.5,
         "replay_ratio": [[2200, 2.0], [2600, 0.35]],
         "exploring_starts": 0.5,
-        "first_click_weight": 15.0,
     }
 
     replay_ratio: Any
     exploring_starts: float
-    first_click_weight: float
 
     def __init__(
         self,
@@ -128,7 +124,7 @@ class MaskedDQN(Algorithm, DQN):
         replay_warmup: int = 0,
         exploration_temperature: float = 0.015,
         exploring_starts: float | None = None,
-        first_click_weight: float | None = None,
+        first_click_weight: float = 15.0,
         find_masks: Callable[[Any], np.ndarray] | None = None,
         halved_after: float | None = None,
         schedules: Mapping[str, Points] | None = None,
@@ -139,12 +135,8 @@ class MaskedDQN(Algorithm, DQN):
     ) -> None:
         if gradient_steps is not None and replay_ratio not in (None, self.defaults()["replay_ratio"]):
             raise InputError("gradient_steps and replay_ratio say the same: give only one of them")
-        own = {
-            "halved_after": halved_after,
-            "replay_ratio": replay_ratio,
-            "exploring_starts": exploring_starts,
-            "first_click_weight": first_click_weight,
-        }
+        own = {"halved_after": halved_after, "replay_ratio": replay_ratio, "exploring_starts": exploring_starts}
+        self.first_click_weight = first_click_weight
         self.exploration_temperature = exploration_temperature
         self.replay_warmup = check_integer("replay_warmup", replay_warmup, 0)
         self.find_masks = find_masks
@@ -336,12 +328,13 @@ class MaskedDQN(Algorithm, DQN):
         values = self._values_at(self.policy.obs_to_tensor(self._last_obs)[0], masks)  # type: ignore[arg-type]
         buffer: Any = self.replay_buffer
         is_first = buffer.dones[buffer.pos - 1] > 0
-        chances = np.maximum(self.exploration_rate, self.exploring_starts * is_first)
         # All first clicks have nearly the same value, so a draw would hardly ever test the one that it believes in.
         is_drawn = ~is_first if self.exploration_temperature else None
-        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else chances, is_drawn)
+        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else self.exploration_rate, is_drawn)
+        numbers = values.cpu().numpy()
+        for slot in np.flatnonzero(is_first & (np.random.random(n_envs) < self.exploring_starts)):  # noqa: NPY002
+            actions[slot] = exploring_start(numbers[slot])
         if isinstance(buffer, PrioritizedReplayBuffer):
-            numbers = values.cpu().numpy()
             buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
         return actions, actions
 
@@ -350,16 +343,14 @@ class MaskedDQN(Algorithm, DQN):
         self.policy.set_training_mode(False)
         return only_allowed(self.q_net(observed), masks)
 
-    def _moves(
-        self, values: Tensor, exploration_rate: float | np.ndarray, is_drawn: np.ndarray | None = None
-    ) -> np.ndarray:
+    def _moves(self, values: Tensor, exploration_rate: float, is_drawn: np.ndarray | None = None) -> np.ndarray:
         """Each board explores by its own chance. The legacy generator is the one that SB3 seeds."""
         require_finite(values)
         actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
         if is_drawn is not None:
             drawn = sample_cells((values / self.exploration_temperature).softmax(dim=1)).cpu().numpy()
             actions[is_drawn] = drawn[is_drawn]
-        if np.any(exploration_rate):
+        if exploration_rate:
             exploring = np.flatnonzero(np.random.random(len(actions)) < exploration_rate)  # noqa: NPY002
             is_allowed = values.cpu().numpy()[exploring] > MASKED
             actions[exploring] = (is_allowed + np.random.random(is_allowed.shape)).argmax(axis=1)  # noqa: NPY002

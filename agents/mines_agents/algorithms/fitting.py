@@ -16,6 +16,7 @@ from mines_agents.baselines.network_agent import NetworkAgent
 from mines_agents.envs.curriculum import ONLY_THE_PENALTY, PracticeEnv
 from mines_agents.evaluation.evaluate import evaluate
 from mines_agents.networks.base import Network
+from mines_agents.networks.graph.architecture import LOGITS_A_VALUE
 from mines_agents.networks.graph.module import MinesweeperNetwork
 from mines_agents.networks.optimizer import Soap, descend
 from mines_agents.networks.outputs import Outputs
@@ -29,6 +30,7 @@ AFTER_THE_FIT = {"learning_rate": 1e-4, "halved_after": 1000}
 
 _REWARDS_OF_MASKED_PLAY = {"safe_reward": 0.0, "blind_reward": None} | ONLY_THE_PENALTY
 _UPDATES = 800
+_UPDATES_TO_FULL_SCALE = 300
 _BATCH_SIZE = 128
 _RATE = 2e-3
 _RANDOM_MOVES = 0.05  # So that it also sees what the cells are worth that it never opens.
@@ -96,7 +98,9 @@ def fit_outputs(network: Network, played_values: bool, boards: Sequence[Configur
     optimizer = Soap(network.parameters(), _RATE, every_matrix=True)
     observed = envs.reset()
     chances = _chances(teacher, observed)
-    for update in range(_UPDATES):
+    takes_up_values = network.plays_values and not played_values
+    updates = 2 * _UPDATES if takes_up_values else _UPDATES  # One output must then serve both purposes.
+    for update in range(updates):
         actions = _explore(chances, observed)
         following, rewards, ended, _ = envs.step(actions.cpu().numpy()[:, 0])
         next_chances = _chances(teacher, following)
@@ -107,13 +111,17 @@ def fit_outputs(network: Network, played_values: bool, boards: Sequence[Configur
             targets = targets + gamma * next_values * torch.from_numpy(~ended).to(chances.device)
 
         outputs = _outputs(network.train(), observed)
-        loss = functional.cross_entropy(outputs.logits, chances)
+        logits = outputs.logits
+        if takes_up_values:
+            # That output may be far larger than a value yet. At the full scale, its gradients would wreck the rest.
+            logits = logits / LOGITS_A_VALUE ** max(1 - update / _UPDATES_TO_FULL_SCALE, 0)
+        loss = functional.cross_entropy(logits, chances)
         if gamma is None:
             loss = loss + functional.binary_cross_entropy_with_logits(outputs.risks.gather(1, actions)[:, 0], -targets)
         else:
             loss = loss + _VALUE_WEIGHT * functional.mse_loss(outputs.values.gather(1, actions)[:, 0], targets)
         for group in optimizer.param_groups:
-            group["lr"] = _RATE * (1 - update / _UPDATES)
+            group["lr"] = _RATE * (1 - update / updates)
         descend(optimizer, loss, max_grad_norm=1.0)
         observed = following
         chances = next_chances

@@ -31,6 +31,7 @@ from mines_agents import (
     train,
 )
 from mines_agents.algorithms.buffers import PrioritizedReplayBuffer
+from mines_agents.algorithms.first_clicks import exploring_start
 from mines_agents.run_folders.checkpoints import load_checkpoint
 from mines_env import Configuration, FieldState, InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation
@@ -372,3 +373,11 @@ def test_a_new_modules_values_are_curved_wherever_it_is_stored_and_a_given_ones_
     given = MaskedDQN(module, CONFIG, learning_rate=1e-3)
     np.testing.assert_allclose(load_agent(given).outputs(states, CONFIG).values, raw, atol=1e-6)
     assert train(tmp_path / "new", CONFIG, method="dqn", network="conv", steps=1).architecture["curved_values"]
+
+
+def test_an_exploring_start_tries_each_kind_of_cell_equally_and_never_a_barred_one():
+    values = np.array([-0.1] * 2 + [-0.2] * 20 + [-2e8] * 3, np.float32)
+    np.random.seed(0)  # noqa: NPY002
+    shares = np.bincount([exploring_start(values) for _ in range(2000)], minlength=25) / 2000
+    assert shares[:2].sum() == pytest.approx(0.5, abs=0.04)
+    assert shares[:22].all() and not shares[22:].any()
