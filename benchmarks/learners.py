@@ -25,7 +25,7 @@ from mines_agents import (
 )
 
 DQN_STEPS = 100_000
-DQN_SEEDS = range(3, 6)  # Some of its settings were chosen on runs of the seeds before these.
+LATER_SEEDS = range(3, 6)  # Some settings were chosen on runs of the seeds before these.
 
 
 def on_one_env(seed: int) -> PPO:
@@ -38,11 +38,11 @@ def stock_ppo(seed: int) -> PPO:
 
 # What makes each model from a seed, and its steps.
 GRAPH_CALLS = {
-    "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS, DQN_SEEDS),
-    "Stock PPO": (stock_ppo, STEPS),
+    "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS, LATER_SEEDS),
+    "Stock PPO": (stock_ppo, STEPS, LATER_SEEDS),
     "MinesweeperPPO on one env": (on_one_env, STEPS),
 }
-CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, DQN_SEEDS)}
+CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, LATER_SEEDS)}
 CONV_PPO = {"MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000)}
 # Each is a change from the mine's penalty alone, which `make_practice_env` has.
 REWARDS: dict[str, dict[str, Any]] = {

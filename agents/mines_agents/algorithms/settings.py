@@ -18,12 +18,13 @@ DQN_SETTINGS = defaults_of(
     MaskedDQN, *METHODS["dqn"].arguments, "train_freq", "exploration_initial_eps", "exploration_final_eps"
 )
 
-# Stock PPO holds its rate and learns from every step, so it needs a lower rate and larger batches. It counts a
-# rollout's steps for each env.
+# Stock PPO holds its rate and learns from every step, so it needs a lower rate and larger batches. It does not
+# weigh a first click more, so it needs a longer horizon to learn one. It counts a rollout's steps for each env.
 PPO_SETTINGS = {
     "learning_rate": 2e-3,
     "batch_size": 256,
+    "gamma": 0.85,
     "n_steps": ROLLOUT_SIZE // N_ENVS,
-    **defaults_of(MinesweeperPPO, "n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm"),
+    **defaults_of(MinesweeperPPO, "n_epochs", "gae_lambda", "ent_coef", "vf_coef", "max_grad_norm"),
 }
 PRACTICE_SETTINGS = dict(PPO_SETTINGS)
