@@ -1,7 +1,7 @@
 """Expert iteration: a planner improves a network's guesses, and the network learns the planner's choices.
 
 The planner imagines layouts that fit a position. On each, it tries every candidate cell, and lets the network play on
-to the end. It sees only what a player sees. This takes three to four minutes on one core.
+to the end. It sees only what a player sees. This takes about three minutes on one core.
 """
 
 import copy
