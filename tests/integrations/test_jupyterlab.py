@@ -53,6 +53,11 @@ def command(page, name):
     page.evaluate("name => jupyterapp.commands.execute(name).then(() => null)", name)
 
 
+def start_all_cells(page):
+    """It does not wait for them to end."""
+    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells'); }")
+
+
 def with_kernel(page, call):
     page.evaluate(f"async () => {{ await jupyterapp.shell.currentWidget.sessionContext.session.kernel.{call}; }}")
 
@@ -250,7 +255,7 @@ def test_an_interrupted_training_leaves_its_model_and_goes_on(browser, tmp_path,
     monkeypatch.delenv("MPLBACKEND", raising=False)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     with opened(browser, tmp_path, with_budget(name, tmp_path, "STEPS, GAMES = 1_000_000, 100")) as page:
-        command(page, "notebook:run-all-cells")
+        start_all_cells(page)
         progress = output_of(page, "model.learn(STEPS)")
         expect(progress).to_contain_text(re.compile(r"Training: [1-9]"))
         with_kernel(page, "interrupt()")
@@ -271,7 +276,7 @@ def test_an_interrupted_training_leaves_its_model_and_goes_on(browser, tmp_path,
 def test_an_interrupted_benchmark_goes_on_and_its_learner_stands_beside_the_baselines(browser, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     with opened(browser, tmp_path, with_budget("7-benchmark.ipynb", tmp_path, "STEPS, GAMES = 40_000, 200")) as page:
-        command(page, "notebook:run-all-cells")
+        start_all_cells(page)
         progress = output_of(page, "benchmark.run(")
         expect(progress).to_contain_text(re.compile(r"my-ppo: [1-9]"))
         with_kernel(page, "interrupt()")
