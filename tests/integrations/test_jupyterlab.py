@@ -241,6 +241,14 @@ def run_cell(page, source):
     page.keyboard.press("Control+Enter")
 
 
+def interrupt(page, progress):
+    with_kernel(page, "interrupt()")
+    expect(progress).to_contain_text("stopped")
+    expect(progress).to_contain_text("KeyboardInterrupt")
+    expect(page.get_by_text("| Idle")).to_be_visible()
+    page.wait_for_timeout(1000)  # Just after an error, the kernel drops the cells that it is sent.
+
+
 def with_budget(name, folder, parameters):
     notebook = nbformat.read(ROOT / "notebooks" / name, 4)
     next(one for one in notebook.cells if "parameters" in one.metadata.get("tags", [])).source = parameters
@@ -258,8 +266,7 @@ def test_an_interrupted_training_leaves_its_model_and_goes_on(browser, tmp_path,
         start_all_cells(page)
         progress = output_of(page, "model.learn(STEPS)")
         expect(progress).to_contain_text(re.compile(r"Training: [1-9]"))
-        with_kernel(page, "interrupt()")
-        expect(progress).to_contain_text("stopped")
+        interrupt(page, progress)
         assert progress.inner_text().count("Training:") == 1
         expect(page.get_by_text("is compiling")).to_have_count(0)
         run_cell(page, "plot_learning_curves")
@@ -279,8 +286,7 @@ def test_an_interrupted_benchmark_goes_on_and_its_learner_stands_beside_the_base
         start_all_cells(page)
         progress = output_of(page, "benchmark.run(")
         expect(progress).to_contain_text(re.compile(r"my-ppo: [1-9]"))
-        with_kernel(page, "interrupt()")
-        expect(progress).to_contain_text("stopped")
+        interrupt(page, progress)
         command(page, "notebook:run-all-cells")
         expect(progress).to_contain_text("1 of 1 trial done, 0 failed")
         expect(output_of(page, "load_card").first).to_contain_text("resumed")
