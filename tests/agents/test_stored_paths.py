@@ -86,6 +86,7 @@ def test_a_replay_buffer_of_version_0_4_opens_whole_and_is_learned_from(model, b
     assert loaded.replay_buffer.priorities.sum() == pytest.approx(priorities, abs=0.001)
     before = loaded._n_updates
     assert loaded.learn(256, reset_num_timesteps=False)._n_updates == before + 2
+    assert loaded.first_click_weight == 6.0  # As in that release, with no schedule.
 
 
 def test_files_of_version_0_3_that_hold_the_keywords_of_stock_layers_open():

@@ -36,7 +36,7 @@ from mines_agents.networks.names import is_bare_module
 from mines_agents.networks.optimizer import descend, updates_of
 from mines_agents.old_files.models import upgrades_of
 from mines_agents.plumbing.progress import progress_bar
-from mines_agents.policies.base import NetworkPolicy
+from mines_agents.policies.base import OPTIMIZER_SETTINGS, NetworkPolicy
 from mines_agents.run_folders.methods import METHODS
 from mines_agents.run_folders.recipe import CurvePoint
 from mines_env.config import Configuration, config_of
@@ -52,6 +52,7 @@ class Algorithm(BaseAlgorithm):
 
     method: ClassVar[str]
     network_policy: ClassVar[type[NetworkPolicy]]
+    optimizer_settings: ClassVar = OPTIMIZER_SETTINGS
     # The defaults of the arguments that are None in the signature, and what differs for any but the graph network.
     # A list is a schedule.
     for_graph_network: ClassVar[dict[str, Any]]
@@ -116,7 +117,7 @@ class Algorithm(BaseAlgorithm):
         self._read_env(self.env)
         if issubclass(policy_class, NetworkPolicy):
             require_plain_observations(self)
-            self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method)
+            self.policy_kwargs = completed(self.policy_kwargs, self.env, self.method, self.optimizer_settings)
         if "learning_rate" in left_out and is_bare_module(policy) and self.boards:
             network = as_network(policy)
             if plays_well(network, self.board or self.boards[-1]):

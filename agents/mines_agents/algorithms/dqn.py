@@ -37,7 +37,7 @@ from mines_agents.networks.base import as_arrays
 from mines_agents.networks.graph.architecture import LOGITS_A_VALUE, MASKED
 from mines_agents.networks.outputs import require_finite
 from mines_agents.old_files.models import upgrade_replay_buffer
-from mines_agents.policies.base import best_cells, only_allowed, sample_cells
+from mines_agents.policies.base import OPTIMIZER_SETTINGS, best_cells, only_allowed, sample_cells
 from mines_agents.policies.dqn import MinesweeperQPolicy
 from mines_agents.policies.plain_observations import is_plain, predict_plain
 from mines_env.config import Configuration
@@ -65,31 +65,35 @@ class MaskedDQN(Algorithm, DQN):
             other. Their differences are small, so they weigh this much more than other moves.
         find_masks: For observations of your own: a function from a batch of them to bool (n, actions), which is True
             where a cell is unopened. Ours need none, also if they are flattened or behind `VecNormalize`.
-        schedules: As in `MinesweeperPPO`, for `batch_size`, `gamma` and `replay_ratio`.
+        schedules: As in `MinesweeperPPO`, for `batch_size`, `gamma`, `replay_ratio` and `first_click_weight`.
     """
 
     method = "dqn"
     network_policy = MinesweeperQPolicy
+    # It learns from each step several times, so it must forget more of their luck.
+    optimizer_settings: ClassVar = OPTIMIZER_SETTINGS | {"weight_decay": 0.2}
     for_graph_network: ClassVar = {
         "learning_rate": 1.1e-2,
-        "halved_after": 60,
-        "batch_size": [[1000, 256], [3000, 512], [20_000, 1024]],
+        "halved_after": 200,
+        "batch_size": [[6000, 256], [30_000, 1024]],
         "gamma": [[700, 0.5], [1500, 0.65], [6000, 0.65], [20_000, 0.8]],
-        "replay_ratio": [[700, 2.0], [1500, 0.25]],
+        "replay_ratio": [[400, 2.0], [800, 0.25]],
+        "first_click_weight": [[500, 10.0], [900, 2.0]],
         "exploring_starts": 0.3,
     }
     # They have more weights to learn, and their values are noisier.
     for_other_networks: ClassVar = {
         "learning_rate": 8e-3,
-        "halved_after": 200,
         "batch_size": [[10_000, 256], [30_000, 384]],
         "gamma": 0.5,
         "replay_ratio": [[2200, 2.0], [2600, 0.35]],
+        "first_click_weight": 15.0,
         "exploring_starts": 0.5,
     }
 
     replay_ratio: Any
     exploring_starts: float
+    first_click_weight: float
 
     def __init__(
         self,
@@ -109,8 +113,8 @@ class MaskedDQN(Algorithm, DQN):
         n_steps: int = 1,
         target_update_interval: int = 1024,
         exploration_fraction: float = 0.1,
-        exploration_initial_eps: float = 0.02,
-        exploration_final_eps: float = 0.02,
+        exploration_initial_eps: float = 0.002,
+        exploration_final_eps: float = 0.002,
         max_grad_norm: float = 0.01,
         stats_window_size: int = 100,
         tensorboard_log: str | None = None,
@@ -124,7 +128,7 @@ class MaskedDQN(Algorithm, DQN):
         replay_warmup: int = 0,
         exploration_temperature: float = 0.015,
         exploring_starts: float | None = None,
-        first_click_weight: float = 15.0,
+        first_click_weight: float | None = None,
         find_masks: Callable[[Any], np.ndarray] | None = None,
         halved_after: float | None = None,
         schedules: Mapping[str, Points] | None = None,
@@ -135,8 +139,12 @@ class MaskedDQN(Algorithm, DQN):
     ) -> None:
         if gradient_steps is not None and replay_ratio not in (None, self.defaults()["replay_ratio"]):
             raise InputError("gradient_steps and replay_ratio say the same: give only one of them")
-        own = {"halved_after": halved_after, "replay_ratio": replay_ratio, "exploring_starts": exploring_starts}
-        self.first_click_weight = first_click_weight
+        own = {
+            "halved_after": halved_after,
+            "replay_ratio": replay_ratio,
+            "exploring_starts": exploring_starts,
+            "first_click_weight": first_click_weight,
+        }
         self.exploration_temperature = exploration_temperature
         self.replay_warmup = check_integer("replay_warmup", replay_warmup, 0)
         self.find_masks = find_masks

@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from mines_agents.envs.board_info import board_of, first_click_of
 from mines_agents.networks.base import Network
 from mines_agents.networks.names import GRAPH, is_bare_module
-from mines_agents.policies.base import OPTIMIZER_SETTINGS, BoardReader, NetworkPolicy
+from mines_agents.policies.base import BoardReader, NetworkPolicy
 from mines_agents.policies.plain_observations import has_mine_count
 from mines_agents.run_folders.methods import METHODS
 from mines_env.plumbing.checks import InputError
@@ -37,7 +37,7 @@ def has_graph(policy_class: type, keywords: dict[str, Any]) -> bool:
     return issubclass(policy_class, NetworkPolicy) and keywords.get("network", GRAPH) == GRAPH
 
 
-def completed(keywords: dict[str, Any], envs: VecEnv, method: str) -> dict[str, Any]:
+def completed(keywords: dict[str, Any], envs: VecEnv, method: str, optimizer: dict[str, float]) -> dict[str, Any]:
     """The keywords of one of our policies, with the env's board, the method's sizes and the optimizer's defaults."""
     board = board_of(envs)
     for name in ("mines", "first_click"):
@@ -46,7 +46,7 @@ def completed(keywords: dict[str, Any], envs: VecEnv, method: str) -> dict[str, 
             raise InputError(f"policy_kwargs has {name}={given!r}, and env has {getattr(board, name)!r}")
     keywords = {"board": board, "first_click": first_click_of(envs)} | keywords
     if "optimizer_class" not in keywords:
-        keywords["optimizer_kwargs"] = OPTIMIZER_SETTINGS | (keywords.get("optimizer_kwargs") or {})
+        keywords["optimizer_kwargs"] = optimizer | (keywords.get("optimizer_kwargs") or {})
     sizes = METHODS[method].sizes if keywords.get("network", GRAPH) == GRAPH else {}
     usual = sizes | {"curved_values": METHODS[method].plays_values}
     keywords["architecture"] = usual | (keywords.get("architecture") or {})

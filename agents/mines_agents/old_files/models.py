@@ -42,8 +42,12 @@ def upgrades_of(stored: dict[str, Any]) -> dict[str, Any]:
     """The attributes that one of our algorithms must change in a file of 0.4 or earlier, or of a stock algorithm."""
     if "curve" in stored:
         return {}
-    changes: dict[str, Any] = {"rollout_size": None} if "n_epochs" in stored else {"exploration_temperature": 0.0}
-    changes["schedules"] = {}
+    changes: dict[str, Any] = {"schedules": {}}
+    if "n_epochs" in stored:
+        changes["rollout_size"] = None
+    else:
+        changes["exploration_temperature"] = 0.0
+        changes["first_click_weight"] = 6.0
     if isinstance(stored["learning_rate"], OldRate):
         changes["learning_rate"] = stored["learning_rate"].rate
         changes["halved_after"] = stored["learning_rate"].halved_after

@@ -42,7 +42,7 @@ def _settings_of(algorithm: type[Algorithm]) -> dict[str, Any]:
     return {
         **defaults_of(algorithm, *METHODS[algorithm.method].arguments),
         **defaults_of(algorithm, "halved_after", "schedules"),
-        **OPTIMIZER_SETTINGS,
+        **algorithm.optimizer_settings,
         "n_envs": N_ENVS,
         "rewards": ONLY_THE_PENALTY,
         "cool_down": 0.5,
