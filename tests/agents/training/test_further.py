@@ -19,6 +19,7 @@ from mines_agents import (
     train,
 )
 from mines_agents.algorithms import fitting
+from mines_agents.algorithms.callbacks import VALIDATION_SEED
 from mines_env import Configuration, InputError
 
 BOARD = Configuration(width=4, height=4, mines=2)
@@ -49,7 +50,8 @@ def test_a_conv_network_keeps_its_strength_by_every_method(first, tmp_path):
     for second in BUDGETS:
         recipe = train(tmp_path / second, method=second, start_from=parent, steps=4000)
         assert_as_strong(tmp_path / second, parent)
-        assert recipe.curve[0].win_rate > 0.6
+        start = recipe.curve[0]  # It has few games, so the parent plays the same ones.
+        assert start.win_rate > evaluate(parent, BOARD, start.games, VALIDATION_SEED).win_rate - 0.15
     if first == "dqn":  # It plays its logits from the start, before any call of learn.
         assert_as_strong(to_sb3(parent, algorithm=PPO), parent)
 
