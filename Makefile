@@ -56,6 +56,7 @@ bench: .venv/dev .venv-peers/ready
 
 results: .venv/dev
 	$(BIN)/python -m benchmarks.results
+	$(BIN)/python -m benchmarks.same_games
 	$(BIN)/python -m benchmarks.luck
 	$(BIN)/python -m benchmarks.coverage
 	$(BIN)/python -m benchmarks.recipe

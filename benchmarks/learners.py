@@ -9,12 +9,13 @@ from typing import Any
 
 import gymnasium
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import A2C, DQN, PPO
 
 from benchmarks.recipe import GAMES, SCORING_SEED, STEPS
 from benchmarks.tables import machine, print_table
 from mines_agents import (
     PRACTICE_SETTINGS,
+    BoardFeatures,
     Evaluation,
     MaskedDQN,
     MinesweeperPolicy,
@@ -22,6 +23,7 @@ from mines_agents import (
     aggregate,
     evaluate,
     make_practice_env,
+    make_vec_env,
 )
 
 DQN_STEPS = 100_000
@@ -36,11 +38,26 @@ def stock_ppo(seed: int) -> PPO:
     return PPO(MinesweeperPolicy, make_practice_env("beginner"), **PRACTICE_SETTINGS, seed=seed)
 
 
+def on_plain_boards(algorithm: type, seed: int, **keywords: Any) -> Any:
+    return algorithm("MlpPolicy", make_vec_env("Minesweeper-v0", n_envs=8), seed=seed, **keywords)
+
+
+def a2c_with_our_policy(seed: int) -> A2C:
+    return A2C(MinesweeperPolicy, make_practice_env("beginner"), seed=seed)
+
+
 # What makes each model from a seed, and its steps.
 GRAPH_CALLS = {
     "MaskedDQN": (partial(MaskedDQN, "graph", "Minesweeper-v0"), DQN_STEPS, LATER_SEEDS),
     "Stock PPO": (stock_ppo, STEPS, LATER_SEEDS),
     "MinesweeperPPO on one env": (on_one_env, STEPS),
+}
+WITH_CONVOLUTIONS = {"policy_kwargs": {"features_extractor_class": BoardFeatures}}
+STOCK_CALLS = {
+    "DQN": (partial(on_plain_boards, DQN), STEPS),
+    "A2C": (partial(on_plain_boards, A2C), STEPS),
+    "A2C with BoardFeatures": (partial(on_plain_boards, A2C, **WITH_CONVOLUTIONS), STEPS),
+    "A2C with MinesweeperPolicy": (a2c_with_our_policy, STEPS),
 }
 CONV_DQN = {"MaskedDQN": (partial(MaskedDQN, "conv", "Minesweeper-v0"), 300_000, LATER_SEEDS)}
 CONV_PPO = {"MinesweeperPPO": (partial(MinesweeperPPO, "conv", "Minesweeper-v0"), 3_000_000)}
@@ -94,6 +111,7 @@ TABLES = {
     "graph": partial(calls, "graph", GRAPH_CALLS),
     "conv-dqn": partial(calls, "conv", CONV_DQN),
     "conv-ppo": partial(calls, "conv", CONV_PPO),
+    "stock": partial(calls, "MlpPolicy", STOCK_CALLS),
     "rewards": rewards,
 }
 

@@ -11,7 +11,6 @@ from mines_agents import Evaluation, compare, evaluate, load_agent
 from mines_agents.baselines.names import AGENT_NAMES
 from mines_agents.evaluation.evaluate import EVALUATION_SEED
 from mines_agents.evaluation.luck import Adjusted
-from mines_agents.evaluation.results import LOSS_CLASSES
 from mines_env import Configuration
 from mines_env.config import LEVELS
 
@@ -24,7 +23,6 @@ GAMES = {  # For each rule.
     "dqn": (20_000, 5000, 5000, 5000),
     "imitation": (20_000, 5000, 5000, 5000),
 }
-DIAGNOSED_GAMES = 20_000
 # Where a published record or `greedy` is close, more games are played, and adjusted for luck too.
 RECORD_GAMES = {
     ("solver", "expert", "safe"): 750_000,
@@ -43,9 +41,7 @@ def cell(result: Evaluation | Adjusted, games: int) -> str:
     return f"{rate} ({low} to {high})"
 
 
-def rows(
-    name: str, diagnosed: list[Evaluation], records: list[list[str]], paired: list[list[str]]
-) -> Iterator[list[str]]:
+def rows(name: str, records: list[list[str]], paired: list[list[str]]) -> Iterator[list[str]]:
     agent = load_agent(name)
     for rule, usual_games in zip(RULES, GAMES[name], strict=True):
         cells = []
@@ -56,14 +52,7 @@ def rows(
             is_record = (name, level, rule) in RECORD_GAMES
             games = RECORD_GAMES.get((name, level, rule), usual_games)
             seed = OWN_SEEDS.get((name, level, rule), EVALUATION_SEED)
-            serves_losses = is_headline and seed == EVALUATION_SEED and (is_record or games == DIAGNOSED_GAMES)
-            result = evaluate(agent, config, games, seed, workers=WORKERS, diagnose=is_record or serves_losses)
-            if is_headline:
-                diagnosed.append(
-                    Evaluation(result.setup, result.records[:DIAGNOSED_GAMES])
-                    if serves_losses
-                    else evaluate(agent, config, DIAGNOSED_GAMES, workers=WORKERS, diagnose=True)
-                )
+            result = evaluate(agent, config, games, seed, workers=WORKERS, diagnose=is_record)
             cells.append(cell(result, games))
             if is_record:
                 counts += f"; {level.capitalize()} {games:,}"
@@ -75,21 +64,13 @@ def rows(
         yield [f"`{name}`", rule, counts, *cells]
 
 
-def loss_row(result: Evaluation) -> list[str]:
-    counts = [f"{count:,}" for count in (result.wins, *result.losses.values())]
-    return [f"`{result.agent}`", *counts, f"{result.guesses_per_game:.2f}", f"{result.cleared.mean():.1%}"]
-
-
 def main(names: list[str]) -> None:
-    diagnosed: list[Evaluation] = []
     records: list[list[str]] = []
     paired: list[list[str]] = []
     headings = ["Agent", "First click", "Games", *map(str.capitalize, LEVELS)]
-    print_table("Win rates", headings, (row for name in names for row in rows(name, diagnosed, records, paired)))
+    print_table("Win rates", headings, (row for name in names for row in rows(name, records, paired)))
     print_table("Expert, with the luck taken out", [*headings[:3], "Plain", "Adjusted"], records)
     print_table("Expert, minus `greedy`", ["Agent", "Games", "Plain", "Adjusted"], paired)
-    headings = ["Agent", "Won", *map(str.capitalize, LOSS_CLASSES), "Guesses a game", "Cleared"]
-    print_table("Expert losses", headings, map(loss_row, diagnosed))
 
 
 if __name__ == "__main__":
