@@ -5,6 +5,7 @@ from typing import Any
 from gymnasium import spaces
 from stable_baselines3.common.buffers import DictRolloutBuffer, RolloutBuffer
 
+from mines_agents.old_files.runs import OLD_DQN_SETTINGS
 from mines_agents.policies.base import without_stock_layers
 from mines_agents.policies.ppo import MinesweeperPolicy
 
@@ -46,8 +47,7 @@ def upgrades_of(stored: dict[str, Any]) -> dict[str, Any]:
     if "n_epochs" in stored:
         changes["rollout_size"] = None
     else:
-        changes["exploration_temperature"] = 0.0
-        changes["first_click_weight"] = 6.0
+        changes |= OLD_DQN_SETTINGS
     if isinstance(stored["learning_rate"], OldRate):
         changes["learning_rate"] = stored["learning_rate"].rate
         changes["halved_after"] = stored["learning_rate"].halved_after

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+OLD_DQN_SETTINGS = {"first_click_weight": 6.0, "exploration_temperature": 0.0}
 _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": {
         "halved_after": 2**20,
@@ -12,7 +13,7 @@ _MISSING_SETTINGS: dict[str, dict[str, Any]] = {
         "weight_decay": 0.0,
         "schedules": {},
     },
-    "dqn": {"first_click_weight": 6.0, "exploration_temperature": 0.0, "schedules": {}},
+    "dqn": OLD_DQN_SETTINGS | {"schedules": {}},
     "imitation": {"skip_certain": 0.0, "cover_again": 0.0, "regret_weight": 0.0, "each_safe_weight": 0.0},
 }
 
