@@ -48,7 +48,6 @@ def rows(name: str, records: list[list[str]], paired: list[list[str]]) -> Iterat
         counts = f"{usual_games:,}"
         for level in LEVELS:
             config = Configuration.from_level(level, first_click=rule)
-            is_headline = (level, rule) == ("expert", "safe")
             is_record = (name, level, rule) in RECORD_GAMES
             games = RECORD_GAMES.get((name, level, rule), usual_games)
             seed = OWN_SEEDS.get((name, level, rule), EVALUATION_SEED)
@@ -57,7 +56,7 @@ def rows(name: str, records: list[list[str]], paired: list[list[str]]) -> Iterat
             if is_record:
                 counts += f"; {level.capitalize()} {games:,}"
                 records.append([f"`{name}`", rule, f"{games:,}", cells[-1], cell(result.adjusted, games)])
-            if is_headline and name in ("ppo", "dqn"):
+            if is_record and name in ("ppo", "dqn"):
                 greedy = evaluate(load_agent("greedy"), config, games, workers=WORKERS, diagnose=True)
                 differences = [str(compare(result, greedy, adjusted=way)) for way in (False, True)]
                 paired.append([f"`{name}`", f"{games:,}", *differences])
