@@ -86,10 +86,10 @@ def call_row(name: str, make_model: Callable[..., Any], steps: int, seeds: range
     return [name, f"{steps:,}", f"{seconds:.0f}", f"{statistics.mean(rates):.1f}", each]
 
 
-def calls(network: str, rows: dict[str, Any]) -> None:
+def calls(name: str, rows: dict[str, Any]) -> None:
     headings = ["Call", "Steps", "CPU seconds", "Won (%)", "Won by each seed (%)"]
-    title = f'"{network}", three seeds on {GAMES:,} games'
-    print_table(title, headings, (call_row(name, *call) for name, call in rows.items()))
+    title = f"{name}, three seeds on {GAMES:,} games"
+    print_table(title, headings, (call_row(label, *call) for label, call in rows.items()))
 
 
 def reward_cell(algorithm: type, steps: int, rewards: dict[str, Any]) -> str:
@@ -108,10 +108,10 @@ def rewards() -> None:
 
 
 TABLES = {
-    "graph": partial(calls, "graph", GRAPH_CALLS),
-    "conv-dqn": partial(calls, "conv", CONV_DQN),
-    "conv-ppo": partial(calls, "conv", CONV_PPO),
-    "stock": partial(calls, "MlpPolicy", STOCK_CALLS),
+    "graph": partial(calls, "The graph network", GRAPH_CALLS),
+    "conv-dqn": partial(calls, "The convolutional network", CONV_DQN),
+    "conv-ppo": partial(calls, "The convolutional network", CONV_PPO),
+    "stock": partial(calls, "Stock algorithms", STOCK_CALLS),
     "rewards": rewards,
 }
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from mines_agents.plumbing.messages import printable, tell
 from mines_env.plumbing.process import NotebookLine, kernel_shell
@@ -47,15 +47,14 @@ def _shown_progress(title: str) -> Iterator[Callable[[float | None, str], None]]
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
-        TimeRemainingColumn(),
+        TextColumn("{task.fields[left]}"),
         TextColumn("{task.fields[note]}", markup=False),
         console=screen,
         transient=True,
         refresh_per_second=2,
-        speed_estimate_period=300,
         redirect_stdout=sys.stdout.isatty(),  # What is printed to a file must stay out of the bar's terminal.
     )
-    task_id = bar.add_task(title, total=1.0, note="")
+    task_id = bar.add_task(title, total=1.0, left="", note="")
     [task] = bar.tasks
     in_notebook = kernel_shell() is not None  # It passes for a terminal, but would store every frame of a bar.
     is_live = screen.is_terminal and not in_notebook
@@ -63,6 +62,18 @@ def _shown_progress(title: str) -> Iterator[Callable[[float | None, str], None]]
     parts = 100 if in_notebook else 10
     parts_said = -1 if in_notebook else 0
     said = ""
+    first: tuple[float, float] | None = None  # A time and a share. Resumed work does not start at 0.
+
+    def time_left(share: float) -> str:
+        """From the mean pace. Rich's estimate looks only at the last minutes, which one validation can fill."""
+        nonlocal first
+        now = screen.get_time()
+        first = first or (now, share)
+        first_time, first_share = first
+        if not first_share < share < 1:
+            return ""
+        seconds = (now - first_time) * (1 - share) / (share - first_share)
+        return f"{timedelta(seconds=round(seconds))} left"
 
     def report(*words: str) -> None:
         nonlocal said
@@ -73,10 +84,11 @@ def _shown_progress(title: str) -> Iterator[Callable[[float | None, str], None]]
 
     def update(share: float | None, note: str) -> None:
         nonlocal parts_said
-        bar.update(task_id, completed=share, note=note)
+        left = "" if share is None else time_left(share)
+        bar.update(task_id, completed=share, left=left, note=note)
         if share is not None and not is_live and int(parts * share) > parts_said:
             parts_said = int(parts * share)
-            report(f"{timedelta(seconds=task.time_remaining)} left" if task.time_remaining else "")
+            report(left)
 
     try:
         with bar if is_live else nullcontext():

@@ -335,10 +335,18 @@ def test_the_hint_after_training_scores_the_board_that_was_trained(mines, option
     assert (scored["width"], scored["height"], scored["mines"], scored["first_click"]) == board
 
 
-def test_progress_in_a_pipe_says_how_long_is_left(capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("shares", "line"),
+    [
+        ({0: 0.0, 10: 0.1, 20: 0.2}, "Work: 20%, 0:01:20 left, note"),
+        ({0: 0.5, 10: 0.6}, "Work: 60%, 0:00:40 left, note"),  # Resumed.
+        ({0: 0.0, 3300: 0.49, 3310: 0.495, 3600: 0.5}, "Work: 50%, 1:00:00 left, note"),  # Just after a pause.
+    ],
+)
+def test_progress_in_a_pipe_says_how_long_is_left(capsys, monkeypatch, shares, line):
     monkeypatch.setattr("rich.console.monotonic", lambda: now)
     now = 0
     with progress.progress_bar("Work") as update:
-        for now in (0, 10, 20):
-            update(now / 100, "note")
-    assert "Work: 20%, 0:01:20 left, note" in capsys.readouterr().err.splitlines()
+        for now in shares:
+            update(shares[now], "note")
+    assert line in capsys.readouterr().err.splitlines()
