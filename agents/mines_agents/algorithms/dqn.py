@@ -30,7 +30,7 @@ from mines_agents.algorithms.buffers import (
     cut_off_games,
     require_memory,
 )
-from mines_agents.algorithms.first_clicks import FirstClickLevels, exploring_start
+from mines_agents.algorithms.first_clicks import FirstClickLevels
 from mines_agents.algorithms.masks import MaskCheck, UnopenedCells
 from mines_agents.envs.observations import was_normalised
 from mines_agents.networks.base import as_arrays
@@ -341,7 +341,7 @@ class MaskedDQN(Algorithm, DQN):
         actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else self.exploration_rate, is_drawn)
         numbers = values.cpu().numpy()
         for slot in np.flatnonzero(is_first & (np.random.random(n_envs) < self.exploring_starts)):  # noqa: NPY002
-            actions[slot] = exploring_start(numbers[slot])
+            actions[slot] = random_move(numbers[slot])
         if isinstance(buffer, PrioritizedReplayBuffer):
             buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
         return actions, actions
@@ -359,9 +359,8 @@ class MaskedDQN(Algorithm, DQN):
             drawn = sample_cells((values / self.exploration_temperature).softmax(dim=1)).cpu().numpy()
             actions[is_drawn] = drawn[is_drawn]
         if exploration_rate:
-            exploring = np.flatnonzero(np.random.random(len(actions)) < exploration_rate)  # noqa: NPY002
-            is_allowed = values.cpu().numpy()[exploring] > MASKED
-            actions[exploring] = (is_allowed + np.random.random(is_allowed.shape)).argmax(axis=1)  # noqa: NPY002
+            for slot in np.flatnonzero(np.random.random(len(actions)) < exploration_rate):  # noqa: NPY002
+                actions[slot] = random_move(values[slot].cpu().numpy())
         return actions
 
     def _losses(self, count: int, batch_size: int) -> Iterator[Tensor]:
@@ -415,6 +414,15 @@ class MaskedDQN(Algorithm, DQN):
             next_observations=scaled(samples.next_observations),
             rewards=obs_as_tensor(normaliser.normalize_reward(_as_arrays(samples.rewards)), self.device),  # type: ignore[arg-type]
         )
+
+
+def random_move(values: np.ndarray) -> int:
+    """Any unopened cell. Cells of one value share one chance, or a large board's interior would take nearly all."""
+    _, kinds, counts = np.unique(values.round(6), return_inverse=True, return_counts=True)
+    weights = (values > MASKED) / counts[kinds]
+    if not weights.any():  # The board is finished, or its masks are wrong, which `MaskCheck` then says.
+        return 0
+    return np.random.choice(len(values), p=weights / weights.sum())  # noqa: NPY002  # SB3 seeds this generator.
 
 
 def _huber(errors: Tensor) -> Tensor:

@@ -7,17 +7,8 @@ But only the differences between first clicks decide a move, so their common lev
 
 import numpy as np
 
-from mines_agents.networks.graph.architecture import MASKED
-
 _SHARE_LEFT_OUT = 0.98  # Not all, so that the true values are still the best fit.
 _MEMORY = 0.8
-
-
-def exploring_start(values: np.ndarray) -> int:
-    """A random first click. Cells of one value share one chance, so four corners are tried as often as the interior."""
-    _, kinds, counts = np.unique(values.round(6), return_inverse=True, return_counts=True)
-    weights = (values > MASKED) / counts[kinds]
-    return np.random.choice(len(values), p=weights / weights.sum())  # noqa: NPY002  # SB3 seeds this generator.
 
 
 class FirstClickLevels:

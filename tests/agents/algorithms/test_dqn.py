@@ -31,7 +31,7 @@ from mines_agents import (
     train,
 )
 from mines_agents.algorithms.buffers import PrioritizedReplayBuffer
-from mines_agents.algorithms.first_clicks import exploring_start
+from mines_agents.algorithms.dqn import random_move
 from mines_agents.run_folders.checkpoints import load_checkpoint
 from mines_env import Configuration, FieldState, InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation
@@ -105,12 +105,12 @@ def test_it_masks_behind_a_normaliser(tmp_path):
         MaskedDQN.load(tmp_path / "model").predict(envs.reset())
 
 
-def test_exploration_is_uniform_over_the_unopened_cells_and_each_board_has_its_own_chance():
+def test_exploration_is_even_over_unopened_cells_of_different_values_and_each_board_has_its_own_chance():
     env = game()
     env.reset(seed=3)
     state = env.step(0)[0]
     unopened = np.flatnonzero(state == FieldState.UNOPENED)
-    model = MaskedDQN(MinesweeperQPolicy, env, seed=0)
+    model = MaskedDQN("MlpPolicy", env, seed=0)
     model.exploration_rate = 0.5
     best = model.predict(state, deterministic=True)[0]
     shares = np.bincount(model.predict(np.tile(state, (4000, 1, 1)))[0], minlength=20) / 4000
@@ -119,6 +119,18 @@ def test_exploration_is_uniform_over_the_unopened_cells_and_each_board_has_its_o
     expected[best] += 0.5
     assert 1 < len(unopened) < 20 and np.array_equal(shares > 0, expected > 0)
     np.testing.assert_allclose(shares, expected, atol=0.025)
+
+
+@pytest.mark.parametrize("network", ["graph", "conv"])
+def test_random_moves_on_a_large_board_are_not_all_lost_in_its_interior(network):
+    state = np.zeros((30, 30), np.uint8)
+    state[10, 10] = FieldState.OPENED_1
+    env = gymnasium.make("Minesweeper-v0", width=30, height=30, mines=150)
+    model = MaskedDQN(network, env, buffer_size=100, seed=0)
+    model.exploration_rate = 1.0
+    y, x = np.divmod(model.predict(np.tile(state, (300, 1, 1)))[0], 30)
+    is_near = np.maximum(abs(y - 10), abs(x - 10)) <= 7  # As far as "conv" sees, and a quarter of the board.
+    assert is_near.mean() > 0.4
 
 
 @pytest.mark.parametrize("buffer", [None, ReplayBuffer])
@@ -375,9 +387,9 @@ def test_a_new_modules_values_are_curved_wherever_it_is_stored_and_a_given_ones_
     assert train(tmp_path / "new", CONFIG, method="dqn", network="conv", steps=1).architecture["curved_values"]
 
 
-def test_an_exploring_start_tries_each_kind_of_cell_equally_and_never_a_barred_one():
+def test_a_random_move_tries_each_kind_of_cell_equally_and_never_a_barred_one():
     values = np.array([-0.1] * 2 + [-0.2] * 20 + [-2e8] * 3, np.float32)
     np.random.seed(0)  # noqa: NPY002
-    shares = np.bincount([exploring_start(values) for _ in range(2000)], minlength=25) / 2000
+    shares = np.bincount([random_move(values) for _ in range(2000)], minlength=25) / 2000
     assert shares[:2].sum() == pytest.approx(0.5, abs=0.04)
     assert shares[:22].all() and not shares[22:].any()
