@@ -1,6 +1,6 @@
 """The networks on Expert, with and without `quick`: their speed on one core, and what `quick` costs in wins.
 
-`python -m benchmarks.networks [GAMES] [SEED]`. Choose the thresholds of `baselines/trained.py` on a seed far from 10**9.
+`python -m benchmarks.networks [GAMES] [SEED]`. Choose the thresholds in `baselines/trained.py` far from seed 10**9.
 """
 
 import sys
