@@ -1,16 +1,26 @@
-"""DQN with the graph network and `DQN_SETTINGS`, and the mine's penalty as its only reward."""
+"""`MaskedDQN` with the graph network, and the mine's penalty as its only reward."""
 
-from mines_agents import DQN_SETTINGS, MaskedDQN, MinesweeperQPolicy
+from typing import Any
+
+from stable_baselines3.common.utils import LinearSchedule
+
+from mines_agents import MaskedDQN
 from mines_agents.benchmark import CannotDo, Trial
+
+# The defaults save time, and the benchmark counts steps. So it makes many small updates from the few steps that it has.
+SETTINGS: dict[str, Any] = {
+    "learning_rate": LinearSchedule(5e-3, 1e-4, 1.0),
+    "batch_size": 64,
+    "replay_ratio": 2.0,
+    "first_click_weight": 2.0,
+    "exploration_initial_eps": 0.5,  # No small boards are mixed in, so random moves must lead it to the numbers.
+}
 
 
 def learn(trial: Trial) -> None:
     if trial.task.is_memory:
         raise CannotDo("the task has no action masks")
     envs = trial.make_vec_env(32, reveal_reward=0.0, win_reward=0.0)
-    board = trial.task.boards[0]
-    is_mixed = len(trial.task.boards) > 1  # The observation then holds the mine count.
-    told = {} if is_mixed else {"mines": board.mines, "first_click": board.first_click}
-    model = MaskedDQN(MinesweeperQPolicy, envs, policy_kwargs=told, seed=trial.seed, **DQN_SETTINGS)
+    model = MaskedDQN("graph", envs, seed=trial.seed, **SETTINGS)
     trial.follow(model)
-    model.learn(trial.steps)
+    model.learn(trial.steps, progress_bar=False)
