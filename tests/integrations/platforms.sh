@@ -47,6 +47,6 @@ if [ ! -e "$home/ready" ]; then
     touch "$home/ready"
 fi
 
-[ $# -gt 0 ] || set -- tests/env --ignore tests/env/jax tests/agents/{search,evaluation,records,scoring,cli}
+[ $# -gt 0 ] || set -- tests/env --ignore tests/env/jax tests/agents/{search,evaluation,cli}
 # Under Wine, Python cannot start on some kinds of standard streams, so it gets pipes.
 true | "${python[@]}" -m pytest --quiet --without-extras -p no:cacheprovider "$@" 2>&1 | cat

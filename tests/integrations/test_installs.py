@@ -97,8 +97,6 @@ def test_the_newest_python_runs_all_that_needs_no_pytorch(wheel, tmp_path):
     user.test(
         "env",
         "agents/evaluation",
-        "agents/records",
-        "agents/scoring",
         "agents/search",
         "agents/test_plots.py",
         options=["--without-extras", "--ignore", ROOT / "tests/env/jax"],

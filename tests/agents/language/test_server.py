@@ -9,6 +9,7 @@ import threading
 from itertools import count
 from pathlib import Path
 
+import openai
 import pytest
 
 from examples import ROOT
@@ -305,7 +306,9 @@ def test_games_resume_only_with_the_same_reader_prompt_and_options(server):
 def test_a_query_in_the_base_url_comes_after_the_path(server):
     server.respond = lambda prompt: completion("1 1")
     assert ServedModel("tiny", f"{server.url}?api-version=2026-01&empty=")(["Which?"]) == ["1 1"]
-    assert server.last_path == "/v1/chat/completions?api-version=2026-01&empty="
+    # Older versions of the client leave out an empty value.
+    query = openai.OpenAI(api_key="none").qs.stringify({"api-version": "2026-01", "empty": ""})
+    assert server.last_path == f"/v1/chat/completions?{query}"
 
 
 def test_of_the_environment_only_the_key_is_sent(server, monkeypatch):
