@@ -1,31 +1,26 @@
-"""PPO with `ConvNetwork`, and the mine's penalty as its only reward. Your own module can take its place."""
+"""`MinesweeperPPO` with `ConvNetwork`, and the mine's penalty as its only reward. Your module can take its place."""
 
 from typing import Any
 
-from stable_baselines3 import PPO
-from stable_baselines3.common.utils import LinearSchedule
-
-from mines_agents import PPO_SETTINGS, MinesweeperPolicy
+from mines_agents import MinesweeperPPO
 from mines_agents.benchmark import Trial
 
-# The budgets are short, so it looks less far ahead and updates more often.
-SETTINGS: dict[str, Any] = PPO_SETTINGS | {
+# The defaults save time, and the benchmark counts steps. So it updates more often, and looks less far ahead.
+SETTINGS: dict[str, Any] = {
+    "learning_rate": 5e-3,
+    "rollout_size": 512,
     "batch_size": 64,
     "n_epochs": 2,
+    "kept_share": 1.0,
     "gamma": 0.2,
     "ent_coef": 0.05,
     "vf_coef": 20.0,
-    "learning_rate": LinearSchedule(6e-3, 3e-4, 1.0),
 }
 
 
 def learn(trial: Trial) -> None:
     # Without a reward for reveals, a player who cannot see the board would rather stall.
     rewards: dict[str, Any] = {} if trial.task.is_memory else {"reveal_reward": 0.0, "win_reward": 0.0}
-    envs = trial.make_vec_env(32, **rewards)
-    board = trial.task.boards[0]
-    is_mixed = len(trial.task.boards) > 1  # The observation then holds the mine count.
-    told: dict[str, Any] = {} if is_mixed else {"mines": board.mines, "first_click": board.first_click}
-    model = PPO(MinesweeperPolicy, envs, policy_kwargs={"network": "conv", **told}, seed=trial.seed, **SETTINGS)
+    model = MinesweeperPPO("conv", trial.make_vec_env(32, **rewards), seed=trial.seed, **SETTINGS)
     trial.follow(model)
-    model.learn(trial.steps)
+    model.learn(trial.steps, progress_bar=False)
