@@ -65,7 +65,9 @@ results: .venv/dev
 	$(BIN)/python -m benchmarks.expert
 	$(BIN)/python -m benchmarks.further
 
+# Compiling first keeps its notice out of the stored outputs.
 notebooks: .venv/dev
+	$(BIN)/mines compile
 	$(BIN)/python docs/run_notebooks.py notebooks/*.ipynb
 
 gif: .venv/train
