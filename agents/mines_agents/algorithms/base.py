@@ -121,9 +121,7 @@ class Algorithm(BaseAlgorithm):
         if "learning_rate" in left_out and is_bare_module(policy) and self.boards:
             network = as_network(policy)
             if plays_well(network, self.board or self.boards[-1]):
-                self.learning_rate = AFTER_THE_FIT["learning_rate"]
-                if "halved_after" in left_out:
-                    self.halved_after = AFTER_THE_FIT["halved_after"]
+                vars(self).update({name: value for name, value in AFTER_THE_FIT.items() if name in left_out})
                 self._train_further(network)
         self._setup_model()
         if isinstance(policy, Network):

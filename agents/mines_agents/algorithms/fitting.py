@@ -26,7 +26,8 @@ from mines_env.engine.mixed_batch import RULE_KEY
 from mines_env.plumbing.checks import InputError
 
 # How a network goes on after the fit. A new method's optimizer knows nothing of it, and must not shake it.
-AFTER_THE_FIT = {"learning_rate": 1e-4, "halved_after": 1000}
+# With random first clicks, DQN would move its start to a cell from which it has not yet learned to play.
+AFTER_THE_FIT = {"learning_rate": 1e-4, "halved_after": 1000, "exploring_starts": 0.0}
 
 _REWARDS_OF_MASKED_PLAY = {"safe_reward": 0.0, "blind_reward": None} | ONLY_THE_PENALTY
 _UPDATES = 800
@@ -99,7 +100,7 @@ def fit_outputs(network: Network, played_values: bool, boards: Sequence[Configur
     observed = envs.reset()
     chances = _chances(teacher, observed)
     takes_up_values = network.plays_values and not played_values
-    updates = 2 * _UPDATES if takes_up_values else _UPDATES  # One output must then serve both purposes.
+    updates = _UPDATES if network.plays_values == played_values else 2 * _UPDATES  # Its moves change their output.
     for update in range(updates):
         actions = _explore(chances, observed)
         following, rewards, ended, _ = envs.step(actions.cpu().numpy()[:, 0])

@@ -50,6 +50,8 @@ def test_a_conv_network_keeps_its_strength_by_every_method(first, tmp_path):
     for second in BUDGETS:
         recipe = train(tmp_path / second, method=second, start_from=parent, steps=4000)
         assert_as_strong(tmp_path / second, parent)
+        if second == "dqn":  # It looks for a better start only if it has played from all of them before.
+            assert (recipe.settings["exploring_starts"] > 0) == (first == "dqn")
         start = recipe.curve[0]  # It has few games, so the parent plays the same ones.
         assert start.win_rate > evaluate(parent, BOARD, start.games, VALIDATION_SEED).win_rate - 0.15
     if first == "dqn":  # It plays its logits from the start, before any call of learn.
@@ -74,6 +76,9 @@ def test_a_pretrained_module_keeps_its_strength_and_a_new_one_learns_at_the_full
 
     model = algorithm(module, BOARD, seed=0).learn(8000)
     assert_as_strong(model, module)
+    if algorithm is MaskedDQN:
+        assert model.exploring_starts == 0
+        assert MaskedDQN(module, BOARD, exploring_starts=0.2).exploring_starts == 0.2
     load_agent(model).save("run")
     assert "not recorded" in load_recipe("run").learned_from
     outcome = mines("eval --agent run --network own_networks:Plain --width 4 --height 4 --mines 2 --games 200")
