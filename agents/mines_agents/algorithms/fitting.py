@@ -100,7 +100,8 @@ def fit_outputs(network: Network, played_values: bool, boards: Sequence[Configur
     observed = envs.reset()
     chances = _chances(teacher, observed)
     takes_up_values = network.plays_values and not played_values
-    updates = _UPDATES if network.plays_values == played_values else 2 * _UPDATES  # Its moves change their output.
+    # It takes longer to teach the same moves to an output that did not choose them before.
+    updates = _UPDATES if network.plays_values == played_values else 2 * _UPDATES
     for update in range(updates):
         actions = _explore(chances, observed)
         following, rewards, ended, _ = envs.step(actions.cpu().numpy()[:, 0])
