@@ -43,6 +43,12 @@ from mines_agents.policies.plain_observations import is_plain, predict_plain
 from mines_env.config import Configuration
 from mines_env.plumbing.checks import InputError, check_finite, check_integer
 
+# On a large board, a new network's own moves are nearly all far from any number, and it may never learn to read one.
+# Without small boards beside it, its exploration must lead it there.
+_MOST_CELLS_OF_A_SMALL_BOARD = 100
+_EARLY_RANDOM_SHARE = 0.5
+_EARLY_RANDOM_STEPS = 12_000
+
 
 class MaskedDQN(Algorithm, DQN):
     """Double DQN that needs no settings, and never takes an opened cell: not to explore, in a target, or in `predict`.
@@ -53,6 +59,8 @@ class MaskedDQN(Algorithm, DQN):
     Args:
         gradient_steps: If you give it, it takes the place of `replay_ratio`.
         replay_buffer_class: By default the replay is prioritized. `ReplayBuffer` and `DictReplayBuffer` draw evenly.
+        exploration_initial_eps: By default it is `exploration_final_eps`, and a new network that has only large boards
+            explores more, so that it finds the numbers.
         replay_ratio: How many stored steps it learns from for each step that it plays, with any number of boards.
         replay_warmup: The steps over which the replay ratio rises from 0. A trained network with an empty buffer
             would otherwise learn from the first moves of games, again and again.
@@ -113,7 +121,7 @@ class MaskedDQN(Algorithm, DQN):
         n_steps: int = 1,
         target_update_interval: int = 1024,
         exploration_fraction: float = 0.1,
-        exploration_initial_eps: float = 0.002,
+        exploration_initial_eps: float | None = None,
         exploration_final_eps: float = 0.002,
         max_grad_norm: float = 0.01,
         stats_window_size: int = 100,
@@ -150,6 +158,8 @@ class MaskedDQN(Algorithm, DQN):
         self.find_masks = find_masks
         self._samples_owed = 0.0
         self._first_click_levels = FirstClickLevels()
+        self._seeks_numbers = False
+        initial_eps = exploration_final_eps if exploration_initial_eps is None else exploration_initial_eps
         super().__init__(
             policy,
             env,
@@ -168,7 +178,7 @@ class MaskedDQN(Algorithm, DQN):
             n_steps=n_steps,
             target_update_interval=target_update_interval,
             exploration_fraction=exploration_fraction,
-            exploration_initial_eps=exploration_initial_eps,
+            exploration_initial_eps=initial_eps,
             exploration_final_eps=exploration_final_eps,
             max_grad_norm=max_grad_norm,
             stats_window_size=stats_window_size,
@@ -184,6 +194,9 @@ class MaskedDQN(Algorithm, DQN):
             rewards=rewards,
             threads=threads,
         )
+        if exploration_initial_eps is None and self.started_from is None and self.env is not None:
+            sizes = [board.cells for board in self.boards] or [self.action_space.n]  # type: ignore[attr-defined]
+            self._seeks_numbers = bool(min(sizes) > _MOST_CELLS_OF_A_SMALL_BOARD)
 
     def learn(
         self,
@@ -338,13 +351,20 @@ class MaskedDQN(Algorithm, DQN):
         is_first = buffer.dones[buffer.pos - 1] > 0
         # All first clicks have nearly the same value, so a draw would hardly ever test the one that it believes in.
         is_drawn = ~is_first if self.exploration_temperature else None
-        actions = self._moves(values, 1.0 if self.num_timesteps < learning_starts else self.exploration_rate, is_drawn)
+        actions = self._moves(values, self._random_share(learning_starts), is_drawn)
         numbers = values.cpu().numpy()
         for slot in np.flatnonzero(is_first & (np.random.random(n_envs) < self.exploring_starts)):  # noqa: NPY002
             actions[slot] = random_move(numbers[slot])
         if isinstance(buffer, PrioritizedReplayBuffer):
             buffer.note_values(numbers.max(axis=1), numbers[np.arange(n_envs), actions], self.gamma)
         return actions, actions
+
+    def _random_share(self, learning_starts: int) -> float:
+        if self.num_timesteps < learning_starts:
+            return 1.0
+        if self._seeks_numbers:
+            return max(_EARLY_RANDOM_SHARE * (1 - self.steps_done / _EARLY_RANDOM_STEPS), self.exploration_rate)
+        return self.exploration_rate
 
     @torch.no_grad()
     def _values_at(self, observed: PyTorchObs, masks: Any) -> Tensor:
@@ -356,7 +376,10 @@ class MaskedDQN(Algorithm, DQN):
         require_finite(values)
         actions = best_cells(LOGITS_A_VALUE * values).cpu().numpy()
         if is_drawn is not None:
-            drawn = sample_cells((values / self.exploration_temperature).softmax(dim=1)).cpu().numpy()
+            logits = values / self.exploration_temperature
+            if self._seeks_numbers:  # Cells of one value share one chance, as in a random move.
+                logits = logits - _cells_alike(values).log()
+            drawn = sample_cells(logits.softmax(dim=1)).cpu().numpy()
             actions[is_drawn] = drawn[is_drawn]
         if exploration_rate:
             for slot in np.flatnonzero(np.random.random(len(actions)) < exploration_rate):  # noqa: NPY002
@@ -423,6 +446,13 @@ def random_move(values: np.ndarray) -> int:
     if not weights.any():  # The board is finished, or its masks are wrong, which `MaskCheck` then says.
         return 0
     return np.random.choice(len(values), p=weights / weights.sum())  # noqa: NPY002  # SB3 seeds this generator.
+
+
+def _cells_alike(values: Tensor) -> Tensor:
+    """For each cell, how many of its board's cells have its value."""
+    rounded = values.round(decimals=6)
+    ordered = rounded.sort(dim=1).values
+    return torch.searchsorted(ordered, rounded, right=True) - torch.searchsorted(ordered, rounded)
 
 
 def _huber(errors: Tensor) -> Tensor:

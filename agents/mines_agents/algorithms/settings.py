@@ -14,9 +14,8 @@ def defaults_of(algorithm: type[Algorithm], *names: str) -> dict[str, Any]:
     return {name: defaults[name] for name in names}
 
 
-DQN_SETTINGS = defaults_of(
-    MaskedDQN, *METHODS["dqn"].arguments, "train_freq", "exploration_initial_eps", "exploration_final_eps"
-)
+DQN_SETTINGS = defaults_of(MaskedDQN, *METHODS["dqn"].arguments, "train_freq", "exploration_final_eps")
+DQN_SETTINGS["exploration_initial_eps"] = DQN_SETTINGS["exploration_final_eps"]
 
 # Stock PPO holds its rate and learns from every step, so it needs a lower rate and larger batches. It does not
 # weigh a first click more, so it needs a longer horizon to learn one. It counts a rollout's steps for each env.

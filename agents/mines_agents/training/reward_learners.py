@@ -30,9 +30,9 @@ def arguments_of(method: str, settings: dict[str, Any], is_trained: bool) -> dic
     if method == "ppo":
         arguments["rollout_size"] = arguments.pop("n_steps") * settings["n_envs"]
         return arguments
-    arguments["exploration_initial_eps"] = settings["exploration_rate"]
     arguments["exploration_final_eps"] = settings["exploration_rate"]
     if is_trained:  # It refills its buffer by its own play.
+        arguments["exploration_initial_eps"] = settings["exploration_rate"]
         arguments["learning_starts"] = 0
         arguments["replay_warmup"] = int(_SHARE_TO_REFILL * settings["buffer_size"])
     return arguments

@@ -33,6 +33,7 @@ from mines_agents import (
 from mines_agents.algorithms.buffers import PrioritizedReplayBuffer
 from mines_agents.algorithms.dqn import random_move
 from mines_agents.run_folders.checkpoints import load_checkpoint
+from mines_agents.training.further import Parent
 from mines_env import Configuration, FieldState, InputError
 from mines_env.wrappers import MaskInObservation, MinesInObservation
 
@@ -393,3 +394,64 @@ def test_a_random_move_tries_each_kind_of_cell_equally_and_never_a_barred_one():
     shares = np.bincount([random_move(values) for _ in range(2000)], minlength=25) / 2000
     assert shares[:2].sum() == pytest.approx(0.5, abs=0.04)
     assert shares[:22].all() and not shares[22:].any()
+
+
+LARGE = Configuration(width=11, height=10, mines=20)
+NO_OTHER_RANDOM_MOVES = {"learning_starts": 0, "exploring_starts": 0.0, "gradient_steps": 0, "buffer_size": 2000}
+
+
+@pytest.fixture
+def random_moves(monkeypatch):
+    made = []
+
+    def noted(values):
+        made.append(random_move(values))
+        return made[-1]
+
+    monkeypatch.setattr("mines_agents.algorithms.dqn.random_move", noted)
+    return made
+
+
+def large_envs():
+    return make_vec_env(n_envs=64, width=LARGE.width, height=LARGE.height, mines=LARGE.mines)
+
+
+def test_on_large_boards_alone_a_new_network_starts_with_random_moves(random_moves, tmp_path):
+    model = MaskedDQN("graph", large_envs(), **NO_OTHER_RANDOM_MOVES, seed=0)
+    shares = []
+    for _ in range(3):
+        random_moves.clear()
+        model.learn(6016)
+        shares.append(len(random_moves) / 6016)
+        model.save(tmp_path / "model.zip")
+        model = MaskedDQN.load(tmp_path / "model.zip", large_envs())
+    assert shares == pytest.approx([0.375, 0.125, 0.002], abs=0.025)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **keywords: MaskedDQN("graph", LARGE, **keywords),
+        lambda **keywords: MaskedDQN("graph", make_vec_env(n_envs=64), **keywords),
+        lambda **keywords: MaskedDQN("graph", large_envs(), exploration_initial_eps=0.002, **keywords),
+        lambda **keywords: to_sb3("dqn", large_envs(), may_weaken=True, **keywords),
+        lambda **keywords: MaskedDQN(Parent.of("dqn", "source").network, large_envs(), **keywords),
+    ],
+    ids=["with small boards", "on a small board", "at a given rate", "trained further", "a module that plays well"],
+)
+def test_any_other_starts_with_few_random_moves(random_moves, make):
+    make(**NO_OTHER_RANDOM_MOVES, seed=0).learn(1024)
+    assert len(random_moves) < 15
+
+
+def test_on_large_boards_alone_cells_of_one_value_share_one_chance_in_a_draw():
+    values = torch.tensor([[0.0] * 20 + [-0.015 * np.log(3), -2e8]]).repeat(4000, 1)
+    moves = MaskedDQN("graph", large_envs(), seed=0)._moves(values, 0.0, np.ones(4000, bool))
+    shares = np.bincount(moves, minlength=22) / 4000
+    assert [shares[:20].sum(), *shares[20:]] == pytest.approx([0.75, 0.25, 0], abs=0.025)
+
+
+def test_a_run_on_a_large_board_alone_starts_with_random_moves_too(random_moves, tmp_path):
+    settings = {"learning_starts": 0, "exploring_starts": 0.0, "replay_ratio": 0.01}
+    train(tmp_path, LARGE, method="dqn", boards=[LARGE], steps=1024, settings=settings)
+    assert len(random_moves) > 400
