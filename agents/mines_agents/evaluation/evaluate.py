@@ -138,6 +138,9 @@ def evaluate(
     workers = check_integer("workers", workers, 1)
     if not isinstance(name, str | None):
         raise TypeError(f"name must be a string, got {name!r}")
+    for argument, function in {"progress": progress, "observer": observer}.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{argument} must be a function or None, got {function!r}")
     if resume and records is None:
         raise InputError("resume needs records: the file to go on from")
     if config is not None and make_env is not None:

@@ -141,6 +141,12 @@ def test_bad_arguments(keywords):
         evaluate(load_agent("random"), SMALL, **keywords)
 
 
+@pytest.mark.parametrize("argument", ["progress", "observer"])
+def test_what_cannot_be_called_is_refused_by_its_name(argument):
+    with pytest.raises(TypeError, match=f"{argument} must be a function or None, got False"):
+        evaluate("random", SMALL, **{argument: False})
+
+
 @pytest.mark.parametrize("name", ["=1+1", "'quoted", '@a,"b"\nc', "\u00fcber"])
 def test_records_come_back_whole_and_names_stay_text(tmp_path, name):
     seeded = evaluate(load_agent("random"), SMALL, games=30, diagnose=True).named(name)
