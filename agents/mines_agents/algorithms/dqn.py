@@ -441,8 +441,7 @@ class MaskedDQN(Algorithm, DQN):
 
 def random_move(values: np.ndarray) -> int:
     """Any unopened cell. Cells of one value share one chance, or a large board's interior would take nearly all."""
-    _, kinds, counts = np.unique(values.round(6), return_inverse=True, return_counts=True)
-    weights = (values > MASKED) / counts[kinds]
+    weights = (values > MASKED) / _cells_alike(torch.from_numpy(values)).numpy()
     if not weights.any():  # The board is finished, or its masks are wrong, which `MaskCheck` then says.
         return 0
     return np.random.choice(len(values), p=weights / weights.sum())  # noqa: NPY002  # SB3 seeds this generator.
@@ -451,7 +450,7 @@ def random_move(values: np.ndarray) -> int:
 def _cells_alike(values: Tensor) -> Tensor:
     """For each cell, how many of its board's cells have its value."""
     rounded = values.round(decimals=6)
-    ordered = rounded.sort(dim=1).values
+    ordered = rounded.sort(dim=-1).values
     return torch.searchsorted(ordered, rounded, right=True) - torch.searchsorted(ordered, rounded)
 
 
